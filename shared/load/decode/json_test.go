@@ -103,3 +103,20 @@ func TestJSONLimits(t *testing.T) {
 	}
 	run(t, []fileCase{{name: "never closed", file: lines(`{¶ "a":[¶` + strings.Repeat(` "`+strings.Repeat("x", 1<<20)+`",¶`, 17)), refused: "still open after 16 MiB"}})
 }
+
+// The parser expects the key that came last time, and must notice any other, however like it.
+func TestKeysThatDifferInOneByteAreToldApart(t *testing.T) {
+	var cases []fileCase
+	for length := 1; length <= 20; length++ {
+		key := strings.Repeat("k", length)
+		for at := range length {
+			other := key[:at] + "x" + key[at+1:]
+			cases = append(cases, fileCase{
+				name: other,
+				file: fmt.Sprintf(lines(`{"%[1]s":1,%[3]s}¶{"%[2]s":2,%[3]s}¶{"%[2]sk": 3,%[3]s}¶{"%[2]sk":  "4",%[3]s}¶{"%[2]sk":5}`), key, other, `"some room to spare":null`),
+				want: fmt.Sprintf("1: %s=1 | 2: %[2]s=2 | 3: %[2]sk=3 | 4: %[2]sk=4 | 5: %[2]sk=5", key, other),
+			})
+		}
+	}
+	run(t, cases)
+}

@@ -51,7 +51,7 @@ type Path struct {
 
 	treatment   Treatment
 	cost        int
-	spelling    string // the key as it was last written, with the blanks before it and its colon
+	spelling    spelling
 	children    map[string]*Path
 	first, next *Path // the child and the sibling that came next last time, and probably will again
 }
@@ -137,10 +137,14 @@ func (p *Parser) child(parent *Path, key []byte) *Path {
 	return path
 }
 
-// add fills the field in place, as copying a literal that was just written stalls the processor.
+// add fills the field in place: appending a literal would write it twice, and stall the processor.
 func (p *Parser) add(path *Path, text []byte, kind Kind, plain bool) {
-	p.fields = append(p.fields, Field{})
-	f := &p.fields[len(p.fields)-1]
+	n := len(p.fields)
+	if n == cap(p.fields) {
+		p.fields = append(p.fields, Field{})
+	}
+	p.fields = p.fields[:n+1]
+	f := &p.fields[n]
 	f.Path, f.Text, f.Kind, f.Plain = path, text, kind, plain
 }
 

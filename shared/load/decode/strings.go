@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/bits"
 	"strconv"
@@ -11,19 +10,23 @@ import (
 )
 
 // plainEnd returns the position of the first quote, backslash or control character from i on, or len(text).
-// It tests eight bytes at once: subtracting sets the top bit of a byte that was below what is subtracted.
 func plainEnd(text []byte, i int) int {
-	const each = 0x0101010101010101
-	for rest := text[min(i, len(text)):]; len(rest) >= 8; rest, i = rest[8:], i+8 {
-		word := binary.LittleEndian.Uint64(rest)
-		low := (word ^ (each * 2)) - each*'!' // flipping this bit swaps the quote with the space, next to the control characters
-		backslash := (word ^ (each * '\\')) - each
-		if found := (low | backslash) &^ word & (each * 0x80); found != 0 {
-			return i + bits.TrailingZeros64(found)/8
-		}
-	}
-	for i < len(text) && text[i] != '"' && text[i] != '\\' && text[i] >= ' ' {
+	for i = plainWords(text, i); i < len(text) && text[i] != '"' && text[i] != '\\' && text[i] >= ' '; {
 		i++
+	}
+	return i
+}
+
+// plainWords is plainEnd, except that it may stop within the last eight bytes of text. That keeps it small enough to
+// be inlined. It tests eight bytes at once: subtracting sets the top bit of a byte that was below what is subtracted.
+func plainWords(text []byte, i int) int {
+	const each = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		word := wordAt(text, i)
+		low := (word ^ (each * 2)) - each*'!' // flipping this bit swaps the quote with the space, next to the control characters
+		if found := (low | ((word ^ (each * '\\')) - each)) &^ word & (each * 0x80); found != 0 {
+			return i + bits.TrailingZeros64(found)>>3
+		}
 	}
 	return i
 }

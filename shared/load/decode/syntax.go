@@ -44,8 +44,8 @@ func (p *Parser) object(parent *Path, i int) int {
 	}
 	for guess := &parent.first; ; {
 		path := *guess
-		if i++; path != nil && len(text)-i > len(path.spelling) && string(text[i:i+len(path.spelling)]) == path.spelling {
-			i += len(path.spelling)
+		if i++; path != nil && (path.spelling.isShortAndAt(text, i) || path.spelling.isAt(text, i)) {
+			i += len(path.spelling.text)
 		} else if path, i = p.lookUp(parent, i, guess); i == failed {
 			return failed
 		}
@@ -53,7 +53,30 @@ func (p *Parser) object(parent *Path, i int) int {
 		if p.budget -= path.cost; p.budget < 0 {
 			return p.fail(errTooWide)
 		}
-		if i = p.member(path, skipSpace(text, i)); i == failed {
+		// The usual values are read here, as a call to member costs as much as they do.
+		switch c := at(text, i); {
+		case path.treatment != Flatten:
+			i = p.member(path, i)
+		case c == '"':
+			if end := plainWords(text, i+1); at(text, end) == '"' {
+				p.add(path, text[i+1:end], String, true)
+				i = end + 1
+			} else {
+				i = p.member(path, i)
+			}
+		case isDigit(c):
+			kind, end := numberEnd(text, i)
+			p.add(path, text[i:end], kind, false)
+			i = end
+		case c == '{':
+			i = p.object(path, i)
+		default:
+			i = p.member(path, i)
+		}
+		if at(text, i) == ',' {
+			continue
+		}
+		if i == failed {
 			return failed
 		}
 		switch i = skipSpace(text, i); at(text, i) {
@@ -73,9 +96,10 @@ func (p *Parser) lookUp(parent *Path, i int, guess **Path) (path *Path, end int)
 		return nil, failed
 	}
 	path = p.child(parent, key)
-	if spelling := p.text[i:end]; len(spelling) <= path.cost {
-		if *guess = path; string(spelling) != path.spelling {
-			path.spelling = string(spelling)
+	end = skipSpace(p.text, end)
+	if written := p.text[i:end]; len(written) <= path.cost {
+		if *guess = path; string(written) != path.spelling.text {
+			path.spelling = spell(written)
 		}
 	}
 	return path, end
@@ -99,14 +123,11 @@ func (p *Parser) key(i int) (key []byte, end int) {
 
 func (p *Parser) member(path *Path, i int) (end int) {
 	text, kind := p.text, Nested
+	i = skipSpace(text, i)
 	switch c := at(text, i); {
 	case path.treatment == Drop, c == 'n':
 		return p.value(i, path.Depth)
 	case c == '"':
-		if end = plainEnd(text, i+1); at(text, end) == '"' {
-			p.add(path, text[i+1:end], String, true)
-			return end + 1
-		}
 		value, kind, end := p.string(i)
 		p.add(path, value, kind, false)
 		return end
@@ -208,37 +229,40 @@ func (p *Parser) number(i int) (Kind, int) {
 
 // Number returns the kind and length of the JSON number that starts text; the length is 0 if none does.
 func Number(text []byte) (kind Kind, n int) {
-	digits := func(i int) int {
-		for isDigit(at(text, i)) {
-			i++
-		}
-		return i
-	}
 	if at(text, 0) == '-' {
 		n = 1
 	}
-	switch c := at(text, n); {
-	case c == '0':
-		n++
-	case isDigit(c):
-		n = digits(n)
-	default:
+	if !isDigit(at(text, n)) {
 		return Integer, 0
 	}
-	kind = Integer
-	if at(text, n) == '.' && isDigit(at(text, n+1)) {
-		kind, n = Fraction, digits(n+1)
+	return numberEnd(text, n)
+}
+
+// numberEnd reads a number from its first digit.
+func numberEnd(text []byte, i int) (kind Kind, end int) {
+	if kind, end = Integer, i+1; text[i] != '0' {
+		end = digitsEnd(text, end)
 	}
-	if at(text, n)|0x20 == 'e' {
-		i := n + 1
+	if at(text, end) == '.' && isDigit(at(text, end+1)) {
+		kind, end = Fraction, digitsEnd(text, end+2)
+	}
+	if at(text, end)|0x20 == 'e' {
+		i = end + 1
 		if c := at(text, i); c == '+' || c == '-' {
 			i++
 		}
 		if isDigit(at(text, i)) {
-			kind, n = Fraction, digits(i)
+			kind, end = Fraction, digitsEnd(text, i)
 		}
 	}
-	return kind, n
+	return kind, end
+}
+
+func digitsEnd(text []byte, i int) int {
+	for isDigit(at(text, i)) {
+		i++
+	}
+	return i
 }
 
 func variantHolds(kind Kind, number []byte) bool {

@@ -28,7 +28,7 @@ const corpusEvents = 200_000
 
 // BenchmarkStage compares Stage with a plain baseline, from a file on disk to compressed CSV, into a new table.
 func BenchmarkStage(b *testing.B) {
-	const target, rounds = 10, 3
+	const target, rounds, repeats = 10, 3, 5
 	path := filepath.Join(b.TempDir(), "events.ndjson")
 	var events bytes.Buffer
 	corpus.Write(&events, corpusEvents)
@@ -39,10 +39,14 @@ func BenchmarkStage(b *testing.B) {
 	for b.Loop() {
 		var size, plainSize int64
 		var cpu, wall, plainCPU float64
-		for range rounds { // taking turns evens out a noisy host
-			used, took := measure(func() { size = stageAll(b, file, corpusEvents) })
-			plainUsed, _ := measure(func() { plainSize = baseline(b, file) })
-			cpu, wall, plainCPU = cpu+used/rounds, wall+took/rounds, plainCPU+plainUsed/rounds
+		// Taking turns evens out a noisy host. Stage is repeated, as one run is short enough to fall within a lull or a burst.
+		for range rounds {
+			for range repeats {
+				used, took := measure(func() { size = stageAll(b, file, corpusEvents) })
+				cpu, wall = cpu+used/(rounds*repeats), wall+took/(rounds*repeats)
+			}
+			used, _ := measure(func() { plainSize = baseline(b, file) })
+			plainCPU += used / rounds
 		}
 		b.ReportMetric(corpusEvents/cpu, "events/cpu-s")
 		b.ReportMetric(corpusEvents/plainCPU, "baseline-events/cpu-s")

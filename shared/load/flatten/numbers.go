@@ -42,10 +42,12 @@ func wholeNumber(text []byte) (decode.Kind, bool) {
 
 func unsigned(number []byte) []byte { return bytes.TrimPrefix(number, []byte{'-'}) }
 
+// largestExact is 2^53, up to which FLOAT holds every integer.
+const largestExact = "9007199254740992"
+
 func floatHoldsInteger(number []byte) bool {
-	const largest = "9007199254740992" // 2^53
 	digits := unsigned(number)
-	return len(digits) < len(largest) || len(digits) == len(largest) && string(digits) <= largest
+	return len(digits) < len(largestExact) || len(digits) == len(largestExact) && string(digits) <= largestExact
 }
 
 // appendDecimal writes number without exponent or idle zeros, if no digit is lost in NUMBER(t.Size, t.Scale).

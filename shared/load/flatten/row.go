@@ -54,32 +54,8 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 	start := len(w.rows)
 	w.rows = slices.Grow(w.rows, len(rec.Data))
 	w.begin(t.number, rec)
-	rows, unmappedAt := w.rows, len(w.rows)
-	for slot, v := range w.slots {
-		if rows = append(rows, ','); v == nil {
-			continue
-		}
-		c, fits := view.bySlot[slot], true
-		switch {
-		case v.Plain && c.takesAsItIs(v.Text):
-			rows = append(append(append(rows, '"'), v.Text...), '"')
-		case c.open:
-			var seen class
-			if rows, seen, fits = w.appendOpen(rows, v); class(c.seen.Load())&seen != seen {
-				c.seen.Or(uint32(seen))
-			}
-		default:
-			rows, fits = w.appendAs(rows, c.Type, v)
-		}
-		if !fits {
-			if w.Naming == Jitsu && !c.open {
-				rows = w.appendCutTime(rows, c.Type, v)
-			}
-			w.respell(v)
-			w.unmapped = append(w.unmapped, misfit{name: c.Name, value: v})
-		}
-	}
-	w.rows = append(rows, '\n')
+	unmappedAt := len(w.rows)
+	w.rows = append(w.appendValues(w.rows, view.bySlot), '\n')
 	if len(w.unmapped) > 0 {
 		if w.scratch = appendUnmapped(w.scratch[:0], w.unmapped); len(w.scratch) > maxCellBytes {
 			w.rows = w.rows[:start]
@@ -100,7 +76,7 @@ func (w *worker) checkKey(t *table, view *view) error {
 	if v == nil || len(v.Text) == 0 {
 		return nil
 	}
-	if id := v.Path.ID; v.Plain && id < len(view.byPath) && view.byPath[id] > 0 && view.bySlot[view.byPath[id]-1].takesAsItIs(v.Text) {
+	if id := v.Path.ID; v.Plain && id < len(view.byPath) && view.byPath[id] > 0 && view.bySlot[view.byPath[id]-1].takesText(v.Text) {
 		return nil
 	}
 	var fits bool

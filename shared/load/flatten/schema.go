@@ -35,14 +35,6 @@ type column struct {
 	hint atomic.Pointer[Type] // the first that an event gave while it was open
 }
 
-// takesAsItIs is a short cut for most strings: the column is text, or will be whatever this one holds.
-func (c *column) takesAsItIs(text []byte) bool {
-	if c.open {
-		return class(c.seen.Load())&isText != 0 && !mayBeDate(text)
-	}
-	return c.Type.Kind == Varchar && len(text) <= c.Type.Size
-}
-
 // refusal is why a record goes to quarantine, as opposed to an error that ends the batch.
 type refusal struct{ error }
 

@@ -48,6 +48,7 @@ func TestNewColumnsTakeTheTypeThatHoldsEveryValue(t *testing.T) {
 		{[]string{"10", "-9223372036854775809"}, integer, []string{"10", "-9223372036854775809"}},
 		{[]string{"10", "10.49", "1e3"}, float, []string{"10", "10.49", "1e3"}},
 		{[]string{"9007199254740993", "0.5", "9007199254740992"}, float, []string{"?9007199254740993", "0.5", "9007199254740992"}},
+		{[]string{"1", "9007199254740993", "0.5"}, float, []string{"1", "?9007199254740993", "0.5"}},
 		{[]string{"1e999", "1e-999", "0e-999"}, float, []string{`?"1e999"`, `?"1e-999"`, "0e-999"}},
 		{[]string{digits40, "1"}, integer, []string{`?"` + digits40 + `"`, "1"}},
 		{[]string{digits40, `"x"`}, text, []string{digits40, "x"}},
