@@ -237,6 +237,21 @@ func TestArchiveLooksCloserAtFreshRowsThatRepeatAKey(t *testing.T) {
 	a.want("SELECT LISTAGG(QUERY_ID) WITHIN GROUP (ORDER BY QUERY_ID) FROM ARC.QUERY_HISTORY", "aabcd")
 }
 
+func TestArchiveKeepsLoginsThatDifferOnlyInType(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, largeLogins)
+	const insert = "INSERT INTO SRC.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP, EVENT_TYPE) SELECT 1, %s, '%s'"
+	at := a.ago(100)
+	a.exec(insert, at, "LOGIN")
+	a.archive()
+	a.exec(insert, at, "LOGOUT")
+	a.Advance(28 * config.Day)
+	if o := a.archive(); o.Counts != (archive.Counts{Added: 1, SharedKeys: 1}) {
+		t.Errorf("%+v", o.Counts)
+	}
+	a.want("SELECT EVENT_TYPE FROM ARC.LOGIN_HISTORY ORDER BY 1", "LOGIN", "LOGOUT")
+}
+
 func TestArchiveEventThatGetsItsTimeLater(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t, "archive: {small_view: 0, views: [QUERY_HISTORY]}")

@@ -16,7 +16,8 @@ import (
 func Catalogue() []View {
 	const hour, minute = time.Hour, time.Minute
 	return []View{
-		eventView("LOGIN_HISTORY", securityViewer, "EVENT_TIMESTAMP", "EVENT_ID EVENT_TIMESTAMP EVENT_TYPE").late(2*hour, Day),
+		// Snowflake calls the id unique, so EVENT_TYPE would only add a column to every reconciliation.
+		eventView("LOGIN_HISTORY", securityViewer, "EVENT_TIMESTAMP", "EVENT_ID EVENT_TIMESTAMP").late(2*hour, Day),
 		// A query appears when it ends, so START_TIME would miss the long ones.
 		eventView("QUERY_HISTORY", governanceViewer, "END_TIME", "QUERY_ID").late(45*minute, 2*Day).
 			changing("DATABASE_NAME SCHEMA_NAME WAREHOUSE_NAME USER_DATABASE_NAME USER_SCHEMA_NAME"),
