@@ -9,6 +9,7 @@ import (
 	"firn/scripts/sandbox/wire"
 	"firn/shared/archive"
 	"firn/shared/config"
+	"firn/shared/snowflake"
 )
 
 const largeLogins = "archive: {small_view: 0, views: [LOGIN_HISTORY]}"
@@ -298,4 +299,48 @@ func TestArchiveNoticesDeletedRows(t *testing.T) {
 		t.Errorf("after a TRUNCATE: %+v", o)
 	}
 	a.want("SELECT EVENT_ID FROM ARC.LOGIN_HISTORY ORDER BY 1", "2", "3")
+}
+
+// The window and reconciliation read side by side, and both have a reason to read undated rows.
+func TestArchiveAddsAnUndatedEventOnce(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, "archive: {small_view: 0, views: [QUERY_HISTORY]}")
+	a.exec("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID) VALUES ('first')")
+	a.archive()
+	a.Advance(config.Day)
+	a.exec("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID) VALUES ('second')")
+	a.Snowflake.Intercept(func(statement wire.Statement) wire.Fault {
+		if statement.SQL == "BEGIN" { // so that both have read before either writes
+			return wire.Fault{Delay: 300 * time.Millisecond}
+		}
+		return wire.Fault{}
+	})
+	a.archive()
+	a.want("SELECT QUERY_ID FROM ARC.QUERY_HISTORY ORDER BY 1", "first", "second")
+}
+
+func TestArchiveFindsLateRowsAtAnyTime(t *testing.T) {
+	t.Parallel()
+	const period = 1 << 32 // microseconds that one digest covers
+	for name, at := range map[string]func(now time.Time) time.Time{
+		"first of a period": func(now time.Time) time.Time { return time.UnixMicro((now.UnixMicro()/period - 900) * period) },
+		"last of a period":  func(now time.Time) time.Time { return time.UnixMicro((now.UnixMicro()/period-900)*period - 1) },
+		"the year 1":        func(time.Time) time.Time { return time.Time{} },
+		"the epoch":         func(time.Time) time.Time { return time.Unix(0, 0) },
+		"the end of time":   func(time.Time) time.Time { return time.Date(9999, 12, 31, 23, 59, 59, 999999000, time.UTC) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newArchiving(t, largeLogins)
+			a.logins(1, 0)
+			a.archive()
+			moment := snowflake.Literal(at(a.Now()))
+			for id := range 2 {
+				a.exec("INSERT INTO SRC.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT %d, %s", id+1, moment)
+				a.Advance(28 * config.Day)
+				a.archive()
+			}
+			a.want("SELECT EVENT_ID FROM ARC.LOGIN_HISTORY ORDER BY 1", "0", "1", "2")
+		})
+	}
 }

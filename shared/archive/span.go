@@ -24,6 +24,10 @@ type span struct {
 // epoch or the year 1, stands in for a time that was not known.
 var dawn = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// dusk is the last bound that is written in SQL, since one just after a row dated
+// 9999-12-31 would be no timestamp. All that is later is read together.
+var dusk = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+
 func isUndated(column string) string {
 	return either(column+" IS NULL", column+" < "+snowflake.Literal(dawn))
 }
@@ -38,9 +42,9 @@ func (s span) covers(column string) string {
 		bounds = append(bounds, either(stretches...))
 	}
 	if !s.from.IsZero() {
-		bounds = append(bounds, column+" >= "+snowflake.Literal(s.from))
+		bounds = append(bounds, column+" >= "+snowflake.Literal(earlier(s.from, dusk)))
 	}
-	if !s.to.IsZero() {
+	if !s.to.IsZero() && !s.to.After(dusk) {
 		bounds = append(bounds, column+" < "+snowflake.Literal(s.to))
 	}
 	if s.undated && len(bounds) > 0 {

@@ -24,7 +24,7 @@ func (k *keeper) window(ctx context.Context, slice span, advance func(*position)
 		if err != nil {
 			return err
 		}
-		if slice.undated = awaited; !awaited {
+		if slice.undated = awaited; !awaited && newest.Add(time.Second).Before(dusk) {
 			if err := k.appendFresh(ctx, slice, newest, advance); !errors.Is(err, errRepeatedKey) {
 				return err
 			}

@@ -64,8 +64,6 @@ func (t *Translator) call(name snowflake.Name, nodes []Node, after *Cursor) term
 		}
 		if strings.HasPrefix(part, "EPOCH") {
 			function = "DATE_PART of " + strings.TrimSuffix(part, "S")
-		} else if function == "DATEDIFF" && dateParts[part] == "hour" {
-			function = "DATEDIFF in hours" // DuckDB's own is slow
 		} else if dateParts[part] == "" {
 			Fail(Errorf(2151, "22023", "SQL compilation error: ['%s'] is not a date or time part that the sandbox knows.", part))
 		}

@@ -75,6 +75,8 @@ var functions = map[string]string{
 	"COS/1":   "cos($1)",
 	"PI/0":    "pi()",
 
+	"BITSHIFTRIGHT/2": "($i1 >> $i2)",
+
 	// Generating.
 	"SEQ in a GENERATOR/0": "generator_row",
 	"SEQ4/0":               "(row_number() OVER () - 1)",
@@ -129,7 +131,6 @@ var functions = map[string]string{
 	// Dates and times.
 	"DATEADD/3":                        "($m3 + to_$1s($i2))",
 	"DATEDIFF/3":                       "date_diff('$1', $w2, $w3)",
-	"DATEDIFF in hours/3":              "(($u3 + 62135596800000000) // 3600000000 - ($u2 + 62135596800000000) // 3600000000)", // from the year 1, as // rounds towards 0
 	"DATE_TRUNC/2":                     "date_trunc('$1', $m2)",
 	"DATE_PART/2":                      "date_part('$1', $w2)",
 	"DATE_PART of EPOCH/2":             "CAST(floor($u2 / 1e6) AS BIGINT)",
