@@ -62,11 +62,20 @@ WHEN MATCHED AND p._ACTION = 'revise' THEN UPDATE SET %s, %s%s`,
 }
 
 // New rows that span more than orderedFrom are inserted in order of time, which
-// MERGE cannot promise: it lets later runs skip the micro-partitions outside their slice.
-const orderedFrom = 2 * config.Day
+// MERGE cannot promise: it lets later runs skip the micro-partitions outside their
+// slice. Up to fewRows share a micro-partition in any order.
+const (
+	orderedFrom = 2 * config.Day
+	fewRows     = 100
+)
 
 // add inserts the new rows.
 func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Counts, err error) {
+	if counts.SharedKeys = d.shared; d.paired {
+		if counts.SharedKeys, err = k.sharedKeys(ctx, d); err != nil {
+			return counts, err
+		}
+	}
 	cs := k.layout.columns
 	names, values := fmt.Sprintf("%s, %s", firstBatch.Name, lastBatch.Name), fmt.Sprintf("%d, %[1]d", number)
 	switch k.Kind {
@@ -77,34 +86,11 @@ func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Co
 	case config.EventView:
 	}
 	insert := fmt.Sprintf("INSERT INTO %s (%[2]s, %s)\nSELECT %[2]s, %[4]s FROM (%s)", k.Table, cs.list("#"), names, values, k.additionsSQL(d))
-	if d.newest.Sub(d.oldest) > orderedFrom {
+	if d.new > fewRows && d.newest.Sub(d.oldest) > orderedFrom {
 		insert += " ORDER BY _AT"
 	}
-	counts.Added, err = k.Exec(ctx, insert)
-	if keys := cs.where(isKey); err == nil && counts.Added > 0 && len(keys) > 0 {
-		counts.SharedKeys, err = snowflake.One(ctx, k.Session, func(row snowflake.Row) int64 { return row.Int("SHARED") }, k.sharedKeysSQL(d, keys, number))
-	}
-	if err != nil {
+	if counts.Added, err = k.Exec(ctx, insert); err != nil {
 		return counts, fmt.Errorf("add to %s: %w", k.Table.Display(), err)
 	}
 	return counts, nil
-}
-
-// sharedKeysSQL counts the keys under which the batch put a row beside another.
-func (k *keeper) sharedKeysSQL(d difference, keys columns, number int64) string {
-	// Rows that share a key share this too, and it is the quicker to look for.
-	key := "HASH(" + keys.list("#") + ")"
-	sieve, among := key, d.slice
-	among.only = nil
-	if k.timeIsKey() && !d.undated {
-		sieve, among = k.Time.String(), d.touched()
-	}
-	present := k.live("", among)
-	if k.Kind == config.StateView {
-		present += fmt.Sprintf(" AND %s IS NULL", missingSince.Name)
-	}
-	return fmt.Sprintf(`SELECT COUNT(*) AS SHARED FROM (
-  SELECT 1 FROM %s WHERE %s AND %[3]s IN (SELECT %[3]s FROM %s WHERE _STORED IS NULL)
-  GROUP BY %s HAVING COUNT(*) > 1 AND MAX(%s) = %d
-)`, k.Table, present, sieve, k.diffTable(), key, firstBatch.Name, number)
 }
