@@ -162,3 +162,13 @@ func TestArchiveWholeCatalogue(t *testing.T) {
 		}
 	}
 }
+
+func TestArchiveStopsWithoutItsLedger(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
+	a.logins(1, 1)
+	a.archive()
+	a.exec("DROP TABLE FIRN.ARCHIVE.BATCHES")
+	err := a.Invoke(t.Context(), config.Archiver, handler.Request{Action: "archive"}, &handler.Response{})
+	a.mentions([]string{fmt.Sprint(err)}, "read the ledger")
+}

@@ -38,8 +38,14 @@ func (c *crew) work(ctx context.Context, views []config.View, do work) ([]Outcom
 	if err := first.connect(ctx); err != nil {
 		return nil, err
 	}
-	positions, err := c.openLedger(ctx, first.Session, views)
-	if err != nil {
+	book := ledgerOf(c.run.Env)
+	if c.writes {
+		if err := first.Migrate(ctx, book.migrations()); err != nil {
+			return nil, err
+		}
+	}
+	positions, err := book.positions(ctx, first.Session, views, c.run.Now())
+	if err != nil && (c.writes || !snowflake.NotFound(err)) {
 		return nil, err
 	}
 
@@ -76,20 +82,6 @@ func (c *crew) work(ctx context.Context, views []config.View, do work) ([]Outcom
 		outcomes[i] = k.outcome
 	}
 	return outcomes, nil
-}
-
-// openLedger returns the views' positions. A ledger that holds a batch has had the
-// first migration, so while there is no other a run spends no statement on asking.
-func (c *crew) openLedger(ctx context.Context, session *snowflake.Session, views []config.View) (map[snowflake.Name]position, error) {
-	book := ledgerOf(c.run.Env)
-	positions, err := book.positions(ctx, session, views, c.run.Now())
-	if err != nil && !snowflake.NotFound(err) {
-		return nil, err
-	}
-	if migrations := book.migrations(); c.writes && (len(positions) == 0 || len(migrations.Steps) > 1) {
-		return positions, session.Migrate(ctx, migrations)
-	}
-	return positions, nil
 }
 
 func (c *crew) attempt(ctx context.Context, k *keeper, do work) error {
