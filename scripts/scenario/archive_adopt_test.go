@@ -64,6 +64,28 @@ func TestArchiveAdoptsATableWhoseTaskDiedLongAgo(t *testing.T) {
 	}
 }
 
+func TestArchiveAdoptsPastAStrayLastRow(t *testing.T) {
+	t.Parallel()
+	for name, stray := range map[string]string{"a month later": "2026-04-01 00:00:00", "at the end of time": "9999-12-31 00:00:00"} {
+		t.Run("the zone, with a row "+name, func(t *testing.T) {
+			t.Parallel()
+			a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
+			a.exec(`INSERT INTO SRC.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) VALUES (1, '2026-03-01T12:00:00+00:00');
+				CREATE TABLE ARC.LOGIN_HISTORY (EVENT_ID NUMBER, EVENT_TIMESTAMP TIMESTAMP_NTZ);
+				INSERT INTO ARC.LOGIN_HISTORY VALUES (1, '2026-03-01 06:00:00'), (9, '%s')`, stray)
+			a.mentions([]string{a.ends(archive.Failed, archive.Request{}).Reason}, "adopted_zone")
+		})
+	}
+	t.Run("the gap", func(t *testing.T) {
+		t.Parallel()
+		a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
+		a.exec("CREATE TABLE ARC.LOGIN_HISTORY AS SELECT 1 AS EVENT_ID, %s AS EVENT_TIMESTAMP UNION ALL SELECT 9, %s", a.ago(400), a.ago(-400))
+		if gaps := a.archive().Gaps; len(gaps) != 1 || gaps[0].To.Sub(gaps[0].From) != 35*config.Day {
+			t.Errorf("gaps: %v", gaps)
+		}
+	})
+}
+
 func TestArchiveAsksForATableThatItDoesNotOwn(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t, "archive: {target: PRD_AUDIT.ACCOUNT_USAGE, views: [LOGIN_HISTORY]}")

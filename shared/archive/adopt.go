@@ -24,6 +24,8 @@ func (k *keeper) adopt(ctx context.Context) error {
 	}
 	var found position
 	var newest time.Time
+	// A row dated in the future says nothing of how long the table was filled.
+	dated := span{from: dawn, to: k.now.Add(config.Day)}.covers(k.timeOf("a."))
 	if err := k.Each(ctx, func(row snowflake.Row) error {
 		found.Rows, found.Batch, found.Since, newest = row.Int("all rows"), row.Int("last batch"), row.Time("first time"), row.Time("last time")
 		for _, c := range k.layout.columns {
@@ -34,7 +36,7 @@ func (k *keeper) adopt(ctx context.Context) error {
 		}
 		return nil
 	}, fmt.Sprintf(`SELECT COUNT(*) AS "all rows", MAX(%s) AS "last batch", MIN(%[2]s) AS "first time", MAX(%[2]s) AS "last time", %s FROM %s a`,
-		lastBatch.Name, fmt.Sprintf("IFF(%s, NULL, %s)", isUndated(k.timeOf("a.")), k.timeOf("a.")), k.layout.columns.list("COUNT(a.#) AS #"), k.Table)); err != nil {
+		lastBatch.Name, fmt.Sprintf("IFF(%s, %s, NULL)", dated, k.timeOf("a.")), k.layout.columns.list("COUNT(a.#) AS #"), k.Table)); err != nil {
 		return fmt.Errorf("survey %s: %w", k.Table.Display(), err)
 	}
 	if found.Rows == 0 {
@@ -114,7 +116,8 @@ func (k *keeper) inUTC(name snowflake.Ident) string {
 
 // checkZone refuses to adopt times that were written in another zone than the
 // settings say, since every row would then be archived a second time. The sign is
-// that the last week's rows are in the source, but some hours away.
+// that rows are in the source, but some hours away. The last week's are enough,
+// unless the source has none of them.
 func (k *keeper) checkZone(ctx context.Context, source, table []snowflake.Column) error {
 	have, _ := find(table, k.Time)
 	if want, _ := find(source, k.Time); !hasNoZone(have.Type, want.Type) {
@@ -125,17 +128,24 @@ func (k *keeper) checkZone(ctx context.Context, source, table []snowflake.Column
 		return ok && c.Name != k.Time && alike(have.Type, c.source) && (c.key || k.Kind == config.BucketView || len(k.Key) == 0)
 	})
 	var near, exact int64
-	err := k.Each(ctx, func(row snowflake.Row) error {
-		near, exact = row.Int("NEAR"), row.Int("EXACT")
-		return nil
-	}, fmt.Sprintf(`WITH a AS (SELECT %s FROM %s), week AS (SELECT DATEADD(DAY, -7, MAX(_AT)) AS BEGINS FROM a)
+	for _, begins := range []string{"(SELECT DATEADD(DAY, -7, MAX(_AT)) FROM a)", snowflake.Literal(k.horizon())} {
+		if err := k.Each(ctx, func(row snowflake.Row) error {
+			near, exact = row.Int("NEAR"), row.Int("EXACT")
+			return nil
+		}, fmt.Sprintf(`WITH a AS (SELECT %s FROM %s)
 SELECT COUNT(DISTINCT a._AT) AS NEAR, COUNT(DISTINCT IFF(s.%[3]s = a._AT, a._AT, NULL)) AS EXACT
 FROM a JOIN %s s ON %s AND ABS(DATEDIFF(HOUR, a._AT, s.%[3]s)) <= 14
-WHERE a._AT >= (SELECT BEGINS FROM week) AND s.%[3]s >= (SELECT BEGINS FROM week)`,
-		strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "), k.Table, k.Time, k.From, all(shared.with("EQUAL_NULL(s.#, a.#)")...)))
-	if err == nil && exact*2 < near {
-		err = fmt.Errorf("%s.%s has no time zone, and read as %s its times are hours away from the source's: set archive.adopted_zone to the zone in which it was filled",
+WHERE a._AT >= %[6]s AND s.%[3]s >= %[6]s`,
+			strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "), k.Table, k.Time, k.From, all(shared.with("EQUAL_NULL(s.#, a.#)")...), begins)); err != nil {
+			return err
+		}
+		if near > 0 {
+			break
+		}
+	}
+	if exact*2 < near {
+		return fmt.Errorf("%s.%s has no time zone, and read as %s its times are hours away from the source's: set archive.adopted_zone to the zone in which it was filled",
 			k.Table.Display(), k.Time.Display(), k.crew.run.Env.Archive.AdoptedZone)
 	}
-	return err
+	return nil
 }
