@@ -309,14 +309,50 @@ func TestArchiveAddsAnUndatedEventOnce(t *testing.T) {
 	a.archive()
 	a.Advance(config.Day)
 	a.exec("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID) VALUES ('second')")
-	a.Snowflake.Intercept(func(statement wire.Statement) wire.Fault {
-		if statement.SQL == "BEGIN" { // so that both have read before either writes
-			return wire.Fault{Delay: 300 * time.Millisecond}
-		}
-		return wire.Fault{}
-	})
+	a.Snowflake.Intercept(slowBegin)
 	a.archive()
 	a.want("SELECT QUERY_ID FROM ARC.QUERY_HISTORY ORDER BY 1", "first", "second")
+}
+
+func TestArchiveAddsAnUndatedEventOnceUnderAnyRetention(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, "archive: {small_view: 0, views: [{name: QUERY_HISTORY, retention: 100y}]}")
+	a.exec("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID) VALUES ('running')")
+	a.archive()
+	a.Snowflake.Intercept(slowBegin)
+	for id := range 4 {
+		a.exec("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, END_TIME) VALUES ('%d', '1970-12-31T23:30:00+00:00')", id)
+		a.Advance(5 * config.Day)
+		a.archive()
+	}
+	a.want("SELECT QUERY_ID FROM ARC.QUERY_HISTORY ORDER BY 1", "0", "1", "2", "3", "running")
+}
+
+// slowBegin lets both of a run's sessions read before either writes.
+func slowBegin(statement wire.Statement) wire.Fault {
+	if statement.SQL == "BEGIN" {
+		return wire.Fault{Delay: 300 * time.Millisecond}
+	}
+	return wire.Fault{}
+}
+
+func TestArchiveBeginsWithARowOfTheYear10000(t *testing.T) {
+	t.Parallel()
+	for name, begin := range map[string]func(archiving){
+		"repaired": func(a archiving) { a.ask("verify", archive.Request{Repair: true}) },
+		"adopted": func(a archiving) {
+			a.exec("CREATE TABLE ARC.LOGIN_HISTORY AS SELECT * FROM SRC.LOGIN_HISTORY")
+			a.archive()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
+			a.exec("INSERT INTO SRC.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT 1, '9999-12-31T23:59:59-08:00'::TIMESTAMP_LTZ")
+			begin(a)
+			a.want("SELECT EVENT_ID FROM ARC.LOGIN_HISTORY", "1")
+		})
+	}
 }
 
 func TestArchiveFindsLateRowsAtAnyTime(t *testing.T) {

@@ -17,7 +17,7 @@ func (k *keeper) horizon() time.Time {
 	if k.Kind == config.StateView {
 		return k.now
 	}
-	return k.now.Add(-k.Retention.Duration)
+	return later(k.now.Add(-k.Retention.Duration), dawn)
 }
 
 // oldest returns where the source begins: at its horizon, or before if it holds

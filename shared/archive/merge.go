@@ -17,7 +17,9 @@ func (k *keeper) apply(ctx context.Context, purpose string, d difference, advanc
 func (k *keeper) batchOf(purpose string, d difference, advance func(*position)) batch {
 	b := batch{purpose: purpose, read: d.slice, next: k.at}
 	advance(&b.next)
-	b.next.Since = earlier(b.next.Since, d.oldest)
+	if d.oldest.Before(k.now) {
+		b.next.Since = earlier(b.next.Since, d.oldest)
+	}
 	if d.paired {
 		b.writes = append(b.writes, func(ctx context.Context, number int64) (Counts, error) { return k.revise(ctx, d, number) })
 	}
