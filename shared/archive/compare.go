@@ -26,17 +26,14 @@ type difference struct {
 	repeats bool
 	// paired says that new rows and orphans have been matched up; see pair.
 	paired bool
-	// shared is what sharedKeys counts. Unless paired, it is known before the batch
-	// begins, which keeps the transaction short.
-	shared int64
 }
 
 func (k *keeper) diffTable() snowflake.Name { return k.ledger.schema.With("_DIFFERENCE") }
 
 // compare reads the slice of the source once. Everything after it works from that
 // one reading, so a view that changes meanwhile cannot be seen in two states.
-func (k *keeper) compare(ctx context.Context, slice span) (d difference, err error) {
-	d.slice = slice
+func (k *keeper) compare(ctx context.Context, slice span) (difference, error) {
+	d := difference{slice: slice}
 	if _, err := k.Exec(ctx, k.diffSQL(slice)); err != nil {
 		return d, fmt.Errorf("read %s: %w", k.From.Display(), err)
 	}
@@ -56,10 +53,7 @@ FROM `+fmt.Sprintf("(SELECT IFF(%s, NULL, d._AT) AS _AT, _HASH, _HELD, _STORED F
 	if d.paired = d.orphans > 0 && (inDoubt || k.Kind == config.StateView); d.paired {
 		return d, k.pair(ctx, d)
 	}
-	if k.crew.writes {
-		d.shared, err = k.sharedKeys(ctx, d)
-	}
-	return d, err
+	return d, nil
 }
 
 // diffSQL joins the two sides on a hash of the whole row, so that only its time

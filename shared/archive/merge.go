@@ -73,11 +73,6 @@ const (
 
 // add inserts the new rows.
 func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Counts, err error) {
-	if counts.SharedKeys = d.shared; d.paired {
-		if counts.SharedKeys, err = k.sharedKeys(ctx, d); err != nil {
-			return counts, err
-		}
-	}
 	cs := k.layout.columns
 	names, values := fmt.Sprintf("%s, %s", firstBatch.Name, lastBatch.Name), fmt.Sprintf("%d, %[1]d", number)
 	switch k.Kind {
@@ -91,8 +86,31 @@ func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Co
 	if d.new > fewRows && d.newest.Sub(d.oldest) > orderedFrom {
 		insert += " ORDER BY _AT"
 	}
-	if counts.Added, err = k.Exec(ctx, insert); err != nil {
+	counts.Added, err = k.Exec(ctx, insert)
+	if keys := cs.where(isKey); err == nil && counts.Added > 0 && len(keys) > 0 {
+		counts.SharedKeys, err = snowflake.One(ctx, k.Session, func(row snowflake.Row) int64 { return row.Int("SHARED") }, k.sharedKeysSQL(d, keys, number))
+	}
+	if err != nil {
 		return counts, fmt.Errorf("add to %s: %w", k.Table.Display(), err)
 	}
 	return counts, nil
+}
+
+// sharedKeysSQL counts the keys under which the batch put a row beside another.
+func (k *keeper) sharedKeysSQL(d difference, keys columns, number int64) string {
+	// Rows that share a key share this too, and it is the quicker to look for.
+	key := "HASH(" + keys.list("#") + ")"
+	sieve, among := key, d.slice
+	among.only = nil
+	if k.timeIsKey() && !d.undated {
+		sieve, among = k.Time.String(), d.touched()
+	}
+	present := k.live("", among)
+	if k.Kind == config.StateView {
+		present += fmt.Sprintf(" AND %s IS NULL", missingSince.Name)
+	}
+	return fmt.Sprintf(`SELECT COUNT(*) AS SHARED FROM (
+  SELECT 1 FROM %s WHERE %s AND %[3]s IN (SELECT %[3]s FROM %s WHERE _STORED IS NULL)
+  GROUP BY %s HAVING COUNT(*) > 1 AND MAX(%s) = %d
+)`, k.Table, present, sieve, k.diffTable(), key, firstBatch.Name, number)
 }
