@@ -127,25 +127,27 @@ func (k *keeper) checkZone(ctx context.Context, source, table []snowflake.Column
 		have, ok := find(table, c.Name)
 		return ok && c.Name != k.Time && alike(have.Type, c.source) && (c.key || k.Kind == config.BucketView || len(k.Key) == 0)
 	})
-	var near, exact int64
-	for _, begins := range []string{"(SELECT DATEADD(DAY, -7, MAX(_AT)) FROM a)", snowflake.Literal(k.horizon())} {
-		if err := k.Each(ctx, func(row snowflake.Row) error {
-			near, exact = row.Int("NEAR"), row.Int("EXACT")
-			return nil
-		}, fmt.Sprintf(`WITH a AS (SELECT %s FROM %s)
+	near, exact, err := k.matchTimes(ctx, shared, "(SELECT DATEADD(DAY, -7, MAX(_AT)) FROM a)")
+	if err == nil && near == 0 {
+		near, exact, err = k.matchTimes(ctx, shared, snowflake.Literal(k.horizon()))
+	}
+	if err == nil && exact*2 < near {
+		err = fmt.Errorf("%s.%s has no time zone, and read as %s its times are hours away from the source's: set archive.adopted_zone to the zone in which it was filled",
+			k.Table.Display(), k.Time.Display(), k.crew.run.Env.Archive.AdoptedZone)
+	}
+	return err
+}
+
+// matchTimes counts the table's times at which the source has a like row: within
+// any zone's offset, and exactly. It looks from begins on, which is SQL.
+func (k *keeper) matchTimes(ctx context.Context, shared columns, begins string) (near, exact int64, err error) {
+	err = k.Each(ctx, func(row snowflake.Row) error {
+		near, exact = row.Int("NEAR"), row.Int("EXACT")
+		return nil
+	}, fmt.Sprintf(`WITH a AS (SELECT %s FROM %s)
 SELECT COUNT(DISTINCT a._AT) AS NEAR, COUNT(DISTINCT IFF(s.%[3]s = a._AT, a._AT, NULL)) AS EXACT
 FROM a JOIN %s s ON %s AND ABS(DATEDIFF(HOUR, a._AT, s.%[3]s)) <= 14
 WHERE a._AT >= %[6]s AND s.%[3]s >= %[6]s`,
-			strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "), k.Table, k.Time, k.From, all(shared.with("EQUAL_NULL(s.#, a.#)")...), begins)); err != nil {
-			return err
-		}
-		if near > 0 {
-			break
-		}
-	}
-	if exact*2 < near {
-		return fmt.Errorf("%s.%s has no time zone, and read as %s its times are hours away from the source's: set archive.adopted_zone to the zone in which it was filled",
-			k.Table.Display(), k.Time.Display(), k.crew.run.Env.Archive.AdoptedZone)
-	}
-	return nil
+		strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "), k.Table, k.Time, k.From, all(shared.with("EQUAL_NULL(s.#, a.#)")...), begins))
+	return near, exact, err
 }
