@@ -42,7 +42,7 @@ test:
 # The scenarios and the sandbox's rules, on a real account: see docs/deployment.md.
 test-live:
 ifdef FIRN_LIVE_ACCOUNT
-	go test -count 1 -p 1 -parallel 4 -timeout 12h ./scripts/sandbox ./scripts/scenario
+	go test -count 1 -p 1 -parallel 4 -timeout 12h ./scripts/sandbox ./scripts/scenario/...
 else
 	@echo "test-live ran nothing: set FIRN_LIVE_ACCOUNT, as docs/deployment.md describes."
 endif
@@ -54,7 +54,7 @@ test-outside:
 
 # All three functions together, for 30 simulated days of random faults.
 soak:
-	go test -count 1 -tags soak -run '^TestSoak' -timeout 2h -v ./scripts/scenario
+	go test -count 1 -tags soak -run '^TestSoak' -timeout 2h -v ./scripts/scenario/soak
 
 # One package at a time, since they measure. Each fails if it misses its target.
 bench:

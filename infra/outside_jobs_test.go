@@ -21,7 +21,7 @@ import (
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -61,7 +61,7 @@ func TestOutsideBootstrapsDoTheirJobs(t *testing.T) {
 	session, err := local.Connect(ctx, "test")
 	must(err)
 	defer session.Close()
-	for _, statement := range snowflake.SplitScript(`
+	for _, statement := range sqltext.SplitScript(`
 		INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT column1, DATEADD(DAY, -column1, CURRENT_TIMESTAMP()) FROM VALUES (1), (200);
 		CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS AS SELECT column1 AS ID FROM VALUES (1), (NULL)`) {
 		_, err := session.Exec(ctx, statement)

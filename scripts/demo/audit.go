@@ -10,7 +10,7 @@ import (
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const auditConfig = `watch:
@@ -19,7 +19,7 @@ const auditConfig = `watch:
 
 func (d *demo) audit(ctx context.Context) error {
 	d.heading("An audit")
-	customers := config.Path{Name: snowflake.Name{DB: "SHOP", Schema: "RAW", Object: "CUSTOMERS"}}
+	customers := config.Path{Name: sqltext.Name{DB: "SHOP", Schema: "RAW", Object: "CUSTOMERS"}}
 	email := config.Path{Name: customers.Name, Column: "EMAIL"}
 	day := d.present.Add(200*config.Day - history).UTC().Truncate(config.Day).Add(config.Day)
 	for _, step := range []struct {
@@ -29,7 +29,7 @@ func (d *demo) audit(ctx context.Context) error {
 	}{
 		{"Who has read the customers' e-mail addresses, and how?", "USER_NAME ACCESS THROUGH QUERIES LAST_SEEN", audit.Reads(email), lineage.Period{}},
 		{"Who could reach that table on " + day.Format(time.DateOnly) + "?", "GRANTEE_TYPE GRANTEE_NAME PRIVILEGE VIA HELD_UNTIL", audit.Grants(customers), lineage.Period{Until: day.Add(config.Day)}},
-		{"The column is tagged PII. Where has its data gone with neither the tag nor a mask?", "OBJECT_NAME COLUMN_NAME DISTANCE DROPPED", audit.Tag(snowflake.Name{Object: "PII"}), lineage.Period{}},
+		{"The column is tagged PII. Where has its data gone with neither the tag nor a mask?", "OBJECT_NAME COLUMN_NAME DISTANCE DROPPED", audit.Tag(sqltext.Name{Object: "PII"}), lineage.Period{}},
 	} {
 		answer, err := audit.Ask(ctx, lineage.Reader{Session: d.session, Env: d.Env, Now: d.now()}, step.question, audit.Options{Period: step.period})
 		if err != nil {

@@ -18,6 +18,7 @@ import (
 	"firn/scripts/sandbox"
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -91,7 +92,7 @@ func (d *demo) setNow(now time.Time) { d.clock.Store(&now) }
 
 // exec runs statements that are separated by semicolons.
 func (d *demo) exec(ctx context.Context, script string) error {
-	for _, statement := range snowflake.SplitScript(script) {
+	for _, statement := range sqltext.SplitScript(script) {
 		if _, err := d.session.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("%.80s: %s", statement, snowflake.Detail(err))
 		}

@@ -12,7 +12,7 @@ import (
 	"firn/functions/archiver/handler"
 	"firn/shared/archive"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func (a *app) archiveCommand() *cobra.Command {
@@ -68,7 +68,7 @@ func (a *app) runArchiver(ctx context.Context, request handler.Request, views []
 		return nil, sequel, err
 	}
 	for _, text := range views {
-		name, err := snowflake.ParseIdent(text)
+		name, err := sqltext.ParseIdent(text)
 		if err != nil {
 			return nil, sequel, err
 		}
@@ -79,14 +79,14 @@ func (a *app) runArchiver(ctx context.Context, request handler.Request, views []
 	}
 
 	// A slice that was too slow is cut smaller, so one idle round is not yet a standstill.
-	for idle, reached := 0, map[snowflake.Ident]time.Time{}; idle < 3; {
+	for idle, reached := 0, map[sqltext.Ident]time.Time{}; idle < 3; {
 		var response handler.Response
 		if err := a.invoke(ctx, config.Archiver, request, &response); err != nil {
 			return nil, sequel, err
 		}
 		sequel = response.After(sequel)
 		last := reached
-		request.Views, reached = nil, map[snowflake.Ident]time.Time{}
+		request.Views, reached = nil, map[sqltext.Ident]time.Time{}
 		for _, o := range response.Views {
 			if i := slices.IndexFunc(outcomes, func(earlier archive.Outcome) bool { return earlier.View == o.View }); i >= 0 {
 				outcomes[i] = o.After(outcomes[i], request.Repair)
@@ -104,7 +104,7 @@ func (a *app) runArchiver(ctx context.Context, request handler.Request, views []
 			idle = 0
 		}
 		request.Resume = reached
-		a.warn("The function's time ran out; going on with %s.", snowflake.List(request.Views, snowflake.Ident.Display))
+		a.warn("The function's time ran out; going on with %s.", sqltext.List(request.Views, sqltext.Ident.Display))
 	}
 	return outcomes, sequel, nil
 }

@@ -10,7 +10,7 @@ import (
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // auditFlags are those of every question, and of some.
@@ -175,7 +175,7 @@ func aboutUser(name string) (audit.Question, error) {
 }
 
 func aboutTag(name string) (audit.Question, error) {
-	var tag snowflake.Name
+	var tag sqltext.Name
 	err := tag.UnmarshalText([]byte(name))
 	return audit.Tag(tag), err
 }

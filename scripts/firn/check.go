@@ -13,7 +13,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/quality"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -123,7 +123,7 @@ func (a *app) suggestRules(ctx context.Context, tables []string) error {
 	}
 	yaml := "checks:\n"
 	for _, table := range tables {
-		name, err := snowflake.ParseName(table)
+		name, err := sqltext.ParseName(table)
 		if err != nil {
 			return err
 		}

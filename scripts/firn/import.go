@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"firn/scripts/jitsu"
+	"firn/scripts/importer/jitsu"
 )
 
 const maxImportBytes = 4 << 20

@@ -15,7 +15,7 @@ import (
 	"firn/shared/job"
 	"firn/shared/lineage"
 	"firn/shared/load"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -101,8 +101,8 @@ func (a *app) askLineage(ctx context.Context, question lineage.Question) (*confi
 }
 
 // templatedTables reads which tables each template has made. Only the loader's records know.
-func (a *app) templatedTables(ctx context.Context, env *config.Env) (map[string][]snowflake.Name, error) {
-	tables := map[string][]snowflake.Name{}
+func (a *app) templatedTables(ctx context.Context, env *config.Env) (map[string][]sqltext.Name, error) {
+	tables := map[string][]sqltext.Name{}
 	for _, l := range env.Loads {
 		if l.Table.Template == "" {
 			continue

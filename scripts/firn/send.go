@@ -18,6 +18,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/flatten"
 	"firn/shared/store"
 )
 
@@ -75,7 +76,7 @@ func (a *app) readEvents(target *config.Load, path string, input io.Reader) ([]m
 		defer file.Close()
 		name, input = url.PathEscape(filepath.Base(path)), file
 	}
-	messages, notes, err := packEvents(name, input, target.FlattenOptions().Decode)
+	messages, notes, err := packEvents(name, input, flatten.OptionsOf(target).Decode)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

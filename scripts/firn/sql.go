@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func (a *app) sqlCommand() *cobra.Command {
@@ -37,7 +38,7 @@ environment it signs in as you, with the auditor role.`,
 			if err != nil {
 				return err
 			}
-			statements := snowflake.SplitScript(script)
+			statements := sqltext.SplitScript(script)
 			if len(statements) == 0 {
 				return errors.New("there is no statement to run")
 			}
@@ -100,10 +101,10 @@ func (a *app) printResult(result snowflake.Table) error {
 }
 
 // printable turns into text the values that JSON has no form for.
-func printable(value any, t snowflake.Type) any {
+func printable(value any, t sqltext.Type) any {
 	switch v := value.(type) {
 	case time.Time:
-		if layout, partial := map[snowflake.Kind]string{snowflake.Date: time.DateOnly, snowflake.Time: "15:04:05.999999999"}[t.Kind]; partial {
+		if layout, partial := map[sqltext.Kind]string{sqltext.Date: time.DateOnly, sqltext.Time: "15:04:05.999999999"}[t.Kind]; partial {
 			return v.Format(layout)
 		}
 	case float64:

@@ -8,9 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"firn/shared/column"
 	"firn/shared/config"
-	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // mostGroups is how many groups of quarantined records, or of unmapped values, are listed.
@@ -80,7 +81,7 @@ func (p *loads) readUnmapped(ctx context.Context, s Source) error {
 	for i, table := range tables {
 		counts[i] = fmt.Sprintf(`SELECT %s AS TABLE_NAME, IFF(STARTSWITH(u.KEY, '$'), '', u.KEY) AS COLUMN_NAME, COUNT(*) AS AMOUNT, MAX(t._LOADED_AT) AS LATEST
 FROM (SELECT _LOADED_AT, %[2]s FROM %[3]s WHERE %[2]s IS NOT NULL) t, LATERAL FLATTEN(INPUT => t.%[2]s) u GROUP BY 2`,
-			snowflake.Literal(table.Display()), snowflake.Ident(flatten.UnmappedColumn), table)
+			sqltext.Literal(table.Display()), sqltext.Ident(column.Unmapped), table)
 	}
 	var names []string
 	err = p.Unmapped.read(ctx, s.Session, func(row snowflake.Row) misfit {
@@ -96,13 +97,13 @@ FROM (SELECT _LOADED_AT, %[2]s FROM %[3]s WHERE %[2]s IS NOT NULL) t, LATERAL FL
 }
 
 // loadedTables lists the loads' tables that can hold unmapped values, with a statement for each database.
-func (p *loads) loadedTables(ctx context.Context, s Source) (found []snowflake.Name, _ error) {
+func (p *loads) loadedTables(ctx context.Context, s Source) (found []sqltext.Name, _ error) {
 	// expected is true for a table that must exist, since its load has taken records.
-	expected, schemas := map[snowflake.Name]bool{}, map[snowflake.Ident][]string{}
+	expected, schemas := map[sqltext.Name]bool{}, map[sqltext.Ident][]string{}
 	for i, l := range s.Env.Loads {
 		tables, listed := s.Templated[l.Name]
 		if l.Table.Template == "" {
-			tables = []snowflake.Name{l.Table.Name}
+			tables = []sqltext.Name{l.Table.Name}
 		} else if !listed {
 			p.lacks("the tables of the load %s could not be listed from S3", l.Name)
 		}
@@ -112,7 +113,7 @@ func (p *loads) loadedTables(ctx context.Context, s Source) (found []snowflake.N
 	}
 	for _, db := range slices.Sorted(maps.Keys(schemas)) {
 		err := s.Session.Each(ctx, func(row snowflake.Row) error {
-			table := snowflake.Name{DB: db, Schema: snowflake.Ident(row.Text("TABLE_SCHEMA")), Object: snowflake.Ident(row.Text("TABLE_NAME"))}
+			table := sqltext.Name{DB: db, Schema: sqltext.Ident(row.Text("TABLE_SCHEMA")), Object: sqltext.Ident(row.Text("TABLE_NAME"))}
 			if _, loaded := expected[table]; loaded && row.Int("OWN") == 2 {
 				found = append(found, table)
 			}
@@ -120,7 +121,7 @@ func (p *loads) loadedTables(ctx context.Context, s Source) (found []snowflake.N
 			return nil
 		}, fmt.Sprintf(`SELECT TABLE_SCHEMA, TABLE_NAME, COUNT_IF(COLUMN_NAME IN (%s, '_LOADED_AT')) AS OWN
 FROM %s.INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA IN (%s) GROUP BY 1, 2 ORDER BY 1, 2`,
-			snowflake.Literal(flatten.UnmappedColumn), db, snowflake.List(schemas[db], snowflake.Literal[string])))
+			sqltext.Literal(column.Unmapped), db, sqltext.List(schemas[db], sqltext.Literal[string])))
 		if err != nil && !snowflake.NotFound(err) {
 			return nil, err
 		}

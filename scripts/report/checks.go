@@ -10,6 +10,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/quality"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // checks holds each rule's latest result and its history.
@@ -133,18 +134,18 @@ func (p *checks) judge(env *config.Env) {
 
 // unmeasured lists the configured rules that have no result, and so would otherwise not show at all.
 func (p *checks) unmeasured(env *config.Env) (names []string) {
-	tables := map[string][]snowflake.Name{}
+	tables := map[string][]sqltext.Name{}
 	measured := map[[2]string]bool{}
 	for _, r := range p.Rules {
 		measured[[2]string{r.Table, r.Name}] = true
-		if table, err := snowflake.ParseName(r.Table); err == nil {
+		if table, err := sqltext.ParseName(r.Table); err == nil {
 			tables[r.Name] = append(tables[r.Name], table)
 		}
 	}
 	for i := range env.Checks {
 		check := &env.Checks[i]
 		for _, configured := range check.Rules {
-			name := ruleName(configured.Metric.Display(), snowflake.List(configured.Columns, snowflake.Ident.Display))
+			name := ruleName(configured.Metric.Display(), sqltext.List(configured.Columns, sqltext.Ident.Display))
 			if label := check.Table.Display(); !measured[[2]string{label, name}] && !slices.ContainsFunc(tables[name], check.Covers) {
 				names = append(names, name+" on "+label)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -104,7 +105,7 @@ type tally struct {
 }
 
 // readPoints returns each rule's points in a window, and what they add up to.
-func readPoints(ctx context.Context, session *snowflake.Session, results snowflake.Name, w window) (map[string][]point, map[string]*tally, error) {
+func readPoints(ctx context.Context, session *snowflake.Session, results sqltext.Name, w window) (map[string][]point, map[string]*tally, error) {
 	// A measurement's weight is its time, plus this for each step up in marks.
 	const step = 100_000_000_000
 	points, tallies := map[string][]point{}, map[string]*tally{}

@@ -9,7 +9,7 @@ import (
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // mostListed is how many tagged columns the printed tables have. The graph has them all.
@@ -67,7 +67,7 @@ func (l *listing) add(t tag) {
 }
 
 func (p *graph) read(ctx context.Context, s Source, rules []*rule) error {
-	sources := []snowflake.Ident{"ACCESS_HISTORY", "OBJECT_DEPENDENCIES"}
+	sources := []sqltext.Ident{"ACCESS_HISTORY", "OBJECT_DEPENDENCIES"}
 	if !slices.ContainsFunc(s.Env.Archive.Views, func(view config.View) bool { return slices.Contains(sources, view.Name) }) {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (p *graph) place(name, domain string) int {
 
 // readTags marks the objects with the answer of `firn audit tag`.
 func (p *graph) readTags(ctx context.Context, s Source, period lineage.Period) error {
-	answer, err := audit.Ask(ctx, s.Reader, audit.Tag(snowflake.Name{}), audit.Options{Period: period})
+	answer, err := audit.Ask(ctx, s.Reader, audit.Tag(sqltext.Name{}), audit.Options{Period: period})
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (p *graph) readTags(ctx context.Context, s Source, period lineage.Period) e
 	// The answer writes names without quotes.
 	quoted := map[string]string{}
 	for _, o := range p.Objects {
-		if name, err := snowflake.ParseName(o.Name); err == nil {
+		if name, err := sqltext.ParseName(o.Name); err == nil {
 			quoted[fmt.Sprintf("%s.%s.%s", string(name.DB), string(name.Schema), string(name.Object))] = o.Name
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // loads holds what each load took in during the period, and what stands aside now.
@@ -73,7 +74,7 @@ func (p *loads) read(ctx context.Context, s Source) (err error) {
 	return nil
 }
 
-func (p *loads) readLedger(ctx context.Context, s Source, ledger snowflake.Name) error {
+func (p *loads) readLedger(ctx context.Context, s Source, ledger sqltext.Name) error {
 	const mostBars = 90
 	var windows []window
 	if !p.from.IsZero() {

@@ -17,10 +17,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
-var hostileTable = "SHOP.PUBLIC." + snowflake.Ident(hostile).String()
+var hostileTable = "SHOP.PUBLIC." + sqltext.Ident(hostile).String()
 
 func TestOutsideVendoredFilesAreThoseOfNpm(t *testing.T) {
 	origins := map[string]string{

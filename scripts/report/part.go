@@ -7,6 +7,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // State is a verdict. A later one outranks an earlier.
@@ -77,7 +78,7 @@ func (p *Part) couldNotRead(what string, err error) {
 
 // absent reports whether an error says that a job's table is not there, and notes it. Snowflake does not say
 // whether a table is missing or hidden, but nothing is hidden in local.
-func (p *Part) absent(s Source, table snowflake.Name, err error) bool {
+func (p *Part) absent(s Source, table sqltext.Name, err error) bool {
 	if snowflake.NotFound(err) {
 		p.Summary, p.Unread = "No data", s.Env.Name != config.Local
 		p.lacks("%s does not exist yet, or this role cannot read it", table.Display())

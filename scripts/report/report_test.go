@@ -11,7 +11,7 @@ import (
 	"firn/scripts/health"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -176,7 +176,7 @@ loads: [{name: typed, table: "T_{{.type}}"}, {name: whole, mode: direct, format:
 	loads := a.gather(source).content.Loads
 	expect(t, "without the template's tables", fmt.Sprint(loads.Incomplete, loads.Unmapped.Known), "[the tables of the load typed could not be listed from S3] false")
 
-	source.Templated = map[string][]snowflake.Name{"typed": {a.Env.Schema("PUBLIC").With("T_A")}}
+	source.Templated = map[string][]sqltext.Name{"typed": {a.Env.Schema("PUBLIC").With("T_A")}}
 	r := a.gather(source)
 	loads = r.content.Loads
 	expect(t, "with them", fmt.Sprint(loads.Incomplete, loads.Findings),

@@ -14,6 +14,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -80,19 +81,19 @@ func (a *account) drop(key, content string) {
 
 // flow records a statement that copied one column to another.
 func (a *account) flow(source, from, target, to string) {
-	object := func(name string) string { return "'objectDomain', 'Table', 'objectName', " + snowflake.Literal(name) }
-	read := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columns', [OBJECT_CONSTRUCT('columnName', %s)])]", object(source), snowflake.Literal(from))
-	sources := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columnName', %s)]", object(source), snowflake.Literal(from))
+	object := func(name string) string { return "'objectDomain', 'Table', 'objectName', " + sqltext.Literal(name) }
+	read := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columns', [OBJECT_CONSTRUCT('columnName', %s)])]", object(source), sqltext.Literal(from))
+	sources := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columnName', %s)]", object(source), sqltext.Literal(from))
 	a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY (QUERY_ID, QUERY_START_TIME, USER_NAME, DIRECT_OBJECTS_ACCESSED, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED)
 		SELECT UUID_STRING(), DATEADD(HOUR, -5, CURRENT_TIMESTAMP()), 'DBT', %[1]s, %[1]s,
 			[OBJECT_CONSTRUCT(%s, 'columns', [OBJECT_CONSTRUCT('columnName', %s, 'directSources', %[4]s, 'baseSources', %[4]s)])]`,
-		read, object(target), snowflake.Literal(to), sources))
+		read, object(target), sqltext.Literal(to), sources))
 }
 
 // tag sets the tag PII on a column of a table in SHOP.PUBLIC.
 func (a *account) tag(table, column, value string) {
 	a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.TAG_REFERENCES (TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, OBJECT_DATABASE, OBJECT_SCHEMA, OBJECT_NAME, DOMAIN, COLUMN_NAME)
-		VALUES ('SHOP', 'GOVERNANCE', 'PII', %s, 'SHOP', 'PUBLIC', %s, 'COLUMN', %s)`, snowflake.Literal(value), snowflake.Literal(table), snowflake.Literal(column)))
+		VALUES ('SHOP', 'GOVERNANCE', 'PII', %s, 'SHOP', 'PUBLIC', %s, 'COLUMN', %s)`, sqltext.Literal(value), sqltext.Literal(table), sqltext.Literal(column)))
 }
 
 func (a *account) source() Source {
@@ -165,7 +166,7 @@ const hostile = `</script><img src=//x.invalid/a onerror=alert(1)>'&amp;<!--{{.}
 // values. A table, a column, a tag's value and a file have the hostile name.
 func newTroubledShop(t testing.TB) *account {
 	a := newShop(t)
-	odd := "SHOP.PUBLIC." + snowflake.Ident(hostile).String()
+	odd := "SHOP.PUBLIC." + sqltext.Ident(hostile).String()
 	a.Rows("CREATE TABLE " + odd + " AS SELECT 1 AS ID")
 	a.flow(odd, hostile, "SHOP.PUBLIC.ORDERS", "NOTE")
 	a.tag(hostile, hostile, hostile)

@@ -7,6 +7,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const daySeconds = int64(config.Day / time.Second)
@@ -35,7 +36,7 @@ func (s Source) windows(from time.Time, recent, unit time.Duration, slices int) 
 
 // holds is SQL for whether a time is in the window.
 func (w window) holds(column string) string {
-	return column + " >= " + snowflake.Literal(time.Unix(w.From, 0))
+	return column + " >= " + sqltext.Literal(time.Unix(w.From, 0))
 }
 
 // sliceOf is SQL for the number of a time's slice, counted from 1970 whatever the session's zone.
@@ -44,7 +45,7 @@ func (w window) sliceOf(column string) string {
 }
 
 // oldest finds a table's first time in the period. It is zero if there is none.
-func (s Source) oldest(ctx context.Context, table snowflake.Name, column string) (time.Time, error) {
+func (s Source) oldest(ctx context.Context, table sqltext.Name, column string) (time.Time, error) {
 	first, err := snowflake.One(ctx, s.Session, func(row snowflake.Row) time.Time { return row.Time("OLDEST") },
 		fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s", column, table))
 	if first.IsZero() {

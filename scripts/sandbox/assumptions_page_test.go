@@ -29,7 +29,7 @@ func liveTests(t *testing.T) map[string]bool {
 	t.Helper()
 	skipping := "SandboxOnly|[Ee]xec\\([\"`](GRANT|REVOKE|USE ROLE|ALTER WAREHOUSE)"
 	skips, tests := regexp.MustCompile(skipping), map[string]string{}
-	for _, source := range readFiles(t, "*_test.go", "../scenario/*_test.go") {
+	for _, source := range readFiles(t, "*_test.go", "../scenario/*/*_test.go") {
 		for _, function := range strings.Split(source, "\nfunc ")[1:] {
 			switch name, body, _ := strings.Cut(function, "("); {
 			case name == "" || strings.HasPrefix(source, "//go:build"): // a method, or behind a tag

@@ -13,6 +13,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -76,15 +77,15 @@ func TestErrorsHaveTheNumbersThatFirnActsOn(t *testing.T) {
 func TestTypesComeBackAsTheyWereDeclared(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, "")
-	var declared []snowflake.Column
+	var declared []sqltext.Column
 	for i, text := range strings.Fields("NUMBER NUMBER(9,2) FLOAT VARCHAR VARCHAR(5) BOOLEAN DATE TIME TIMESTAMP_LTZ(3) TIMESTAMP_NTZ TIMESTAMP_TZ VARIANT OBJECT ARRAY") {
-		kind, err := snowflake.ParseType(text)
+		kind, err := sqltext.ParseType(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		declared = append(declared, snowflake.Column{Name: snowflake.Ident(fmt.Sprint("C", i)), Type: kind})
+		declared = append(declared, sqltext.Column{Name: sqltext.Ident(fmt.Sprint("C", i)), Type: kind})
 	}
-	a.Exec("CREATE TABLE T (" + snowflake.List(declared, snowflake.Column.String) + ")")
+	a.Exec("CREATE TABLE T (" + sqltext.List(declared, sqltext.Column.String) + ")")
 	if described, err := a.Session.Describe(t.Context(), a.Env.Schema("PUBLIC").With("T")); err != nil || fmt.Sprint(described) != fmt.Sprint(declared) {
 		t.Errorf("declared %v, described %v, %v", declared, described, err)
 	}
@@ -170,7 +171,7 @@ func TestRecentHistoryTakesTheArgumentsOfAuditLive(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, "")
 	a.SetNow(time.Now())
-	since := snowflake.Literal(a.Now().Add(-7*config.Day + time.Hour))
+	since := sqltext.Literal(a.Now().Add(-7*config.Day + time.Hour))
 	wantOutcome(t, a, `SELECT EVENT_ID, EVENT_TIMESTAMP, USER_NAME, CLIENT_IP, REPORTED_CLIENT_TYPE, FIRST_AUTHENTICATION_FACTOR, SECOND_AUTHENTICATION_FACTOR,
 		IS_SUCCESS, ERROR_CODE, ERROR_MESSAGE FROM TABLE(FIRN.INFORMATION_SCHEMA.LOGIN_HISTORY(TIME_RANGE_START => `+since+`, RESULT_LIMIT => 10000))`, "")
 	wantOutcome(t, a, `SELECT QUERY_ID, START_TIME, END_TIME, USER_NAME, ROLE_NAME, QUERY_TYPE, EXECUTION_STATUS, QUERY_TEXT, OUTBOUND_DATA_TRANSFER_BYTES

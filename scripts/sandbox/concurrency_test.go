@@ -9,6 +9,7 @@ import (
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func secondSession(t *testing.T, a *sandboxtest.Account) func(statement string) error {
@@ -19,7 +20,7 @@ func secondSession(t *testing.T, a *sandboxtest.Account) func(statement string) 
 	}
 	t.Cleanup(session.Close)
 	return func(script string) (err error) {
-		for _, statement := range snowflake.SplitScript(script) {
+		for _, statement := range sqltext.SplitScript(script) {
 			if _, err = session.Exec(t.Context(), statement); err != nil {
 				break
 			}

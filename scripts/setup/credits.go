@@ -5,7 +5,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 
 // Spend is the least that a warehouse bills in 30 days.
 type Spend struct {
-	Warehouse snowflake.Ident `json:"warehouse"`
+	Warehouse sqltext.Ident `json:"warehouse"`
 	// WakeUps counts the ticks on which a schedule is due. Jobs that are due on the same tick share one.
 	WakeUps int     `json:"wake_ups"`
 	Credits float64 `json:"credits"`
@@ -47,7 +47,7 @@ func LeastSpend(env *config.Env, from time.Time) []Spend {
 }
 
 // schedulesOn leaves out sweeps, which wake the warehouse only when they find a file.
-func schedulesOn(env *config.Env, warehouse snowflake.Ident) map[string]config.Schedule {
+func schedulesOn(env *config.Env, warehouse sqltext.Ident) map[string]config.Schedule {
 	schedules := map[string]config.Schedule{}
 	if env.Warehouse(config.Archiver) == warehouse && len(env.Archive.Views) > 0 {
 		schedules[env.Archive.Schedule.String()] = env.Archive.Schedule

@@ -5,6 +5,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // trustGoogle makes the integration for a stage on GCS. The permissions are given in Google Cloud, so they are notes.
@@ -12,7 +13,7 @@ func (p *Part) trustGoogle(env *config.Env) {
 	if env.Google == nil {
 		return
 	}
-	integration, url := env.GCSIntegration(), snowflake.Literal(env.StageLocation())
+	integration, url := env.GCSIntegration(), sqltext.Literal(env.StageLocation())
 	p.add("CREATE STORAGE INTEGRATION IF NOT EXISTS %s TYPE = EXTERNAL_STAGE STORAGE_PROVIDER = 'GCS' ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)", integration, url)
 	p.add("ALTER STORAGE INTEGRATION %s SET ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)", integration, url)
 	bucket := "gs://" + env.Google.GCSBucket

@@ -6,6 +6,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Install writes the SQL that gives the functions all they need. It replaces
@@ -16,7 +17,7 @@ func Install(env *config.Env, functions []job.Function) Script {
 
 func containers(env *config.Env, functions []job.Function) Part {
 	part := Part{Role: "SYSADMIN", Purpose: "The database, its schemas and the warehouse"}
-	schemas := []snowflake.Name{env.Schema(env.Snowflake.Schema), env.Snowflake.Stage.With("")}
+	schemas := []sqltext.Name{env.Schema(env.Snowflake.Schema), env.Snowflake.Stage.With("")}
 	for _, function := range functions {
 		schemas = append(schemas, writtenSchemas(env, function)...)
 	}
@@ -48,9 +49,9 @@ func identities(env *config.Env, functions []job.Function) Part {
 
 		switch secret := env.Secret(function.Name); {
 		case auth.Method == config.AuthWorkloadIdentity:
-			part.add("ALTER USER %s SET WORKLOAD_IDENTITY = (TYPE = AWS ARN = %s)", name, snowflake.Literal(env.ARN("iam", "role/"+env.FunctionName(function.Name))))
+			part.add("ALTER USER %s SET WORKLOAD_IDENTITY = (TYPE = AWS ARN = %s)", name, sqltext.Literal(env.ARN("iam", "role/"+env.FunctionName(function.Name))))
 		case auth.Method == config.AuthKeyPair && auth.PublicKeys[function.Name] != "":
-			part.add("ALTER USER %s SET RSA_PUBLIC_KEY = %s", name, snowflake.Literal(auth.PublicKeys[function.Name]))
+			part.add("ALTER USER %s SET RSA_PUBLIC_KEY = %s", name, sqltext.Literal(auth.PublicKeys[function.Name]))
 		case auth.Method == config.AuthKeyPair:
 			part.note("Give %s a public key (or list it in snowflake.auth.public_keys), and keep the private key in the secret %s.", name.Display(), secret)
 		default:
@@ -85,7 +86,7 @@ func access(env *config.Env, functions []job.Function) Part {
 	part.add("GRANT USAGE ON WAREHOUSE %s TO ROLE %s", env.Snowflake.Warehouse, auditor)
 	for _, function := range functions {
 		for _, schema := range writtenSchemas(env, function) {
-			roles := []snowflake.Ident{auditor}
+			roles := []sqltext.Ident{auditor}
 			if function.Name == config.Loader && schema != env.Schema("LOADS") {
 				roles = append(roles, env.Snowflake.Readers...)
 			}
@@ -106,7 +107,7 @@ func access(env *config.Env, functions []job.Function) Part {
 	return part
 }
 
-func (p *Part) letRead(schema snowflake.Name, roles []snowflake.Ident, kinds ...string) {
+func (p *Part) letRead(schema sqltext.Name, roles []sqltext.Ident, kinds ...string) {
 	for _, role := range roles {
 		p.add("GRANT USAGE ON DATABASE %s TO ROLE %s", schema.DB, role)
 		p.add("GRANT USAGE ON SCHEMA %s TO ROLE %s", schema, role)
@@ -118,20 +119,20 @@ func (p *Part) letRead(schema snowflake.Name, roles []snowflake.Ident, kinds ...
 
 func accountWide(env *config.Env, functions []job.Function) Part {
 	part := Part{Role: "ACCOUNTADMIN", Purpose: "The storage integration, the stage, and access to the SNOWFLAKE database"}
-	integration, url := env.Integration(), snowflake.Literal(env.StageURL())
-	trust := "STORAGE_AWS_ROLE_ARN = " + snowflake.Literal(env.ARN("iam", "role/"+env.StageReader())) +
-		" STORAGE_AWS_EXTERNAL_ID = " + snowflake.Literal(env.ExternalID())
+	integration, url := env.Integration(), sqltext.Literal(env.StageURL())
+	trust := "STORAGE_AWS_ROLE_ARN = " + sqltext.Literal(env.ARN("iam", "role/"+env.StageReader())) +
+		" STORAGE_AWS_EXTERNAL_ID = " + sqltext.Literal(env.ExternalID())
 	locations := url
 	for _, load := range env.DirectLoads() {
-		locations += ", " + snowflake.Literal(env.FolderURL(load))
+		locations += ", " + sqltext.Literal(env.FolderURL(load))
 	}
 	part.add("CREATE STORAGE INTEGRATION IF NOT EXISTS %s TYPE = EXTERNAL_STAGE STORAGE_PROVIDER = '%s' %s ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)",
 		integration, env.StorageProvider(), trust, locations)
 	part.add("ALTER STORAGE INTEGRATION %s SET %s ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)", integration, trust, locations)
 	part.trustGoogle(env)
-	part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.Snowflake.Stage, snowflake.Literal(env.StageLocation()), env.StageIntegration())
+	part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.Snowflake.Stage, sqltext.Literal(env.StageLocation()), env.StageIntegration())
 	for _, load := range env.DirectLoads() {
-		part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.FolderStage(load), snowflake.Literal(env.FolderURL(load)), integration)
+		part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.FolderStage(load), sqltext.Literal(env.FolderURL(load)), integration)
 	}
 	for _, function := range functions {
 		for _, grant := range function.Needs(env) {
@@ -155,8 +156,8 @@ func needsAccountAdmin(grant snowflake.Grant) bool {
 }
 
 // writtenSchemas lists the schemas in which a function makes its tables.
-func writtenSchemas(env *config.Env, function job.Function) []snowflake.Name {
-	var schemas []snowflake.Name
+func writtenSchemas(env *config.Env, function job.Function) []sqltext.Name {
+	var schemas []sqltext.Name
 	for _, grant := range function.Needs(env) {
 		if grant.Privilege == "CREATE TABLE" {
 			schemas = append(schemas, grant.Name)

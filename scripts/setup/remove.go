@@ -7,6 +7,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Remove writes the SQL that uninstalls an environment and keeps its data.
@@ -60,7 +61,7 @@ func Remove(env *config.Env, functions []job.Function, others []*config.Env) Scr
 	return slices.DeleteFunc(Script{users, grants, account}, func(part Part) bool { return len(part.Statements) == 0 })
 }
 
-func revoke(grant snowflake.Grant, role snowflake.Ident) string {
+func revoke(grant snowflake.Grant, role sqltext.Ident) string {
 	what := strings.TrimSuffix(strings.TrimPrefix(grant.To(role), "GRANT "), " TO ROLE "+role.String())
 	return "REVOKE " + what + " FROM ROLE " + role.String()
 }

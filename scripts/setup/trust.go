@@ -11,6 +11,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // DescribeIntegration is the statement that shows which IAM user Snowflake acts as.
@@ -23,7 +24,7 @@ func IAMUser(ctx context.Context, session *snowflake.Session, env *config.Env) (
 	return property(ctx, session, env.Integration(), "STORAGE_AWS_IAM_USER_ARN")
 }
 
-func property(ctx context.Context, session *snowflake.Session, integration snowflake.Ident, name string) (value string, err error) {
+func property(ctx context.Context, session *snowflake.Session, integration sqltext.Ident, name string) (value string, err error) {
 	err = session.Each(ctx, func(row snowflake.Row) error {
 		if row.Text("property") == name {
 			value = row.Text("property_value")

@@ -9,6 +9,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // start gives a table its first position. Batch numbers and gaps outlive a table.
@@ -72,7 +73,7 @@ func (k *keeper) allowNulls(ctx context.Context) error {
 	var statements []string
 	if err := k.Each(ctx, func(row snowflake.Row) error {
 		if row.Text("null?") == "N" {
-			statements = append(statements, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL", k.Table, snowflake.Ident(row.Text("name"))))
+			statements = append(statements, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL", k.Table, sqltext.Ident(row.Text("name"))))
 		}
 		return nil
 	}, "DESCRIBE TABLE "+k.Table.String()); err != nil {
@@ -85,11 +86,11 @@ func (k *keeper) allowNulls(ctx context.Context) error {
 // the table to firn. TASK_HISTORY names the task, if it has run lately.
 func (k *keeper) handover(ctx context.Context) []string {
 	statements, err := snowflake.Collect(ctx, k.Session, func(row snowflake.Row) string {
-		task := snowflake.Name{DB: snowflake.Ident(row.Text("DATABASE_NAME")), Schema: snowflake.Ident(row.Text("SCHEMA_NAME")), Object: snowflake.Ident(row.Text("NAME"))}
+		task := sqltext.Name{DB: sqltext.Ident(row.Text("DATABASE_NAME")), Schema: sqltext.Ident(row.Text("SCHEMA_NAME")), Object: sqltext.Ident(row.Text("NAME"))}
 		return fmt.Sprintf("ALTER TASK %s SUSPEND;", task)
 	}, fmt.Sprintf(`SELECT DISTINCT DATABASE_NAME, SCHEMA_NAME, NAME FROM %s
 WHERE COMPLETED_TIME >= %s AND REGEXP_LIKE(QUERY_TEXT, ?, 'is') ORDER BY 1, 2, 3`,
-		k.crew.run.Env.Archive.SourceSchema.With("TASK_HISTORY"), snowflake.Literal(k.now.Add(-35*config.Day))),
+		k.crew.run.Env.Archive.SourceSchema.With("TASK_HISTORY"), sqltext.Literal(k.now.Add(-35*config.Day))),
 		`.*(MERGE|INSERT)\s+INTO\s+(\S*\.)?"?`+regexp.QuoteMeta(string(k.Table.Object))+`"?[\s(].*`)
 	if err != nil || len(statements) == 0 {
 		statements = []string{fmt.Sprintf("-- ALTER TASK <the task that fills %s> SUSPEND;  (SHOW TASKS lists them)", k.Table)}
@@ -101,24 +102,24 @@ WHERE COMPLETED_TIME >= %s AND REGEXP_LIKE(QUERY_TEXT, ?, 'is') ORDER BY 1, 2, 3
 		fmt.Sprintf("GRANT OWNERSHIP ON TABLE %s TO ROLE %s COPY CURRENT GRANTS;", k.Table, role))
 }
 
-func hasNoZone(have, source snowflake.Type) bool {
-	return have.Kind == snowflake.TimestampNTZ && timeRank(source) > timeRank(have)
+func hasNoZone(have, source sqltext.Type) bool {
+	return have.Kind == sqltext.TimestampNTZ && timeRank(source) > timeRank(have)
 }
 
 // inUTC reads an adopted TIMESTAMP_NTZ, which is the wall clock of whoever wrote it.
-func (k *keeper) inUTC(name snowflake.Ident) string {
+func (k *keeper) inUTC(name sqltext.Ident) string {
 	zone := k.crew.run.Env.Archive.AdoptedZone
 	if zone == "UTC" {
 		return name.String()
 	}
-	return fmt.Sprintf("CONVERT_TIMEZONE(%s, 'UTC', %s)", snowflake.Literal(zone), name)
+	return fmt.Sprintf("CONVERT_TIMEZONE(%s, 'UTC', %s)", sqltext.Literal(zone), name)
 }
 
 // checkZone refuses to adopt times that were written in another zone than the
 // settings say, since every row would then be archived a second time. The sign is
 // that rows are in the source, but some hours away. The last week's are enough,
 // unless the source has none of them.
-func (k *keeper) checkZone(ctx context.Context, source, table []snowflake.Column) error {
+func (k *keeper) checkZone(ctx context.Context, source, table []sqltext.Column) error {
 	have, _ := find(table, k.Time)
 	if want, _ := find(source, k.Time); !hasNoZone(have.Type, want.Type) {
 		return nil
@@ -129,7 +130,7 @@ func (k *keeper) checkZone(ctx context.Context, source, table []snowflake.Column
 	})
 	near, exact, err := k.matchTimes(ctx, shared, "(SELECT DATEADD(DAY, -7, MAX(_AT)) FROM a)")
 	if err == nil && near == 0 {
-		near, exact, err = k.matchTimes(ctx, shared, snowflake.Literal(k.horizon()))
+		near, exact, err = k.matchTimes(ctx, shared, sqltext.Literal(k.horizon()))
 	}
 	if err == nil && exact*2 < near {
 		err = fmt.Errorf("%s.%s has no time zone, and read as %s its times are hours away from the source's: set archive.adopted_zone to the zone in which it was filled",

@@ -11,13 +11,13 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Request is a run that a person asks for.
 type Request struct {
 	// Views names the views to work on. None means all that are configured.
-	Views []snowflake.Ident `json:"views,omitempty"`
+	Views []sqltext.Ident `json:"views,omitempty"`
 	// ConfirmKeep accepts a keep that is shorter than the one in force.
 	ConfirmKeep bool `json:"confirm_keep,omitempty"`
 	// ConfirmEmpty accepts that a state view really has no rows left.
@@ -25,7 +25,7 @@ type Request struct {
 	// Repair makes Verify merge what it finds missing.
 	Repair bool `json:"repair,omitempty"`
 	// Resume tells Verify where to go on, from the Resume of unfinished outcomes.
-	Resume map[snowflake.Ident]time.Time `json:"resume,omitempty"`
+	Resume map[sqltext.Ident]time.Time `json:"resume,omitempty"`
 }
 
 // Tick archives the views that are due or unfinished. With none, it does not connect.
@@ -81,7 +81,7 @@ func perform(ctx context.Context, run *job.Run, now bool, choose func(State) []c
 }
 
 // Select finds configured views by name. With no names it returns them all.
-func Select(env *config.Env, names []snowflake.Ident) ([]config.View, error) {
+func Select(env *config.Env, names []sqltext.Ident) ([]config.View, error) {
 	var known []string
 	for _, view := range env.Archive.Views {
 		known = append(known, view.Name.Display())

@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // difference is how a slice of the source differs from the archive. Its rows are
@@ -28,7 +29,7 @@ type difference struct {
 	paired bool
 }
 
-func (k *keeper) diffTable() snowflake.Name { return k.ledger.schema.With("_DIFFERENCE") }
+func (k *keeper) diffTable() sqltext.Name { return k.ledger.schema.With("_DIFFERENCE") }
 
 // compare reads the slice of the source once. Everything after it works from that
 // one reading, so a view that changes meanwhile cannot be seen in two states.
@@ -62,7 +63,7 @@ FROM `+fmt.Sprintf("(SELECT IFF(%s, NULL, d._AT) AS _AT, _HASH, _HELD, _STORED F
 // of the same instant, which makes a collision too rare to matter.
 func (k *keeper) diffSQL(slice span) string {
 	cs := k.layout.columns
-	values := snowflake.List(cs, func(c column) string { return c.converted() + " AS " + c.Name.String() })
+	values := sqltext.List(cs, func(c column) string { return c.converted() + " AS " + c.Name.String() })
 	hash := "HASH(" + cs.list("#") + ")"
 
 	// The nth copy in the source is settled by the nth copy in the archive. Only a

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -64,5 +65,5 @@ func (k *keeper) unequalPeriodsSQL(slice span, cs columns) string {
 			k.Time, periodBits, values, from, slice.covers(k.Time.String()))
 	}
 	return fmt.Sprintf("SELECT PERIOD_NUMBER FROM (\n  %s\n  EXCEPT\n  %s\n)",
-		digests(snowflake.List(cs, column.converted), k.From.String()), digests(cs.list("#"), k.layout.stored))
+		digests(sqltext.List(cs, column.converted), k.From.String()), digests(cs.list("#"), k.layout.stored))
 }

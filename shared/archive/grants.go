@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Grants lists what the archiver's role needs.
@@ -21,7 +22,7 @@ func Grants(env *config.Env) []snowflake.Grant {
 	return grants
 }
 
-func createTables(schema snowflake.Name) snowflake.Grant {
+func createTables(schema sqltext.Name) snowflake.Grant {
 	return snowflake.Grant{Privilege: "CREATE TABLE", On: "SCHEMA", Name: schema}
 }
 
@@ -31,21 +32,21 @@ func toRead(view config.View) []snowflake.Grant {
 	const shared = "SNOWFLAKE"
 	if view.From.DB != shared {
 		return []snowflake.Grant{
-			{Privilege: "USAGE", On: "DATABASE", Name: snowflake.Name{DB: view.From.DB}},
+			{Privilege: "USAGE", On: "DATABASE", Name: sqltext.Name{DB: view.From.DB}},
 			{Privilege: "USAGE", On: "SCHEMA", Name: view.From.With("")},
 			{Privilege: "SELECT", On: "TABLE", Name: view.From},
 		}
 	}
-	roles := []snowflake.Ident{view.Role}
+	roles := []sqltext.Ident{view.Role}
 	switch {
 	case view.From.Schema == "ORGANIZATION_USAGE" && !strings.HasPrefix(string(view.Role), "ORGANIZATION_"):
-		roles = []snowflake.Ident{"ORGANIZATION_USAGE_VIEWER"}
+		roles = []sqltext.Ident{"ORGANIZATION_USAGE_VIEWER"}
 	case view.Role == "":
-		roles = []snowflake.Ident{"OBJECT_VIEWER", "USAGE_VIEWER", "GOVERNANCE_VIEWER", "SECURITY_VIEWER"}
+		roles = []sqltext.Ident{"OBJECT_VIEWER", "USAGE_VIEWER", "GOVERNANCE_VIEWER", "SECURITY_VIEWER"}
 	}
 	var grants []snowflake.Grant
 	for _, role := range roles {
-		grants = append(grants, snowflake.Grant{On: "DATABASE ROLE", Name: snowflake.Name{DB: shared, Object: role}})
+		grants = append(grants, snowflake.Grant{On: "DATABASE ROLE", Name: sqltext.Name{DB: shared, Object: role}})
 	}
 	return grants
 }

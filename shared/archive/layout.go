@@ -6,42 +6,42 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The columns that firn adds to an archive table.
 var (
 	// firstBatch brought the row, and lastBatch last changed it. Both are NULL in
 	// a row that was adopted and has not changed since.
-	firstBatch = own("_BATCH", snowflake.Number)
-	lastBatch  = own("_LAST_BATCH", snowflake.Number)
+	firstBatch = own("_BATCH", sqltext.Number)
+	lastBatch  = own("_LAST_BATCH", sqltext.Number)
 	// rowID tells identical bucket rows apart, so that one of them can settle.
-	rowID        = own("_ROW_ID", snowflake.Varchar)
-	validFrom    = own("_VALID_FROM", snowflake.TimestampLTZ)
-	validTo      = own("_VALID_TO", snowflake.TimestampLTZ)
-	missingSince = own("_MISSING_SINCE", snowflake.TimestampLTZ)
+	rowID        = own("_ROW_ID", sqltext.Varchar)
+	validFrom    = own("_VALID_FROM", sqltext.TimestampLTZ)
+	validTo      = own("_VALID_TO", sqltext.TimestampLTZ)
+	missingSince = own("_MISSING_SINCE", sqltext.TimestampLTZ)
 
-	ownColumns = map[config.ViewKind][]snowflake.Column{
+	ownColumns = map[config.ViewKind][]sqltext.Column{
 		config.EventView:  {firstBatch, lastBatch},
 		config.BucketView: {firstBatch, lastBatch, rowID},
 		config.StateView:  {firstBatch, lastBatch, validFrom, validTo, missingSince},
 	}
 )
 
-func own(name snowflake.Ident, kind snowflake.Kind) snowflake.Column {
-	return snowflake.Column{Name: name, Type: snowflake.TypeOf(kind)}
+func own(name sqltext.Ident, kind sqltext.Kind) sqltext.Column {
+	return sqltext.Column{Name: name, Type: sqltext.TypeOf(kind)}
 }
 
 // isReserved reports whether an archive table or a temporary one may need the name.
-func isReserved(name snowflake.Ident) bool {
+func isReserved(name sqltext.Ident) bool {
 	const reserved = " _BATCH _LAST_BATCH _ROW_ID _VALID_FROM _VALID_TO _MISSING_SINCE _AT _HASH _COPY _HELD _STORED _NEW _ID _RANK _MATE _ACTION "
 	return strings.Contains(reserved, " "+string(name)+" ")
 }
 
 // column is one that the source has now, under the type that the archive gives it.
 type column struct {
-	snowflake.Column
-	source snowflake.Type
+	sqltext.Column
+	source sqltext.Type
 	// key columns identify a row, and changing ones follow the source.
 	key, changing bool
 	// retyped ones have had another type, so equal values may no longer compare equal.
@@ -52,7 +52,7 @@ type column struct {
 
 // converted reads the column from the source, as the archive's type.
 func (c column) converted() string {
-	return convert(snowflake.Column{Name: c.Name, Type: c.source}, c.Type)
+	return convert(sqltext.Column{Name: c.Name, Type: c.source}, c.Type)
 }
 
 // layout is how a view's columns stand in the archive on this run.
@@ -65,10 +65,10 @@ type layout struct {
 	stored string
 }
 
-func (k *keeper) layOut(source, table []snowflake.Column) layout {
+func (k *keeper) layOut(source, table []sqltext.Column) layout {
 	l := layout{stored: k.Table.String()}
 	var padded []string
-	pad := func(want snowflake.Column) {
+	pad := func(want sqltext.Column) {
 		if have, ok := find(table, want.Name); ok {
 			padded = append(padded, convert(have, want.Type)+" AS "+want.Name.String())
 		} else {
@@ -76,7 +76,7 @@ func (k *keeper) layOut(source, table []snowflake.Column) layout {
 		}
 	}
 	for _, from := range source {
-		c := column{Column: snowflake.Column{Name: from.Name, Type: roomy(from.Type)}, source: from.Type}
+		c := column{Column: sqltext.Column{Name: from.Name, Type: roomy(from.Type)}, source: from.Type}
 		if have, ok := find(table, from.Name); ok {
 			c.Type = wider(have.Type, from.Type)
 			_, replaced := find(table, formerName(from.Name, 1))
@@ -107,11 +107,11 @@ func (k *keeper) layOut(source, table []snowflake.Column) layout {
 	return l
 }
 
-func find(columns []snowflake.Column, name snowflake.Ident) (snowflake.Column, bool) {
-	if i := slices.IndexFunc(columns, func(c snowflake.Column) bool { return c.Name == name }); i >= 0 {
+func find(columns []sqltext.Column, name sqltext.Ident) (sqltext.Column, bool) {
+	if i := slices.IndexFunc(columns, func(c sqltext.Column) bool { return c.Name == name }); i >= 0 {
 		return columns[i], true
 	}
-	return snowflake.Column{}, false
+	return sqltext.Column{}, false
 }
 
 // columns writes SQL a column at a time. In a pattern, # stands for its name.
@@ -137,7 +137,7 @@ func (cs columns) with(pattern string) []string {
 
 func (cs columns) list(pattern string) string { return strings.Join(cs.with(pattern), ", ") }
 
-func (cs columns) names() (names []snowflake.Ident) {
+func (cs columns) names() (names []sqltext.Ident) {
 	for _, c := range cs {
 		names = append(names, c.Name)
 	}

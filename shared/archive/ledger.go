@@ -10,11 +10,12 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // ledger is the archive's bookkeeping. It is only ever appended to, so it is an
 // audit trail, and views that run side by side never wait for its lock.
-type ledger struct{ schema, batches, gaps snowflake.Name }
+type ledger struct{ schema, batches, gaps sqltext.Name }
 
 func ledgerOf(env *config.Env) ledger {
 	schema := env.Schema("ARCHIVE")
@@ -55,8 +56,8 @@ type position struct {
 	Reconcile  time.Time `json:"reconcile,omitzero"`
 	Reconciled time.Time `json:"reconciled,omitzero"`
 	// Columns are the source's at the last run, and Drifted is when they last changed.
-	Columns []snowflake.Ident `json:"columns,omitempty"`
-	Drifted time.Time         `json:"drifted,omitzero"`
+	Columns []sqltext.Ident `json:"columns,omitempty"`
+	Drifted time.Time       `json:"drifted,omitzero"`
 	// Gaps repeats the table of gaps, which spares each run a statement.
 	Gaps []Gap `json:"gaps,omitempty"`
 }
@@ -65,22 +66,22 @@ const positionVersion = 1
 
 // positions returns where each view's table stands, if it has a position. It looks
 // at the last weeks first, so that a run's reading does not grow with the ledger.
-func (l ledger) positions(ctx context.Context, session *snowflake.Session, views []config.View, now time.Time) (map[snowflake.Name]position, error) {
-	positions := map[snowflake.Name]position{}
+func (l ledger) positions(ctx context.Context, session *snowflake.Session, views []config.View, now time.Time) (map[sqltext.Name]position, error) {
+	positions := map[sqltext.Name]position{}
 	read := func(condition string) error {
 		return session.Each(ctx, func(row snowflake.Row) error {
 			p := position{Batch: row.Int("BATCH"), RunAt: row.Time("RUN_AT"), Since: row.Time("COVERED_FROM"), Through: row.Time("COVERED_TO")}
-			table, err := snowflake.ParseName(row.Text("TABLE_NAME"))
+			table, err := sqltext.ParseName(row.Text("TABLE_NAME"))
 			err = errors.Join(err, json.Unmarshal([]byte(row.Text("PROGRESS")), &p))
 			positions[table] = p
 			return err
 		}, fmt.Sprintf(`SELECT TABLE_NAME, BATCH, RUN_AT, COVERED_FROM, COVERED_TO, PROGRESS FROM %s WHERE %s
 QUALIFY ROW_NUMBER() OVER (PARTITION BY TABLE_NAME ORDER BY BATCH DESC) = 1`, l.batches, condition))
 	}
-	err := read("RUN_AT >= " + snowflake.Literal(now.Add(-reconcileCycle)))
+	err := read("RUN_AT >= " + sqltext.Literal(now.Add(-reconcileCycle)))
 	views = slices.DeleteFunc(slices.Clone(views), func(view config.View) bool { return positions[view.Table].Batch > 0 })
 	if err == nil && len(views) > 0 {
-		err = read("TABLE_NAME IN (" + snowflake.List(views, func(view config.View) string { return snowflake.Literal(view.Table.Display()) }) + ")")
+		err = read("TABLE_NAME IN (" + sqltext.List(views, func(view config.View) string { return sqltext.Literal(view.Table.Display()) }) + ")")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger in %s: %w", l.schema.Display(), err)

@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // apply carries out a difference's plan, and commits with it the progress that
@@ -44,7 +45,7 @@ func (k *keeper) revise(ctx context.Context, d difference, number int64) (Counts
 		others = fmt.Sprintf(`
 WHEN MATCHED AND p._ACTION = 'miss' AND a.%[1]s IS NULL AND %[5]s THEN UPDATE SET %[1]s = %[3]s, %[4]s
 WHEN MATCHED THEN UPDATE SET %[2]s = COALESCE(a.%[1]s, %[3]s), %[4]s`,
-			missingSince.Name, validTo.Name, snowflake.Literal(k.now), stamp, snowflake.Literal(d.held > 0))
+			missingSince.Name, validTo.Name, sqltext.Literal(k.now), stamp, sqltext.Literal(d.held > 0))
 	case config.EventView:
 	}
 	counts, err := snowflake.One(ctx, k.Session, func(row snowflake.Row) Counts {
@@ -79,7 +80,7 @@ func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Co
 	case config.BucketView:
 		names, values = names+", "+rowID.Name.String(), values+", UUID_STRING()"
 	case config.StateView:
-		names, values = names+", "+validFrom.Name.String(), values+", "+snowflake.Literal(k.now)
+		names, values = names+", "+validFrom.Name.String(), values+", "+sqltext.Literal(k.now)
 	case config.EventView:
 	}
 	insert := fmt.Sprintf("INSERT INTO %s (%[2]s, %s)\nSELECT %[2]s, %[4]s FROM (%s)", k.Table, cs.list("#"), names, values, k.additionsSQL(d))

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Status says how the work on one view ended.
@@ -34,8 +34,8 @@ const (
 
 // Outcome is what a run did with one view.
 type Outcome struct {
-	View   snowflake.Ident `json:"view"`
-	Table  snowflake.Name  `json:"table"`
+	View   sqltext.Ident   `json:"view"`
+	Table  sqltext.Name    `json:"table"`
 	Kind   config.ViewKind `json:"kind"`
 	Status Status          `json:"status"`
 	// Optional marks a skipped view that only some editions have.

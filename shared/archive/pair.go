@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
-func (k *keeper) pairTable() snowflake.Name { return k.ledger.schema.With("_PAIRS") }
+func (k *keeper) pairTable() sqltext.Name { return k.ledger.schema.With("_PAIRS") }
 
 // pair decides which new rows are orphans that have changed, and sets their _MATE.
 //
@@ -89,7 +89,7 @@ FROM (
 // of figures. _RANK breaks ties so that like rows mate in order, in one round.
 func (k *keeper) mateSQL(condition string) string {
 	distance := chain(k.layout.columns.each(func(c column) string {
-		if c.Type.Kind == snowflake.Varchar {
+		if c.Type.Kind == sqltext.Varchar {
 			return "IFF(EQUAL_NULL(n.#, o.#), 0, 1000)"
 		}
 		return "IFF(EQUAL_NULL(n.#, o.#), 0, 1)"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // edgeMargin is how long before it expires a bucket may already be partial.
@@ -48,7 +48,7 @@ func (k *keeper) changesSQL() string {
 	switch k.Kind {
 	case config.BucketView:
 		// As a bucket expires its figures shrink, and that is not news.
-		edge := fmt.Sprintf("COALESCE(o._AT < %s, FALSE)", snowflake.Literal(k.horizon().Add(edgeMargin)))
+		edge := fmt.Sprintf("COALESCE(o._AT < %s, FALSE)", sqltext.Literal(k.horizon().Add(edgeMargin)))
 		joined = fmt.Sprintf(" LEFT JOIN (%s) m ON m._ID = o._ID", k.mergedAwaySQL())
 		action = fmt.Sprintf("WHEN n._ID IS NULL THEN IFF(m._ID IS NULL OR %[1]s, NULL, 'remove') WHEN %[1]s AND %s THEN NULL %s", edge, k.shrank(), action)
 	case config.StateView:
@@ -66,7 +66,7 @@ func (k *keeper) shrank() string {
 		switch {
 		case !c.changing:
 			return ""
-		case c.Type.Kind == snowflake.Number || c.Type.Kind == snowflake.Float:
+		case c.Type.Kind == sqltext.Number || c.Type.Kind == sqltext.Float:
 			return "ABS(n.#) < ABS(o.#)"
 		case c.Type.IsSemiStructured() || c.retyped:
 			return "n.# <> o.#"
@@ -85,7 +85,7 @@ func (k *keeper) mergedAwaySQL() string {
 			switch {
 			case c.key:
 				return "EQUAL_NULL(h.#, o.#)"
-			case c.source.Kind == snowflake.Varchar && !c.retyped:
+			case c.source.Kind == sqltext.Varchar && !c.retyped:
 				return "(h.# IS NULL OR h.# = o.#)"
 			default:
 				return ""

@@ -8,10 +8,11 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // describeSource returns the columns to archive.
-func (k *keeper) describeSource(ctx context.Context) ([]snowflake.Column, error) {
+func (k *keeper) describeSource(ctx context.Context) ([]sqltext.Column, error) {
 	columns, err := k.Describe(ctx, k.From)
 	if err != nil && !snowflake.Retryable(err) {
 		// Snowflake does not promise DESCRIBE on a shared view to a role that can read it.
@@ -33,8 +34,8 @@ func (k *keeper) describeSource(ctx context.Context) ([]snowflake.Column, error)
 			}
 		}
 	}
-	columns = slices.DeleteFunc(columns, func(c snowflake.Column) bool { return slices.Contains(k.Exclude, c.Name) })
-	if i := slices.IndexFunc(columns, func(c snowflake.Column) bool { return isReserved(c.Name) }); i >= 0 {
+	columns = slices.DeleteFunc(columns, func(c sqltext.Column) bool { return slices.Contains(k.Exclude, c.Name) })
+	if i := slices.IndexFunc(columns, func(c sqltext.Column) bool { return isReserved(c.Name) }); i >= 0 {
 		return nil, fmt.Errorf("firn uses the name of the column %s for itself: add it to the view's exclude", columns[i].Name.Display())
 	}
 	if at, _ := find(columns, k.Time); k.Kind != config.StateView && timeRank(at.Type) == 0 {
@@ -67,7 +68,7 @@ func (k *keeper) checkWitness(ctx context.Context) error {
 	if k.Witness == "" || k.outcome.Added > 0 {
 		return nil
 	}
-	hasRows := func(view snowflake.Name) (bool, error) {
+	hasRows := func(view sqltext.Name) (bool, error) {
 		rows, err := k.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s LIMIT 1", view))
 		return len(rows.Rows) > 0, err
 	}

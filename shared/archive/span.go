@@ -9,6 +9,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // span is a stretch of a view, from one time up to another. A zero end is open.
@@ -29,7 +30,7 @@ var dawn = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 var dusk = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func isUndated(column string) string {
-	return either(column+" IS NULL", column+" < "+snowflake.Literal(dawn))
+	return either(column+" IS NULL", column+" < "+sqltext.Literal(dawn))
 }
 
 func (s span) covers(column string) string {
@@ -42,10 +43,10 @@ func (s span) covers(column string) string {
 		bounds = append(bounds, either(stretches...))
 	}
 	if !s.from.IsZero() {
-		bounds = append(bounds, column+" >= "+snowflake.Literal(earlier(s.from, dusk)))
+		bounds = append(bounds, column+" >= "+sqltext.Literal(earlier(s.from, dusk)))
 	}
 	if !s.to.IsZero() && !s.to.After(dusk) {
-		bounds = append(bounds, column+" < "+snowflake.Literal(s.to))
+		bounds = append(bounds, column+" < "+sqltext.Literal(s.to))
 	}
 	if s.undated && len(bounds) > 0 {
 		return either(all(bounds...), isUndated(column))

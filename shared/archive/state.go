@@ -13,12 +13,13 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // State is the archiver's part of its run record. It decides what is due and
 // feeds `firn status`; what has been archived is known only to the ledger.
 type State struct {
-	Views map[snowflake.Ident]ViewState `json:"views,omitempty"`
+	Views map[sqltext.Ident]ViewState `json:"views,omitempty"`
 }
 
 // ViewState is the latest news of one view.
@@ -73,14 +74,14 @@ const problemPrefix = "view/"
 // failures that may pass, so that those views are retried soon; a lasting one
 // waits for the schedule, since each try wakes the warehouse.
 func settle(run *job.Run, record *job.Record[State], outcomes []Outcome) error {
-	configured := func(name snowflake.Ident) bool {
+	configured := func(name sqltext.Ident) bool {
 		return slices.ContainsFunc(run.Env.Archive.Views, func(view config.View) bool { return view.Name == name })
 	}
 	if record.State.Views == nil {
-		record.State.Views = map[snowflake.Ident]ViewState{}
+		record.State.Views = map[sqltext.Ident]ViewState{}
 	}
-	maps.DeleteFunc(record.State.Views, func(name snowflake.Ident, _ ViewState) bool { return !configured(name) })
-	record.Forget(problemPrefix, func(key string) bool { return configured(snowflake.Ident(key[len(problemPrefix):])) })
+	maps.DeleteFunc(record.State.Views, func(name sqltext.Ident, _ ViewState) bool { return !configured(name) })
+	record.Forget(problemPrefix, func(key string) bool { return configured(sqltext.Ident(key[len(problemPrefix):])) })
 
 	var passing []error
 	for _, o := range outcomes {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // open discovers the view's columns and makes the archive table fit them: it is
@@ -47,7 +48,7 @@ const (
 )
 
 // describe lays the view out. The table's columns are nil if there is no table.
-func (k *keeper) describe(ctx context.Context) (source, table []snowflake.Column, err error) {
+func (k *keeper) describe(ctx context.Context) (source, table []sqltext.Column, err error) {
 	if k.at.Version > positionVersion {
 		return nil, nil, fmt.Errorf("a later release of firn wrote %s: upgrade", k.Table.Display())
 	}
@@ -63,7 +64,7 @@ func (k *keeper) describe(ctx context.Context) (source, table []snowflake.Column
 
 func (k *keeper) create(ctx context.Context) error {
 	if _, err := k.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s, %s)", k.Table,
-		snowflake.List(k.layout.columns, column.String), snowflake.List(ownColumns[k.Kind], snowflake.Column.String))); err != nil {
+		sqltext.List(k.layout.columns, column.String), sqltext.List(ownColumns[k.Kind], sqltext.Column.String))); err != nil {
 		return fmt.Errorf("create %s: %w", k.Table.Display(), err)
 	}
 	if k.at.Version != 0 {
@@ -75,16 +76,16 @@ func (k *keeper) create(ctx context.Context) error {
 
 // alter adds the columns that the table lacks and widens those that are too
 // narrow. A column that the source has dropped stays, and is NULL in new rows.
-func (k *keeper) alter(ctx context.Context, source, table []snowflake.Column) error {
+func (k *keeper) alter(ctx context.Context, source, table []sqltext.Column) error {
 	var statements []string
-	var missing []snowflake.Column
+	var missing []sqltext.Column
 	prefix := "ALTER TABLE " + k.Table.String()
 	for _, have := range table {
 		if name, ok := strings.CutPrefix(string(have.Name), nextPrefix); ok {
 			// A replacement was interrupted: finish it if only the last step is left.
 			statement := fmt.Sprintf("%s DROP COLUMN %s", prefix, have.Name)
-			if _, old := find(table, snowflake.Ident(name)); !old {
-				statement = fmt.Sprintf("%s RENAME COLUMN %s TO %s", prefix, have.Name, snowflake.Ident(name))
+			if _, old := find(table, sqltext.Ident(name)); !old {
+				statement = fmt.Sprintf("%s RENAME COLUMN %s TO %s", prefix, have.Name, sqltext.Ident(name))
 			}
 			statements = append(statements, statement)
 		}
@@ -103,7 +104,7 @@ func (k *keeper) alter(ctx context.Context, source, table []snowflake.Column) er
 			}
 		}
 		if len(missing) > 0 {
-			k.note("new columns: %s", snowflake.List(missing, func(c snowflake.Column) string { return c.Name.Display() }))
+			k.note("new columns: %s", sqltext.List(missing, func(c sqltext.Column) string { return c.Name.Display() }))
 		}
 		for _, c := range ownColumns[k.Kind] {
 			if _, ok := find(table, c.Name); !ok {
@@ -112,7 +113,7 @@ func (k *keeper) alter(ctx context.Context, source, table []snowflake.Column) er
 		}
 	}
 	if len(missing) > 0 {
-		statements = append(statements, prefix+" ADD COLUMN "+snowflake.List(missing, func(c snowflake.Column) string { return "IF NOT EXISTS " + c.String() }))
+		statements = append(statements, prefix+" ADD COLUMN "+sqltext.List(missing, func(c sqltext.Column) string { return "IF NOT EXISTS " + c.String() }))
 	}
 	if len(statements) == 0 {
 		k.layout = k.layOut(source, table)
@@ -135,13 +136,13 @@ func (k *keeper) alter(ctx context.Context, source, table []snowflake.Column) er
 // nextPrefix marks a column that is being filled to replace another.
 const nextPrefix = "_NEXT_"
 
-func formerName(name snowflake.Ident, generation int) snowflake.Ident {
-	return snowflake.Ident(fmt.Sprintf("_FORMER_%d_%s", generation, string(name)))
+func formerName(name sqltext.Ident, generation int) sqltext.Ident {
+	return sqltext.Ident(fmt.Sprintf("_FORMER_%d_%s", generation, string(name)))
 }
 
 // replace changes a column's type, which Snowflake cannot do in place. The old
 // column stays under another name, so no conversion can lose anything.
-func (k *keeper) replace(table []snowflake.Column, have snowflake.Column, to snowflake.Type) []string {
+func (k *keeper) replace(table []sqltext.Column, have sqltext.Column, to sqltext.Type) []string {
 	next, generation := nextPrefix+have.Name, 1
 	for {
 		if _, taken := find(table, formerName(have.Name, generation)); !taken {

@@ -3,48 +3,48 @@ package archive
 import (
 	"fmt"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // roomy is the type that a new column gets: the source's own, but text at full
 // length, which costs nothing and spares an ALTER when the view outgrows its own.
-func roomy(t snowflake.Type) snowflake.Type {
-	if t.Kind == snowflake.Varchar {
-		t.Size = max(t.Size, snowflake.TypeOf(snowflake.Varchar).Size)
+func roomy(t sqltext.Type) sqltext.Type {
+	if t.Kind == sqltext.Varchar {
+		t.Size = max(t.Size, sqltext.TypeOf(sqltext.Varchar).Size)
 	}
 	return t
 }
 
 // wider returns a type that holds both what the archive has and what the source
 // now sends. That is the archive's own, wherever it will do.
-func wider(have, source snowflake.Type) snowflake.Type {
-	text := snowflake.TypeOf(snowflake.Varchar)
+func wider(have, source sqltext.Type) sqltext.Type {
+	text := sqltext.TypeOf(sqltext.Varchar)
 	switch {
-	case have.Kind == snowflake.Number && source.Kind == snowflake.Number:
+	case have.Kind == sqltext.Number && source.Kind == sqltext.Number:
 		scale, digits := max(have.Scale, source.Scale), max(have.Size-have.Scale, source.Size-source.Scale)
 		// 38 digits rarely hold both in theory. Twenty whole ones hold any 64-bit id.
 		if 38-scale < min(digits, 20) {
 			return text
 		}
-		return snowflake.Type{Kind: snowflake.Number, Size: min(38, digits+scale), Scale: scale}
+		return sqltext.Type{Kind: sqltext.Number, Size: min(38, digits+scale), Scale: scale}
 	case have.Kind == source.Kind:
 		have.Size = max(have.Size, source.Size)
 		return have
 	case have.IsSemiStructured() || source.IsSemiStructured():
-		return snowflake.TypeOf(snowflake.Variant)
+		return sqltext.TypeOf(sqltext.Variant)
 	case timeRank(have) > 0 && timeRank(source) > 0:
 		if timeRank(source) > timeRank(have) {
 			have.Kind = source.Kind
 		}
 		have.Size = max(have.Size, source.Size)
 		return have
-	case have.Kind == snowflake.Number && source.Kind == snowflake.Float:
+	case have.Kind == sqltext.Number && source.Kind == sqltext.Float:
 		return source
-	case source.Kind == snowflake.Float:
+	case source.Kind == sqltext.Float:
 		// Not text, since Snowflake prints a FLOAT with fewer digits than it has.
-		return snowflake.TypeOf(snowflake.Variant)
-	case have.Kind == snowflake.Float && source.Kind == snowflake.Number:
-		return wider(snowflake.Type{Kind: snowflake.Number, Size: 38, Scale: 18}, source)
+		return sqltext.TypeOf(sqltext.Variant)
+	case have.Kind == sqltext.Float && source.Kind == sqltext.Number:
+		return wider(sqltext.Type{Kind: sqltext.Number, Size: 38, Scale: 18}, source)
 	default:
 		text.Size = max(text.Size, have.Size, source.Size)
 		return text
@@ -53,29 +53,29 @@ func wider(have, source snowflake.Type) snowflake.Type {
 
 // timeRank orders dates and timestamps by what they can hold, in a session whose
 // zone is UTC. It is zero for other types.
-func timeRank(t snowflake.Type) int {
-	return map[snowflake.Kind]int{snowflake.Date: 1, snowflake.TimestampNTZ: 2, snowflake.TimestampLTZ: 3, snowflake.TimestampTZ: 4}[t.Kind]
+func timeRank(t sqltext.Type) int {
+	return map[sqltext.Kind]int{sqltext.Date: 1, sqltext.TimestampNTZ: 2, sqltext.TimestampLTZ: 3, sqltext.TimestampTZ: 4}[t.Kind]
 }
 
 // alike reports whether two types differ at most in their length or precision,
 // which is all that Snowflake can change in place.
-func alike(a, b snowflake.Type) bool {
-	return a == b || a.Kind == b.Kind && a.Scale == b.Scale && (a.Kind == snowflake.Varchar || a.Kind == snowflake.Number)
+func alike(a, b sqltext.Type) bool {
+	return a == b || a.Kind == b.Kind && a.Scale == b.Scale && (a.Kind == sqltext.Varchar || a.Kind == sqltext.Number)
 }
 
 // convert reads a column as a wider type.
-func convert(c snowflake.Column, to snowflake.Type) string {
+func convert(c sqltext.Column, to sqltext.Type) string {
 	switch {
 	case alike(c.Type, to):
 		return c.Name.String()
-	case to.Kind == snowflake.Variant:
+	case to.Kind == sqltext.Variant:
 		return fmt.Sprintf("TO_VARIANT(%s)", c.Name)
-	case c.Type.Kind == snowflake.Float && to.Kind == snowflake.Number:
+	case c.Type.Kind == sqltext.Float && to.Kind == sqltext.Number:
 		return fmt.Sprintf("IFF(ABS(%[1]s) < 1e19, %[1]s, NULL)::%s", c.Name, to)
-	case c.Type.IsTimestamp() && to.Kind == snowflake.Varchar:
+	case c.Type.IsTimestamp() && to.Kind == sqltext.Varchar:
 		// A cast would follow the account's output format, which drops digits by default.
 		format := `YYYY-MM-DD"T"HH24:MI:SS.FF9`
-		if c.Type.Kind != snowflake.TimestampNTZ {
+		if c.Type.Kind != sqltext.TimestampNTZ {
 			format += "TZH:TZM"
 		}
 		return fmt.Sprintf("TO_VARCHAR(%s, '%s')::%s", c.Name, format, to)

@@ -10,6 +10,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Verify compares the archive with all that the source still holds. Without
@@ -37,7 +38,7 @@ func (k *keeper) verify(ctx context.Context) (err error) {
 	if k.crew.writes {
 		err = k.open(ctx)
 	} else {
-		var table []snowflake.Column
+		var table []sqltext.Column
 		if _, table, err = k.describe(ctx); table == nil {
 			k.start(k.Keep.Duration)
 		}

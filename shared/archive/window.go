@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // errRepeatedKey undoes a batch whose fresh rows need a closer look.
@@ -72,7 +73,7 @@ func (k *keeper) appendFresh(ctx context.Context, slice span, newest time.Time, 
 func (k *keeper) insertFresh(ctx context.Context, slice, fresh span, number int64) (Counts, error) {
 	cs, at := k.layout.columns, k.Time.String()
 	insert := fmt.Sprintf("INSERT INTO %s (%s, %s, %s)\nSELECT %s, %d, %[6]d FROM %s WHERE %s",
-		k.Table, cs.list("#"), firstBatch.Name, lastBatch.Name, snowflake.List(cs, column.converted), number, k.From, fresh.covers(at))
+		k.Table, cs.list("#"), firstBatch.Name, lastBatch.Name, sqltext.List(cs, column.converted), number, k.From, fresh.covers(at))
 	if earlier(k.now, fresh.to).Sub(fresh.from) > orderedFrom {
 		insert += " ORDER BY " + at
 	}
@@ -88,7 +89,7 @@ func (k *keeper) insertFresh(ctx context.Context, slice, fresh span, number int6
 		slice = fresh // no earlier row can have such a key
 	}
 	repeated, err := k.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s WHERE %s GROUP BY HASH(%s) HAVING COUNT(*) > 1 AND MAX(%s) >= %s LIMIT 1",
-		k.Table, slice.covers(at), cs.identifying().list("#"), at, snowflake.Literal(fresh.from)))
+		k.Table, slice.covers(at), cs.identifying().list("#"), at, sqltext.Literal(fresh.from)))
 	if err == nil && len(repeated.Rows) > 0 {
 		err = errRepeatedKey
 	}

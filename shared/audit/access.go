@@ -5,6 +5,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Reads asks who read an object or a column, directly or through a view.
@@ -106,7 +107,7 @@ func (q *inquiry) doubtViews(target config.Path) {
 	dependencies := source{"OBJECT_DEPENDENCIES", "REFERENCED_DATABASE REFERENCED_SCHEMA REFERENCED_OBJECT_NAME REFERENCED_OBJECT_DOMAIN " +
 		"REFERENCING_DATABASE REFERENCING_SCHEMA REFERENCING_OBJECT_NAME" + versions}
 	q.each(with(q.read(dependencies))+`SELECT `+listed("REFERENCING_DATABASE || '.' || REFERENCING_SCHEMA || '.' || REFERENCING_OBJECT_NAME")+` AS OUTER_VIEWS
-FROM OBJECT_DEPENDENCIES WHERE `+kindOf("REFERENCED_OBJECT_DOMAIN")+` IN ('VIEW', 'SECURE_VIEW') AND COALESCE(`+vanished+` > `+snowflake.Literal(q.Period.Since)+`, TRUE)
+FROM OBJECT_DEPENDENCIES WHERE `+kindOf("REFERENCED_OBJECT_DOMAIN")+` IN ('VIEW', 'SECURE_VIEW') AND COALESCE(`+vanished+` > `+sqltext.Literal(q.Period.Since)+`, TRUE)
   AND REPLACE(REFERENCED_DATABASE || '.' || REFERENCED_SCHEMA || '.' || REFERENCED_OBJECT_NAME, '"', '') = `+objectOf(target), func(row snowflake.Row) {
 		if !row.Null("OUTER_VIEWS") {
 			q.doubt("Snowflake does not record reads of the view %s through what is built on it: ask about %s too", target.Name.Display(), row.Text("OUTER_VIEWS"))

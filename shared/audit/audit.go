@@ -15,6 +15,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Question is what Reads, Writes, User, Logins, Grants, Tag, Exports and Spend return.
@@ -129,9 +130,9 @@ type inquiry struct {
 	answer Answer
 
 	// needed lists the views whose coverage is the answer's.
-	needed []snowflake.Ident
+	needed []sqltext.Ident
 	// columns holds those of each archive table that was looked at; none if it is absent.
-	columns map[snowflake.Ident][]snowflake.Column
+	columns map[sqltext.Ident][]sqltext.Column
 	// ledger holds each archive table's runs, once it has been read.
 	ledger map[string]runs
 	// reachesBack is set if the rows' own dates answer for a time before the archive began.
@@ -139,11 +140,11 @@ type inquiry struct {
 	// ifEmpty, if set, looks for reasons that matter only when the first section has no rows.
 	ifEmpty func()
 	// batches, if set, narrows views to the rows that are new.
-	batches map[snowflake.Ident]batchRange
+	batches map[sqltext.Ident]batchRange
 }
 
 func newInquiry(ctx context.Context, from lineage.Reader, options Options) *inquiry {
-	return &inquiry{Reader: from, Options: options, ctx: ctx, answer: Answer{Notes: []string{}}, columns: map[snowflake.Ident][]snowflake.Column{}}
+	return &inquiry{Reader: from, Options: options, ctx: ctx, answer: Answer{Notes: []string{}}, columns: map[sqltext.Ident][]sqltext.Column{}}
 }
 
 func (q *inquiry) section(name, title, query string) {

@@ -8,6 +8,7 @@ import (
 	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // mostLines is how many findings an alert spells out.
@@ -15,7 +16,7 @@ const mostLines = 20
 
 // examine returns a watch's alert for some batches, or none. It names users, roles and objects,
 // and holds nothing else of the rows.
-func (q *inquiry) examine(watch config.Watch, fresh map[snowflake.Ident]batchRange) (found alert.Alert) {
+func (q *inquiry) examine(watch config.Watch, fresh map[sqltext.Ident]batchRange) (found alert.Alert) {
 	switch {
 	case watch.Query != "":
 		found = q.ownQuery(watch, fresh[watch.View])
@@ -31,7 +32,7 @@ func (q *inquiry) examine(watch config.Watch, fresh map[snowflake.Ident]batchRan
 }
 
 // require fails a watch that, for want of a column, would find nothing.
-func (q *inquiry) require(view snowflake.Ident, columns ...snowflake.Ident) {
+func (q *inquiry) require(view sqltext.Ident, columns ...sqltext.Ident) {
 	for _, column := range columns {
 		if !q.keeps(view, column) && q.err == nil {
 			q.err = fmt.Errorf("the column %s of %s is not archived", column.Display(), view.Display())
@@ -57,7 +58,7 @@ func (q *inquiry) lines(ctes, query string, describe func(snowflake.Row) string)
 func notAllowed(column string, watch config.Watch) string {
 	var names []string
 	for _, text := range watch.Allow {
-		if name, err := snowflake.ParseIdent(text); err == nil {
+		if name, err := sqltext.ParseIdent(text); err == nil {
 			names = append(names, string(name))
 		}
 		names = append(names, text, strings.ToUpper(text))
@@ -65,12 +66,12 @@ func notAllowed(column string, watch config.Watch) string {
 	if names == nil {
 		return "TRUE"
 	}
-	return "COALESCE(" + column + " NOT IN (" + snowflake.List(slices.Compact(names), literal) + "), TRUE)"
+	return "COALESCE(" + column + " NOT IN (" + sqltext.List(slices.Compact(names), literal) + "), TRUE)"
 }
 
 func (q *inquiry) forbiddenReads(watch config.Watch, fresh batchRange) alert.Alert {
 	q.require(accessHistory.view, "USER_NAME", "DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED")
-	q.batches = map[snowflake.Ident]batchRange{accessHistory.view: fresh}
+	q.batches = map[sqltext.Ident]batchRange{accessHistory.view: fresh}
 	ctes, watched := []string{q.read(accessHistory, notAllowed("USER_NAME", watch)), touches}, []string{}
 	for _, path := range watch.Reads {
 		watched = append(watched, fmt.Sprintf("SELECT %s AS CONTAINER, NULLIF(%s, '') AS ONLY_COLUMN, NULL::TIMESTAMP_LTZ AS VANISHED", objectOf(path), literal(dotted(path.Column))))
@@ -106,7 +107,7 @@ UNION ALL SELECT `+statement+`, 'what is watched', FALSE FROM ELEMENTS WHERE SID
 
 // newGrants finds the grants whose first version is new, so a revocation raises nothing, and a
 // grant that was revoked before the archiver saw it does.
-func (q *inquiry) newGrants(watch config.Watch, fresh map[snowflake.Ident]batchRange) alert.Alert {
+func (q *inquiry) newGrants(watch config.Watch, fresh map[sqltext.Ident]batchRange) alert.Alert {
 	ctes := with(q.read(grantsToRoles), q.read(grantsToUsers), grantVersions, cte("ROLE_GRANTS", `SELECT NAME, GRANTED_TO, GRANTEE_NAME, LISTED_IN,
   MIN(COALESCE(_BATCH, 0)) AS FIRST_BATCH, MAX(COALESCE(_BATCH, 0)) AS LAST_BATCH, BOOLOR_AGG(DELETED_ON IS NULL AND VANISHED IS NULL) AS STANDS
 FROM VERSIONS WHERE PRIVILEGE = 'USAGE' AND GRANTED_ON = 'ROLE' GROUP BY LISTED_IN, `+grantKey))
@@ -136,7 +137,7 @@ FROM VERSIONS WHERE PRIVILEGE = 'USAGE' AND GRANTED_ON = 'ROLE' GROUP BY LISTED_
 		isNew = append(isNew, fmt.Sprintf("LISTED_IN = %s AND FIRST_BATCH > %d AND FIRST_BATCH <= %d", literal(view), fresh[view].after, fresh[view].through))
 	}
 	found := alert.Alert{Title: "a powerful role was granted", Action: "See who holds it with `firn audit grants ROLE --env " + q.Env.Name + "`, and revoke it if it was not meant."}
-	found.Detail = q.lines(ctes, "SELECT DISTINCT NAME, GRANTEE_NAME, GRANTED_TO, STANDS FROM ROLE_GRANTS\nWHERE NAME IN ("+snowflake.List(powerful, literal)+") AND ("+
+	found.Detail = q.lines(ctes, "SELECT DISTINCT NAME, GRANTEE_NAME, GRANTED_TO, STANDS FROM ROLE_GRANTS\nWHERE NAME IN ("+sqltext.List(powerful, literal)+") AND ("+
 		strings.Join(isNew, " OR ")+") AND "+notAllowed("GRANTEE_NAME", watch), func(row snowflake.Row) string {
 		line := row.Text("NAME")
 		if holds[line] != line {

@@ -7,6 +7,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // flow is a column that a tag's data reached, with the nearest tagged column that it came from.
@@ -19,7 +20,7 @@ type flow struct {
 
 // flows walks the lineage from every column that has a tag or inherits it. Those of a table that has
 // been dropped count too, since their data lives on.
-func (q *inquiry) flows(tag snowflake.Name) (flows []flow) {
+func (q *inquiry) flows(tag sqltext.Name) (flows []flow) {
 	if q.err != nil {
 		return nil
 	}
@@ -31,8 +32,8 @@ func (q *inquiry) flows(tag snowflake.Name) (flows []flow) {
 	var doubts lineage.Doubts
 	q.each(with(q.read(tagReferences, q.stood(tagReferences.view)), tagsSet)+
 		"SELECT DISTINCT TAG, LEVEL, P1, P2, P3, P4 FROM TAGS_SET WHERE LEVEL < 5 AND "+isTag(tag)+" ORDER BY 1, 2 DESC, 3, 4, 5, 6", func(row snowflake.Row) {
-		part := func(name string) snowflake.Ident { return snowflake.Ident(row.Text(name)) }
-		starts := []lineage.Ref{lineage.RefOf(snowflake.Name{DB: part("P1"), Schema: part("P2"), Object: part("P3")}, part("P4"))}
+		part := func(name string) sqltext.Ident { return sqltext.Ident(row.Text(name)) }
+		starts := []lineage.Ref{lineage.RefOf(sqltext.Name{DB: part("P1"), Schema: part("P2"), Object: part("P3")}, part("P4"))}
 		if row.Int("LEVEL") == 0 {
 			starts = columnsWithin(graph, "")
 		} else if row.Null("P4") {

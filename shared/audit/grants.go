@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var (
@@ -33,8 +34,8 @@ func kindOf(column string) string {
 
 // These stand for an open start and an open end.
 var (
-	always  = snowflake.Literal(time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC))
-	forever = snowflake.Literal(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
+	always  = sqltext.Literal(time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC))
+	forever = sqltext.Literal(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))
 )
 
 // Grants asks who could reach an object through the role hierarchy: at the period's end or, if it
@@ -72,14 +73,14 @@ func (q *inquiry) heldGrants() string {
 	return cte("HELD", `SELECT * FROM (
   SELECT `+grantKey+`, COALESCE(CREATED_ON, MIN(_VALID_FROM), `+always+`) AS HELD_FROM,
     LEAST(MAX(COALESCE(EXPIRES_ON, `+forever+`)), MAX(COALESCE(VANISHED, `+forever+`)),
-      IFF(MAX(IFF(DELETED_ON IS NULL, _VALID_FROM, NULL)) BETWEEN MAX(IFF(DELETED_ON IS NULL, NULL, _VALID_FROM)) AND `+snowflake.Literal(q.instant())+`,
+      IFF(MAX(IFF(DELETED_ON IS NULL, _VALID_FROM, NULL)) BETWEEN MAX(IFF(DELETED_ON IS NULL, NULL, _VALID_FROM)) AND `+sqltext.Literal(q.instant())+`,
         `+forever+`, COALESCE(MAX(DELETED_ON), `+forever+`))) AS HELD_UNTIL
   FROM VERSIONS GROUP BY `+grantKey+`
 ) WHERE `+q.overlaps("HELD_FROM", "HELD_UNTIL"))
 }
 
 func (q *inquiry) overlaps(from, until string) string {
-	return fmt.Sprintf("%s <= %s AND %s > %s", from, snowflake.Literal(q.instant()), until, snowflake.Literal(q.opening()))
+	return fmt.Sprintf("%s <= %s AND %s > %s", from, sqltext.Literal(q.instant()), until, sqltext.Literal(q.opening()))
 }
 
 // opening is the first moment of a period that, with no start, is an instant.
@@ -90,7 +91,7 @@ func (q *inquiry) opening() time.Time {
 	return q.Period.Since
 }
 
-func grantedOn(name snowflake.Name) string {
+func grantedOn(name sqltext.Name) string {
 	switch {
 	case name.Object != "":
 		// A function's name ends in its signature.
@@ -104,7 +105,7 @@ func grantedOn(name snowflake.Name) string {
 }
 
 // seeds are the grants on the object, and the USAGE of its database and schema that they need.
-func seeds(name snowflake.Name) string {
+func seeds(name sqltext.Name) string {
 	const columns = "PRIVILEGE, GRANTED_ON, GRANTED_TO AS HOLDER_KIND, GRANTEE_NAME AS HOLDER, NULL::VARCHAR AS VIA, 0 AS STEPS, HELD_FROM, HELD_UNTIL\nFROM HELD WHERE "
 	query := "SELECT 'object' AS PART, " + columns + grantedOn(name)
 	if name.Schema != "" {
@@ -114,7 +115,7 @@ func seeds(name snowflake.Name) string {
 	return cte("STEP_0", query)
 }
 
-func hasUsage(name snowflake.Name) string {
+func hasUsage(name sqltext.Name) string {
 	if name.Schema == "" {
 		return "NULL::BOOLEAN"
 	}

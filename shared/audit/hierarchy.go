@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // memberships says who holds each role. Owning a role does not give its privileges, and every user
 // holds PUBLIC. A grantee that is a database role comes without its database, but can only hold
 // what lies in its own.
-func (q *inquiry) memberships(database snowflake.Ident) string {
+func (q *inquiry) memberships(database sqltext.Ident) string {
 	return cte("MEMBERS", `SELECT GRANTED_ON AS ROLE_KIND, NAME AS ROLE_NAME, GRANTED_TO AS MEMBER_KIND, GRANTEE_NAME AS MEMBER, HELD_FROM, HELD_UNTIL
 FROM HELD WHERE PRIVILEGE = 'USAGE' AND ENDSWITH(GRANTED_ON, 'ROLE') AND (GRANTED_ON = 'ROLE' OR COALESCE(TABLE_CATALOG = `+literal(database)+`, TRUE))
 UNION ALL SELECT 'ROLE', 'PUBLIC', 'USER', NAME, COALESCE(CREATED_ON, `+always+`), COALESCE(MAX(DELETED_ON), MAX(COALESCE(`+vanished+`, `+forever+`)))
@@ -22,7 +23,7 @@ FROM HELD WHERE GRANTED_TO = 'USER' AND GRANTEE_NAME NOT IN (SELECT NAME FROM US
 // steps follows memberships a number of times, and keeps each holder's shortest way after each.
 // A recursive CTE could not: it must keep every way, and they multiply.
 func (q *inquiry) steps(count int) (ctes []string) {
-	from, until := "GREATEST(HELD_FROM, "+snowflake.Literal(q.opening())+")", "LEAST(HELD_UNTIL, "+snowflake.Literal(q.instant())+")"
+	from, until := "GREATEST(HELD_FROM, "+sqltext.Literal(q.opening())+")", "LEAST(HELD_UNTIL, "+sqltext.Literal(q.instant())+")"
 	const holder = "PART, PRIVILEGE, GRANTED_ON, HOLDER_KIND, HOLDER"
 	shortest := "\nQUALIFY ROW_NUMBER() OVER (PARTITION BY " + holder + ", " + from + ", " + until + " ORDER BY STEPS, VIA, HELD_FROM) = 1"
 	all := []string{"SELECT * FROM STEP_0"}

@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // liveSource is the table function of INFORMATION_SCHEMA that has a view's latest rows.
@@ -15,12 +16,12 @@ type liveSource struct {
 	// bound starts the names of the arguments that give the range.
 	bound, arguments string
 	key              string
-	lacks            []snowflake.Ident
+	lacks            []sqltext.Ident
 }
 
-var liveSources = map[snowflake.Ident]liveSource{
+var liveSources = map[sqltext.Ident]liveSource{
 	"LOGIN_HISTORY": {bound: "TIME_RANGE", key: "EVENT_ID EVENT_TIMESTAMP USER_NAME"},
-	"QUERY_HISTORY": {bound: "END_TIME_RANGE", key: "QUERY_ID", arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []snowflake.Ident{"ROWS_UNLOADED"}},
+	"QUERY_HISTORY": {bound: "END_TIME_RANGE", key: "QUERY_ID", arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []sqltext.Ident{"ROWS_UNLOADED"}},
 }
 
 const (
@@ -42,7 +43,7 @@ func (q *inquiry) withLive(s source, live liveSource, archived string) string {
 	}
 	q.doubt("INFORMATION_SCHEMA.%s, read from %s to now, shows only the users and warehouses that your role may monitor", s.view.Display(), stamp(start))
 
-	columns := s.list(func(name snowflake.Ident) bool { return !slices.Contains(live.lacks, name) })
+	columns := s.list(func(name sqltext.Ident) bool { return !slices.Contains(live.lacks, name) })
 	var pages, same []string
 	for _, call := range q.liveCalls(s.view, live, start) {
 		pages = append(pages, "SELECT "+columns+"\nFROM "+call)
@@ -61,13 +62,13 @@ func (q *inquiry) withLive(s source, live liveSource, archived string) string {
 // liveCalls halves the time from start to the present until no call's page is full. The calls
 // overlap, since Snowflake does not say whether a range holds its ends. The last has no end,
 // and so has the queries that are still running.
-func (q *inquiry) liveCalls(view snowflake.Ident, live liveSource, start time.Time) (calls []string) {
+func (q *inquiry) liveCalls(view sqltext.Ident, live liveSource, start time.Time) (calls []string) {
 	type span struct{ from, to time.Time }
 	for spans := []span{{start, q.Now}}; len(spans) > 0 && q.err == nil; spans = spans[1:] {
 		s := spans[0]
-		arguments := fmt.Sprintf("%s_START => %s", live.bound, snowflake.Literal(s.from.Add(-time.Millisecond)))
+		arguments := fmt.Sprintf("%s_START => %s", live.bound, sqltext.Literal(s.from.Add(-time.Millisecond)))
 		if s.to.Before(q.Now) {
-			arguments += fmt.Sprintf(", %s_END => %s", live.bound, snowflake.Literal(s.to.Add(time.Millisecond)))
+			arguments += fmt.Sprintf(", %s_END => %s", live.bound, sqltext.Literal(s.to.Add(time.Millisecond)))
 		}
 		call := fmt.Sprintf("TABLE(%s.INFORMATION_SCHEMA.%s(%s, RESULT_LIMIT => %d%s))", q.Env.Snowflake.DB, view.Display(), arguments, livePage, live.arguments)
 		var full bool

@@ -7,23 +7,24 @@ import (
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // doubtRenames tells of the other names under which an object's history stands. Of a schema or
 // database that is renamed or swapped, Snowflake records only the container.
 func (q *inquiry) doubtRenames(target config.Path) {
 	name := target.Name
-	places := snowflake.List([]string{dotted(name.DB), dotted(name.DB, name.Schema), dotted(name.DB, name.Schema, name.Object)}, literal)
+	places := sqltext.List([]string{dotted(name.DB), dotted(name.DB, name.Schema), dotted(name.DB, name.Schema, name.Object)}, literal)
 	q.eachDerived(fmt.Sprintf(`WITH MOVES AS (
   SELECT * FROM %s WHERE KIND IN ('rename', 'swap') AND (CONTAINS(SOURCE_NAME, '.') OR SOURCE_DOMAIN = 'DATABASE')
 )
 SELECT OTHER, MAX(LAST_SEEN) AS LATEST FROM (
   SELECT TARGET_NAME AS OTHER, LAST_SEEN FROM MOVES WHERE %s IN (%s) AND COALESCE(FIRST_SEEN <= %s, TRUE)
   UNION ALL SELECT SOURCE_NAME, LAST_SEEN FROM MOVES WHERE %s IN (%[3]s) AND COALESCE(LAST_SEEN >= %[6]s, TRUE)
-) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10`, q.derived("EDGES"), objectName("SOURCE_NAME"), places, snowflake.Literal(q.instant()),
-		objectName("TARGET_NAME"), snowflake.Literal(q.Period.Since)), func(row snowflake.Row) {
-		other := snowflake.SplitPath(lineage.Canonical(row.Text("OTHER")))
-		if own := snowflake.SplitPath(name.Display()); len(other) < len(own) {
+) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 10`, q.derived("EDGES"), objectName("SOURCE_NAME"), places, sqltext.Literal(q.instant()),
+		objectName("TARGET_NAME"), sqltext.Literal(q.Period.Since)), func(row snowflake.Row) {
+		other := sqltext.SplitPath(lineage.Canonical(row.Text("OTHER")))
+		if own := sqltext.SplitPath(name.Display()); len(other) < len(own) {
 			other = append(other, own[len(other):]...)
 		}
 		q.doubt("%s has also been called %s (last renamed or swapped %s): ask about that name too", name.Display(), strings.Join(other, "."), stamp(row.Time("LATEST")))
@@ -45,7 +46,7 @@ func (q *inquiry) doubtSpelling(target config.Path) {
 	q.eachDerived(fmt.Sprintf(`SELECT DISTINCT OBJECT_NAME, %s AS SPELLED FROM (
   SELECT OBJECT_NAME, COLUMN_NAME FROM %s UNION ALL SELECT TARGET_NAME, TARGET_COLUMN FROM %s
 ) WHERE %s ORDER BY 1, 2`, column, q.derived("READS"), q.derived("EDGES"), alike), func(row snowflake.Row) {
-		ref := lineage.Ref{Object: lineage.Canonical(row.Text("OBJECT_NAME")), Column: snowflake.Ident(row.Text("SPELLED")).Display()}
+		ref := lineage.Ref{Object: lineage.Canonical(row.Text("OBJECT_NAME")), Column: sqltext.Ident(row.Text("SPELLED")).Display()}
 		others, seen = append(others, ref.String()), seen || ref == wanted
 	})
 	switch {
@@ -62,7 +63,7 @@ func (q *inquiry) doubtSpelling(target config.Path) {
 }
 
 // derived names one of lineage's tables, which cost far less to read than ACCESS_HISTORY.
-func (q *inquiry) derived(table snowflake.Ident) snowflake.Name {
+func (q *inquiry) derived(table sqltext.Ident) sqltext.Name {
 	return q.Env.Schema("LINEAGE").With(table)
 }
 

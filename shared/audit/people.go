@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var loginHistory = source{"LOGIN_HISTORY", "EVENT_ID:NUMBER EVENT_TIMESTAMP:TIMESTAMP_LTZ USER_NAME CLIENT_IP REPORTED_CLIENT_TYPE " +
@@ -32,7 +33,7 @@ func Logins() Question {
 ) WHERE ADDRESS_SINCE > USER_SINCE AND `+q.during("ADDRESS_SINCE")+" AND "+during)
 
 		// Without the column, every login would seem to have had no second factor.
-		known := snowflake.Literal(!q.has(loginHistory.view, "_BATCH") || q.keeps(loginHistory.view, "SECOND_AUTHENTICATION_FACTOR"))
+		known := sqltext.Literal(!q.has(loginHistory.view, "_BATCH") || q.keeps(loginHistory.view, "SECOND_AUTHENTICATION_FACTOR"))
 		q.logins("no_second_factor", "Logins by password with no second factor", history, "USER_NAME, CLIENT_IP, CLIENT, FIRST_FACTOR",
 			"LOGINS WHERE SUCCEEDED AND SECOND_FACTOR IS NULL AND COALESCE(UPPER(FIRST_FACTOR), 'PASSWORD') = 'PASSWORD'\n  AND "+fromOutside+" AND "+during+" AND "+known)
 	}}
@@ -58,7 +59,7 @@ const queryStatus = "CASE UPPER(EXECUTION_STATUS) WHEN 'FAILED_WITH_ERROR' THEN 
 // User asks for one person's logins, queries and objects. A name in double quotes must match in case.
 func User(name string) Question {
 	is := "UPPER(USER_NAME) = UPPER(" + literal(name) + ")"
-	if exact, err := snowflake.ParseIdent(name); err == nil && strings.HasPrefix(name, `"`) {
+	if exact, err := sqltext.ParseIdent(name); err == nil && strings.HasPrefix(name, `"`) {
 		is = "USER_NAME = " + literal(exact)
 	}
 	return Question{"user", name, func(q *inquiry) {

@@ -9,11 +9,12 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // source is the part of an archived view that a question reads.
 type source struct {
-	view snowflake.Ident
+	view sqltext.Ident
 	// columns are separated by spaces. Each is NAME, which is text, or NAME:TYPE.
 	columns string
 }
@@ -40,7 +41,7 @@ func (q *inquiry) need(s source, where ...string) string {
 // whatever the archive lacks: a missing column is NULL, and a missing table has no rows.
 func (q *inquiry) read(s source, where ...string) string {
 	view, _ := q.view(s.view)
-	query := "SELECT " + s.list(func(name snowflake.Ident) bool { return q.has(s.view, name) })
+	query := "SELECT " + s.list(func(name sqltext.Ident) bool { return q.has(s.view, name) })
 	if q.has(s.view, "_BATCH") {
 		query += "\nFROM " + view.Table.String()
 	} else {
@@ -58,15 +59,15 @@ func (q *inquiry) read(s source, where ...string) string {
 	return cte(s.view.Display(), query)
 }
 
-func (s source) each(yield func(name snowflake.Ident, kind string) bool) {
+func (s source) each(yield func(name sqltext.Ident, kind string) bool) {
 	for column := range strings.FieldsSeq(s.columns) {
-		if name, kind, _ := strings.Cut(column, ":"); !yield(snowflake.Ident(name), cmp.Or(kind, "VARCHAR")) {
+		if name, kind, _ := strings.Cut(column, ":"); !yield(sqltext.Ident(name), cmp.Or(kind, "VARCHAR")) {
 			return
 		}
 	}
 }
 
-func (s source) list(present func(snowflake.Ident) bool) string {
+func (s source) list(present func(sqltext.Ident) bool) string {
 	var items []string
 	for name, kind := range s.each {
 		if present(name) {
@@ -78,7 +79,7 @@ func (s source) list(present func(snowflake.Ident) bool) string {
 	return strings.Join(items, ", ")
 }
 
-func (q *inquiry) view(name snowflake.Ident) (view config.View, configured bool) {
+func (q *inquiry) view(name sqltext.Ident) (view config.View, configured bool) {
 	if i := slices.IndexFunc(q.Env.Archive.Views, func(view config.View) bool { return view.Name == name }); i >= 0 {
 		return q.Env.Archive.Views[i], true
 	}
@@ -86,7 +87,7 @@ func (q *inquiry) view(name snowflake.Ident) (view config.View, configured bool)
 }
 
 // has reports whether the archive has a column. Every table that firn keeps has _BATCH.
-func (q *inquiry) has(name, column snowflake.Ident) bool {
+func (q *inquiry) has(name, column sqltext.Ident) bool {
 	columns, described := q.columns[name]
 	if view, configured := q.view(name); configured && !described && q.err == nil {
 		if columns, q.err = q.Session.Describe(q.ctx, view.Table); snowflake.NotFound(q.err) {
@@ -94,11 +95,11 @@ func (q *inquiry) has(name, column snowflake.Ident) bool {
 		}
 		q.columns[name] = columns
 	}
-	return slices.ContainsFunc(columns, func(c snowflake.Column) bool { return c.Name == column })
+	return slices.ContainsFunc(columns, func(c sqltext.Column) bool { return c.Name == column })
 }
 
 // keeps reports whether new rows have a column too. One that was excluded later on is NULL in those.
-func (q *inquiry) keeps(name, column snowflake.Ident) bool {
+func (q *inquiry) keeps(name, column sqltext.Ident) bool {
 	view, _ := q.view(name)
 	return q.has(name, column) && !slices.Contains(view.Exclude, column)
 }
@@ -107,10 +108,10 @@ func (q *inquiry) keeps(name, column snowflake.Ident) bool {
 func (q *inquiry) during(moment string) string {
 	var bounds []string
 	if !q.Period.Since.IsZero() {
-		bounds = append(bounds, moment+" >= "+snowflake.Literal(q.Period.Since))
+		bounds = append(bounds, moment+" >= "+sqltext.Literal(q.Period.Since))
 	}
 	if !q.Period.Until.IsZero() {
-		bounds = append(bounds, moment+" < "+snowflake.Literal(q.Period.Until))
+		bounds = append(bounds, moment+" < "+sqltext.Literal(q.Period.Until))
 	}
 	if bounds == nil {
 		return "TRUE"
@@ -128,18 +129,18 @@ func (q *inquiry) instant() time.Time {
 
 // stood keeps the versions of a state view that held at the instant. Before the view was
 // first archived, those are the ones that it had then.
-func (q *inquiry) stood(name snowflake.Ident) string {
+func (q *inquiry) stood(name sqltext.Ident) string {
 	if q.Period.Until.IsZero() {
 		return vanished + " IS NULL"
 	}
 	moment := slices.MaxFunc([]time.Time{q.instant(), q.runs(name).first}, time.Time.Compare)
-	return fmt.Sprintf("COALESCE(_VALID_FROM <= %s, TRUE) AND COALESCE(%s > %[1]s, TRUE)", snowflake.Literal(moment), vanished)
+	return fmt.Sprintf("COALESCE(_VALID_FROM <= %s, TRUE) AND COALESCE(%s > %[1]s, TRUE)", sqltext.Literal(moment), vanished)
 }
 
 // runs is the time up to which a view had been read after its first run, and after its last.
 type runs struct{ first, last time.Time }
 
-func (q *inquiry) runs(name snowflake.Ident) runs {
+func (q *inquiry) runs(name sqltext.Ident) runs {
 	if q.ledger == nil && q.has(name, "_BATCH") && q.err == nil {
 		q.ledger = map[string]runs{}
 		q.each("SELECT TABLE_NAME, MIN(COVERED_TO) AS FIRST_RUN, MAX(COVERED_TO) AS LAST_RUN FROM "+ledger(q.Env).String()+" GROUP BY 1", func(row snowflake.Row) {
@@ -152,10 +153,10 @@ func (q *inquiry) runs(name snowflake.Ident) runs {
 
 // lived keeps the rows that were made by the instant, and not yet deleted.
 func (q *inquiry) lived(created, deleted string) string {
-	return fmt.Sprintf("COALESCE(%s <= %s, TRUE) AND COALESCE(%s > %[2]s, TRUE)", created, snowflake.Literal(q.instant()), deleted)
+	return fmt.Sprintf("COALESCE(%s <= %s, TRUE) AND COALESCE(%s > %[2]s, TRUE)", created, sqltext.Literal(q.instant()), deleted)
 }
 
-func ledger(env *config.Env) snowflake.Name { return env.Schema("ARCHIVE").With("BATCHES") }
+func ledger(env *config.Env) sqltext.Name { return env.Schema("ARCHIVE").With("BATCHES") }
 
 func cte(name, query string) string { return name + " AS (\n" + indent(query) + "\n)" }
 
@@ -164,7 +165,7 @@ func with(ctes ...string) string { return "WITH " + strings.Join(ctes, ",\n") + 
 // indent changes no value, since a literal spells its line breaks as \n.
 func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }
 
-func literal[T ~string](text T) string { return snowflake.Literal(string(text)) }
+func literal[T ~string](text T) string { return sqltext.Literal(string(text)) }
 
 // listed joins the distinct values of an expression, and is NULL if there are none.
 func listed(expression string) string {

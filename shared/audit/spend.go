@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const metered = " START_TIME:TIMESTAMP_LTZ CREDITS_USED:NUMBER"
@@ -33,7 +33,7 @@ func Spend() Question {
   IFF(COUNT(BILLED) = COUNT(*), `+credits("BILLED")+`, NULL) AS CREDITS_BILLED
 FROM DAYS GROUP BY 1, 2 ORDER BY 1, 2`)
 
-		own := " IN (" + snowflake.List(q.Env.Warehouses(), literal) + ")"
+		own := " IN (" + sqltext.List(q.Env.Warehouses(), literal) + ")"
 		q.section("firn", "firn's own credits, which are part of those", with(
 			hourly, warehouses,
 			q.read(source{"QUERY_ATTRIBUTION_HISTORY", "START_TIME:TIMESTAMP_LTZ END_TIME:TIMESTAMP_LTZ QUERY_TAG CREDITS_ATTRIBUTED_COMPUTE:FLOAT"},

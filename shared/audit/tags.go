@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var (
@@ -38,9 +39,9 @@ func joined(parts ...string) string {
 }
 
 // isTag matches the parts of a tag's name that were given.
-func isTag(tag snowflake.Name) string {
+func isTag(tag sqltext.Name) string {
 	conditions := []string{"TRUE"}
-	for i, part := range []snowflake.Ident{tag.DB, tag.Schema, tag.Object} {
+	for i, part := range []sqltext.Ident{tag.DB, tag.Schema, tag.Object} {
 		if part != "" {
 			conditions = append(conditions, []string{"TAG_DATABASE", "TAG_SCHEMA", "TAG_NAME"}[i]+" = "+literal(part))
 		}
@@ -50,7 +51,7 @@ func isTag(tag snowflake.Name) string {
 
 // Tag asks what has a tag at the period's end, which masking policy covers it, and which columns with
 // neither its data flowed into during the period. The zero name means every tag.
-func Tag(tag snowflake.Name) Question {
+func Tag(tag sqltext.Name) Question {
 	title := cmp.Or(tag.Display(), "a tag")
 	return Question{"tag", tag.Display(), func(q *inquiry) {
 		tagged := q.tagging(nil) + `SELECT TAG, TAG_VALUE, DOMAIN, ` + joined("P1", "P2", "P3") + ` AS OBJECT_NAME, P4 AS COLUMN_NAME, APPLIED, INHERITED_FROM, MASKING_POLICY, MASKED_ON
@@ -79,7 +80,7 @@ func (q *inquiry) tagging(flows []flow) string {
 	encoded, _ := json.Marshal(flows) // strings and numbers always encode
 	present := q.lived("CREATED", "DELETED")
 	kept := func(deleted string) string {
-		return "COALESCE(" + deleted + " > " + snowflake.Literal(q.instant()) + ", TRUE)"
+		return "COALESCE(" + deleted + " > " + sqltext.Literal(q.instant()) + ", TRUE)"
 	}
 	path := joined("P1", "P2", "P3", "P4")
 	return with(

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var accessHistory = source{"ACCESS_HISTORY", "QUERY_ID QUERY_START_TIME:TIMESTAMP_LTZ USER_NAME " +
@@ -58,7 +58,7 @@ func objectName(value string) string {
 }
 
 // dotted writes a name as TOUCHES has it.
-func dotted(parts ...snowflake.Ident) string {
+func dotted(parts ...sqltext.Ident) string {
 	var texts []string
 	for _, part := range parts {
 		if part != "" {

@@ -13,6 +13,7 @@ import (
 	"firn/shared/job"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // WatchTask names the task, and so the run record, of the watches.
@@ -166,7 +167,7 @@ func blind(watch config.Watch, cause error) alert.Alert {
 // follow looks at the batches after those seen, and then notes them as seen. A watch that is new
 // starts with the archiver's latest run.
 func (q *inquiry) follow(watch config.Watch, shelves map[string]shelf, seen map[string]int64) (found alert.Alert, err error) {
-	fresh, news := map[snowflake.Ident]batchRange{}, false
+	fresh, news := map[sqltext.Ident]batchRange{}, false
 	for _, name := range watch.Views() {
 		view, _ := q.view(name)
 		table := view.Table.Display()

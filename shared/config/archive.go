@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Archive says which views to keep, and when to read them.
@@ -19,7 +19,7 @@ type Archive struct {
 	// More views to archive, or settings for some of those in views.
 	Also []View `yaml:"also"`
 	// Views to leave out.
-	Skip []snowflake.Ident `yaml:"skip"`
+	Skip []sqltext.Ident `yaml:"skip"`
 	// The schema that holds the views, as DB.SCHEMA.
 	Source string `yaml:"source" jsonschema:"default=SNOWFLAKE.ACCOUNT_USAGE"`
 	// The schema that holds the archive, as DB.SCHEMA. Tables already there are adopted. By default ACCOUNT_USAGE, in firn's database.
@@ -34,7 +34,7 @@ type Archive struct {
 	SmallView int64 `yaml:"small_view" jsonschema:"default=10000"`
 
 	// SourceSchema is Source, parsed.
-	SourceSchema snowflake.Name `yaml:"-"`
+	SourceSchema sqltext.Name `yaml:"-"`
 }
 
 // ViewKind says how a view's rows behave, and so how they are kept.
@@ -53,21 +53,21 @@ const (
 // View is one view to archive. What a catalogue view leaves unset comes from the catalogue.
 type View struct {
 	// A view of the catalogue, or a name for one of your own.
-	Name snowflake.Ident `yaml:"name" jsonschema:"required"`
+	Name sqltext.Ident `yaml:"name" jsonschema:"required"`
 	// The view to read, if it is not the one of that name in archive.source.
-	From snowflake.Name `yaml:"from"`
+	From sqltext.Name `yaml:"from"`
 	// The table to keep it in, if it is not the one of that name in archive.target.
-	Table snowflake.Name `yaml:"table"`
+	Table sqltext.Name `yaml:"table"`
 	// How its rows behave.
 	Kind ViewKind `yaml:"kind" jsonschema:"enum=event,enum=bucket,enum=state"`
 	// The date or timestamp column by which an event or bucket view is read.
-	Time snowflake.Ident `yaml:"time"`
+	Time sqltext.Ident `yaml:"time"`
 	// The columns that identify a row. They need not be unique.
-	Key []snowflake.Ident `yaml:"key"`
+	Key []sqltext.Ident `yaml:"key"`
 	// Columns that are updated in place, where a change makes no new event or version.
-	Changing []snowflake.Ident `yaml:"changing"`
+	Changing []sqltext.Ident `yaml:"changing"`
 	// Columns to leave out, such as QUERY_TEXT.
-	Exclude []snowflake.Ident `yaml:"exclude"`
+	Exclude []sqltext.Ident `yaml:"exclude"`
 	// How far before the last run each run starts to read. By default 3d.
 	Window Duration `yaml:"window"`
 	// How long the view itself holds a row. By default 365d.
@@ -75,14 +75,14 @@ type View struct {
 	// How long to keep its rows. By default, archive.keep.
 	Keep Keep `yaml:"keep"`
 	// The database role of SNOWFLAKE that can read it, such as ORGANIZATION_USAGE_VIEWER.
-	Role snowflake.Ident `yaml:"role"`
+	Role sqltext.Ident `yaml:"role"`
 
 	// Latency is how late Snowflake says that a row may appear.
 	Latency time.Duration `yaml:"-"`
 	// Enterprise marks a view that Standard Edition lacks.
 	Enterprise bool `yaml:"-"`
 	// Witness is a view that cannot have rows unless this one has some too.
-	Witness snowflake.Ident `yaml:"-"`
+	Witness sqltext.Ident `yaml:"-"`
 }
 
 func (*View) shorthandKey() string { return "name" }
@@ -156,7 +156,7 @@ func (e *Env) resolveArchive(at place) {
 }
 
 // add appends views to Views, or lays them over those that are there.
-func (a *Archive) add(list place, views []View, target snowflake.Name) {
+func (a *Archive) add(list place, views []View, target sqltext.Name) {
 	for i, view := range views {
 		at := list.item(i)
 		if view.Name == "" {
@@ -182,13 +182,13 @@ func (a *Archive) add(list place, views []View, target snowflake.Name) {
 	}
 }
 
-func (a *Archive) index(name snowflake.Ident) int {
+func (a *Archive) index(name sqltext.Ident) int {
 	return slices.IndexFunc(a.Views, func(view View) bool { return view.Name == name })
 }
 
 // over fills what v leaves unset from base.
 func (v View) over(base View) View {
-	list := func(own, inherited []snowflake.Ident) []snowflake.Ident {
+	list := func(own, inherited []sqltext.Ident) []sqltext.Ident {
 		if own == nil {
 			return inherited
 		}
@@ -201,8 +201,8 @@ func (v View) over(base View) View {
 	return v
 }
 
-func (a *Archive) complete(v View, target snowflake.Name) View {
-	own := snowflake.Name{Object: v.Name}
+func (a *Archive) complete(v View, target sqltext.Name) View {
+	own := sqltext.Name{Object: v.Name}
 	v.From = cmp.Or(v.From, own).In(a.SourceSchema.DB, a.SourceSchema.Schema)
 	v.Table = cmp.Or(v.Table, own).In(target.DB, target.Schema)
 	v.Window, v.Retention = cmp.Or(v.Window, Duration{3 * Day}), cmp.Or(v.Retention, Duration{365 * Day})
@@ -235,20 +235,20 @@ func (a *Archive) check(at place, v View) {
 	}
 }
 
-func schemaAt(at place, text string) snowflake.Name {
-	parts, err := snowflake.ParsePath(text)
+func schemaAt(at place, text string) sqltext.Name {
+	parts, err := sqltext.ParsePath(text)
 	switch {
 	case err != nil:
 		at.mistake("%v", err)
 	case len(parts) != 2:
 		at.mistake("%q must name a schema, as DB.SCHEMA", text)
 	default:
-		return snowflake.Name{DB: parts[0], Schema: parts[1]}
+		return sqltext.Name{DB: parts[0], Schema: parts[1]}
 	}
-	return snowflake.Name{}
+	return sqltext.Name{}
 }
 
-func suggestView(name snowflake.Ident) string {
+func suggestView(name sqltext.Ident) string {
 	var names []string
 	for _, view := range Catalogue() {
 		names = append(names, string(view.Name))

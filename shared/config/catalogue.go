@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Catalogue returns the ACCOUNT_USAGE views that firn archives by default.
@@ -76,13 +76,13 @@ func Catalogue() []View {
 
 // The database roles of SNOWFLAKE that, between them, can read the catalogue.
 const (
-	objectViewer     snowflake.Ident = "OBJECT_VIEWER"
-	usageViewer      snowflake.Ident = "USAGE_VIEWER"
-	governanceViewer snowflake.Ident = "GOVERNANCE_VIEWER"
-	securityViewer   snowflake.Ident = "SECURITY_VIEWER"
+	objectViewer     sqltext.Ident = "OBJECT_VIEWER"
+	usageViewer      sqltext.Ident = "USAGE_VIEWER"
+	governanceViewer sqltext.Ident = "GOVERNANCE_VIEWER"
+	securityViewer   sqltext.Ident = "SECURITY_VIEWER"
 )
 
-func catalogued(name snowflake.Ident) (View, bool) {
+func catalogued(name sqltext.Ident) (View, bool) {
 	views := Catalogue()
 	if i := slices.IndexFunc(views, func(view View) bool { return view.Name == name }); i >= 0 {
 		return views[i], true
@@ -90,16 +90,16 @@ func catalogued(name snowflake.Ident) (View, bool) {
 	return View{}, false
 }
 
-func eventView(name, role, at snowflake.Ident, key string) View {
+func eventView(name, role, at sqltext.Ident, key string) View {
 	return View{Name: name, Kind: EventView, Role: role, Time: at, Key: columnNames(key)}
 }
 
 // A bucket's time is always part of its key.
-func bucketView(name, at snowflake.Ident, key string) View {
+func bucketView(name, at sqltext.Ident, key string) View {
 	return View{Name: name, Kind: BucketView, Role: usageViewer, Time: at, Key: columnNames(key)}.late(3*time.Hour, 3*Day)
 }
 
-func stateView(name, role snowflake.Ident, key string) View {
+func stateView(name, role sqltext.Ident, key string) View {
 	return View{Name: name, Kind: StateView, Role: role, Key: columnNames(key)}
 }
 
@@ -118,14 +118,14 @@ func (v View) enterprise() View {
 	return v
 }
 
-func (v View) witness(name snowflake.Ident) View {
+func (v View) witness(name sqltext.Ident) View {
 	v.Witness = name
 	return v
 }
 
-func columnNames(names string) (list []snowflake.Ident) {
+func columnNames(names string) (list []sqltext.Ident) {
 	for _, name := range strings.Fields(names) {
-		list = append(list, snowflake.Ident(name))
+		list = append(list, sqltext.Ident(name))
 	}
 	return list
 }

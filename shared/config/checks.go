@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The engines that can run a check.
@@ -17,7 +17,7 @@ const (
 // Quality is what the checks share.
 type Quality struct {
 	// A role that can read the checked tables. The checker's own role is granted it.
-	Role snowflake.Ident `yaml:"role"`
+	Role sqltext.Ident `yaml:"role"`
 	// The engine of checks that name none.
 	Engine string `yaml:"engine" jsonschema:"default=sql,enum=sql,enum=native"`
 	// The schedule of checks that name none.
@@ -37,7 +37,7 @@ type Check struct {
 	// When to check. Hourly by default.
 	Schedule CheckSchedule `yaml:"schedule"`
 	// The column that says when a row arrived. Windows go by it, and ROW_COUNT learns the table's past from it.
-	Timestamp snowflake.Ident `yaml:"timestamp"`
+	Timestamp sqltext.Ident `yaml:"timestamp"`
 	// A condition on the rows that every rule looks at.
 	Where SQL `yaml:"where"`
 	// Look only at rows this recent. Rules on volume and freshness still see the whole table.
@@ -49,7 +49,7 @@ type Check struct {
 }
 
 // Covers reports whether the check applies to a table.
-func (c *Check) Covers(table snowflake.Name) bool {
+func (c *Check) Covers(table sqltext.Name) bool {
 	return c.Table.Match(table) && !slices.ContainsFunc(c.Exclude, func(p TablePattern) bool { return p.Match(table) })
 }
 

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // signature is what a metric takes.
 type signature struct {
 	least, most int // columns
-	kinds       []snowflake.Kind
+	kinds       []sqltext.Kind
 	compares    bool // with another table
 	allTime     bool // the check's window would change its meaning
 	metadata    bool // it reads no rows
@@ -19,11 +19,11 @@ type signature struct {
 const manyColumns = 100
 
 var systemMetrics = func() map[string]signature {
-	numbers := []snowflake.Kind{snowflake.Number, snowflake.Float}
-	times := []snowflake.Kind{snowflake.Date, snowflake.TimestampLTZ, snowflake.TimestampTZ, snowflake.TimestampNTZ}
+	numbers := []sqltext.Kind{sqltext.Number, sqltext.Float}
+	times := []sqltext.Kind{sqltext.Date, sqltext.TimestampLTZ, sqltext.TimestampTZ, sqltext.TimestampNTZ}
 	column := signature{least: 1, most: 1}
 	number := signature{least: 1, most: 1, kinds: numbers}
-	text := signature{least: 1, most: 1, kinds: []snowflake.Kind{snowflake.Varchar}}
+	text := signature{least: 1, most: 1, kinds: []sqltext.Kind{sqltext.Varchar}}
 	return map[string]signature{
 		"NULL_COUNT": column, "NULL_PERCENT": column, "NOT_NULL_PERCENT": column,
 		"BLANK_COUNT": text, "BLANK_PERCENT": text,

@@ -5,12 +5,12 @@ import (
 	"path"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // TablePattern is a table's name, in whose unquoted schema and table a * stands for any text.
 type TablePattern struct {
-	snowflake.Name
+	sqltext.Name
 	// WildSchema and WildTable tell a wildcard from a * in a quoted name.
 	WildSchema, WildTable bool
 }
@@ -18,12 +18,12 @@ type TablePattern struct {
 // UnmarshalText reads TABLE, SCHEMA.TABLE or DB.SCHEMA.TABLE.
 func (p *TablePattern) UnmarshalText(text []byte) error {
 	*p = TablePattern{}
-	parts := snowflake.SplitPath(string(text))
+	parts := sqltext.SplitPath(string(text))
 	for i, part := range parts {
 		if strings.HasPrefix(part, `"`) || !strings.Contains(part, "*") {
 			continue
 		}
-		if _, err := snowflake.ParseIdent(strings.ReplaceAll(part, "*", "_")); err != nil {
+		if _, err := sqltext.ParseIdent(strings.ReplaceAll(part, "*", "_")); err != nil {
 			return fmt.Errorf("%q is not a pattern: use letters, digits, _, $ and *", part)
 		}
 		switch len(parts) - i {
@@ -37,7 +37,7 @@ func (p *TablePattern) UnmarshalText(text []byte) error {
 		parts[i] = `"` + strings.ToUpper(part) + `"`
 	}
 	var err error
-	p.Name, err = snowflake.ParseName(strings.Join(parts, "."))
+	p.Name, err = sqltext.ParseName(strings.Join(parts, "."))
 	return err
 }
 
@@ -45,16 +45,16 @@ func (p *TablePattern) UnmarshalText(text []byte) error {
 func (p TablePattern) IsWild() bool { return p.WildSchema || p.WildTable }
 
 // Match reports whether a table fits. A part that the pattern lacks fits any.
-func (p TablePattern) Match(table snowflake.Name) bool {
+func (p TablePattern) Match(table sqltext.Name) bool {
 	return matchPart(p.DB, false, table.DB) && p.MatchSchema(table.Schema) && matchPart(p.Object, p.WildTable, table.Object)
 }
 
 // MatchSchema reports whether a schema of the pattern's database fits.
-func (p TablePattern) MatchSchema(schema snowflake.Ident) bool {
+func (p TablePattern) MatchSchema(schema sqltext.Ident) bool {
 	return matchPart(p.Schema, p.WildSchema, schema)
 }
 
-func matchPart(pattern snowflake.Ident, wild bool, name snowflake.Ident) bool {
+func matchPart(pattern sqltext.Ident, wild bool, name sqltext.Ident) bool {
 	if !wild {
 		return pattern == "" || pattern == name
 	}
@@ -66,7 +66,7 @@ func matchPart(pattern snowflake.Ident, wild bool, name snowflake.Ident) bool {
 // Display returns the pattern as people write it.
 func (p TablePattern) Display() string {
 	var parts []string
-	for i, part := range []snowflake.Ident{p.DB, p.Schema, p.Object} {
+	for i, part := range []sqltext.Ident{p.DB, p.Schema, p.Object} {
 		if i == 1 && p.WildSchema || i == 2 && p.WildTable {
 			parts = append(parts, string(part))
 		} else if part != "" {

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Rule is a metric and what is expected of it.
 type Rule struct {
 	// A system DMF such as NULL_COUNT, your own DMF as DB.SCHEMA.NAME, or a name for the metric in sql.
-	Metric snowflake.Name `yaml:"metric" jsonschema:"required"`
+	Metric sqltext.Name `yaml:"metric" jsonschema:"required"`
 	// The column to measure.
-	Column snowflake.Ident `yaml:"column"`
+	Column sqltext.Ident `yaml:"column"`
 	// The columns, for a metric that takes several.
-	Columns []snowflake.Ident `yaml:"columns"`
+	Columns []sqltext.Ident `yaml:"columns"`
 	// For ACCEPTED_VALUES, the condition that good rows meet, such as STATUS IN ('new', 'paid').
 	Accept SQL `yaml:"accept"`
 	// The other table, for a metric that compares two.
@@ -39,11 +39,11 @@ type Rule struct {
 // Reference is the other table of a metric that compares two.
 type Reference struct {
 	// The table, by default in the checked table's schema.
-	Table snowflake.Name `yaml:"table" jsonschema:"required"`
+	Table sqltext.Name `yaml:"table" jsonschema:"required"`
 	// Its column, by default named as the rule's.
-	Column snowflake.Ident `yaml:"column"`
+	Column sqltext.Ident `yaml:"column"`
 	// Its columns, by default named as the rule's.
-	Columns []snowflake.Ident `yaml:"columns"`
+	Columns []sqltext.Ident `yaml:"columns"`
 }
 
 func (*Reference) shorthandKey() string { return "table" }
@@ -57,7 +57,7 @@ func (r *Rule) System() string {
 }
 
 // ColumnKinds lists the types that the rule's columns may have. Nil allows any.
-func (r *Rule) ColumnKinds() []snowflake.Kind { return r.signature().kinds }
+func (r *Rule) ColumnKinds() []sqltext.Kind { return r.signature().kinds }
 
 func (r *Rule) signature() signature {
 	switch {
@@ -108,7 +108,7 @@ func (r *Rule) resolve(check *Check, at place) {
 func (r *Rule) resolveMetric(at place) (known bool) {
 	_, known = systemMetrics[string(r.Metric.Object)]
 	if known && r.Metric.DB == "SNOWFLAKE" && r.Metric.Schema == "CORE" {
-		r.Metric = snowflake.Name{Object: r.Metric.Object}
+		r.Metric = sqltext.Name{Object: r.Metric.Object}
 	}
 	switch {
 	case r.SQL != "" && (known || r.Metric.Schema != ""):
@@ -163,14 +163,14 @@ func (r *Rule) checkArguments(at place) {
 	}
 }
 
-func oneOrMany(one snowflake.Ident, many []snowflake.Ident, at place) []snowflake.Ident {
+func oneOrMany(one sqltext.Ident, many []sqltext.Ident, at place) []sqltext.Ident {
 	if one == "" {
 		return many
 	}
 	if many != nil {
 		at.key("columns").mistake("give column or columns, not both")
 	}
-	return []snowflake.Ident{one}
+	return []sqltext.Ident{one}
 }
 
 // unread reports whether the value here was mistyped, which has been reported.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // SQL is a user's expression or query. It has no comments and its brackets and quotes are closed, so inside
@@ -68,9 +68,9 @@ func (s SQL) And(other SQL) SQL {
 }
 
 // cutLambda splits a condition that is written as ACCEPTED_VALUES takes it in Snowflake: STATUS -> STATUS = 'paid'.
-func (s SQL) cutLambda() (parameter snowflake.Ident, body SQL, isLambda bool) {
+func (s SQL) cutLambda() (parameter sqltext.Ident, body SQL, isLambda bool) {
 	before, after, found := strings.Cut(string(s), "->")
-	parameter, err := snowflake.ParseIdent(strings.TrimSpace(before))
+	parameter, err := sqltext.ParseIdent(strings.TrimSpace(before))
 	body = SQL(strings.TrimSpace(after))
 	return parameter, body, found && err == nil && body != ""
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func readCheck(check string) (*config.Check, error) {
@@ -82,7 +82,7 @@ func TestCheckCovers(t *testing.T) {
 		"SHOP.MARTS.A": true, `SHOP.MART."a/b"`: true, "SHOP.MART_2.OLD": true,
 		"SHOP.MARTS.OLD": false, "SHOP.MARTS.TMP_A": false, "SHOP.RAW.A": false, "HR.MARTS.A": false,
 	} {
-		if name, _ := snowflake.ParseName(text); check.Covers(name) != want {
+		if name, _ := sqltext.ParseName(text); check.Covers(name) != want {
 			t.Errorf("covering %s should be %t", text, want)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Google moves the stage from S3 to Google Cloud Storage, for a Snowflake account that runs there.
@@ -39,10 +39,10 @@ func (e *Env) ReadsS3() bool {
 }
 
 // GCSIntegration names the storage integration for Google Cloud Storage.
-func (e *Env) GCSIntegration() snowflake.Ident { return e.Snowflake.DB + "_GCS" }
+func (e *Env) GCSIntegration() sqltext.Ident { return e.Snowflake.DB + "_GCS" }
 
 // StageIntegration names the integration behind snowflake.stage.
-func (e *Env) StageIntegration() snowflake.Ident {
+func (e *Env) StageIntegration() sqltext.Ident {
 	if e.Google != nil {
 		return e.GCSIntegration()
 	}

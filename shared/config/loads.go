@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/column"
+	"firn/shared/sqltext"
 )
 
 // LoadsSchema holds the loader's ledger and quarantine.
@@ -59,7 +59,7 @@ type Load struct {
 	// How fields become columns: firn's own way, or Jitsu Classic's, to go on loading the tables that it made.
 	Naming string `yaml:"naming" jsonschema:"default=snake,enum=snake,enum=jitsu"`
 	// Types for fields, by path or column name, in place of the inferred ones.
-	Columns map[string]snowflake.Type `yaml:"columns"`
+	Columns map[string]sqltext.Type `yaml:"columns"`
 	// Fields never to store.
 	Drop []string `yaml:"drop"`
 	// Whether a new field gets a column, or goes to _UNMAPPED_DATA.
@@ -133,22 +133,14 @@ func (l *Load) resolveSource(at place) {
 
 func (l *Load) resolveTable(at place, e *Env) {
 	if !at.key("table").given() {
-		l.Table.Object = snowflake.Ident(flatten.ColumnName(l.Name))
+		l.Table.Object = sqltext.Ident(column.Name(l.Name))
 	}
 	l.Table.Name = l.Table.In(e.Snowflake.DB, e.Snowflake.Schema)
 	if schema := l.Table.With(""); schema == e.Schema(LoadsSchema) {
 		at.key("table").mistake("%s holds firn's own tables: choose another schema", schema.Display())
 	}
-	if err := l.FlattenOptions().Validate(); err != nil {
-		for rule := range strings.Lines(err.Error()) {
-			key, _, _ := strings.Cut(strings.Fields(rule)[0], ":")
-			if at.key(key).given() {
-				at.key(key).mistake("%s", strings.Trim(strings.TrimPrefix(rule, key), ": \n"))
-			} else {
-				at.mistake("%s", strings.TrimSpace(rule))
-			}
-		}
-	}
+	l.checkFields(at)
+	l.checkText(at)
 	for key, positive := range map[string]bool{
 		"key_window": l.KeyWindow.Duration > 0, "keep_quarantine": l.KeepQuarantine.Duration > 0,
 		"max_columns": l.MaxColumns > 0, "max_tables": l.MaxTables > 0, "max_file_size": l.MaxFileSize > 0,

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/column"
+	"firn/shared/sqltext"
 )
 
 // The formats that a direct load reads.
@@ -83,6 +83,6 @@ func (e *Env) FolderURL(l *Load) string {
 
 // FolderStage names the stage over a direct load's folder. The name changes with
 // the folder, so a loader that was deployed before set-up cannot read the wrong one.
-func (e *Env) FolderStage(l *Load) snowflake.Name {
-	return e.Schema(LoadsSchema).With(snowflake.Ident(flatten.ColumnName(l.Name) + "_" + shortDigest(e.FolderURL(l))))
+func (e *Env) FolderStage(l *Load) sqltext.Name {
+	return e.Schema(LoadsSchema).With(sqltext.Ident(column.Name(l.Name) + "_" + shortDigest(e.FolderURL(l))))
 }

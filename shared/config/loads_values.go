@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // LoadTable is a table's name, whose last part may be a template.
 type LoadTable struct {
-	snowflake.Name
+	sqltext.Name
 	// Template stands in place of Object.
 	Template string
 }
@@ -23,14 +22,14 @@ func (t *LoadTable) UnmarshalText(text []byte) (err error) {
 	*t = LoadTable{}
 	literal, _, isTemplate := strings.Cut(string(text), "{{")
 	if !isTemplate {
-		t.Name, err = snowflake.ParseName(literal)
+		t.Name, err = sqltext.ParseName(literal)
 		return err
 	}
 	start := strings.LastIndex(literal, ".") + 1
-	if t.Name, err = snowflake.ParseName(literal[:start] + "TEMPLATE"); err != nil {
+	if t.Name, err = sqltext.ParseName(literal[:start] + "TEMPLATE"); err != nil {
 		return err
 	}
-	if err = flatten.CheckTable(string(text[start:])); err == nil {
+	if _, err = ParseTemplate(string(text[start:])); err == nil {
 		t.Object, t.Template = "", string(text[start:])
 	}
 	return err

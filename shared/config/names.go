@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Function is one of the three Lambda functions.
@@ -112,31 +112,31 @@ func (e *Env) Secret(f Function) string {
 
 // Role names a function's Snowflake role, and its user. Like every object of
 // the account it starts with the database, so environments can share an account.
-func (e *Env) Role(f Function) snowflake.Ident {
-	return e.Snowflake.DB + "_" + snowflake.Ident(strings.ToUpper(string(f)))
+func (e *Env) Role(f Function) sqltext.Ident {
+	return e.Snowflake.DB + "_" + sqltext.Ident(strings.ToUpper(string(f)))
 }
 
 // AuditorRole names the read-only role that people use.
-func (e *Env) AuditorRole() snowflake.Ident { return e.Snowflake.DB + "_AUDITOR" }
+func (e *Env) AuditorRole() sqltext.Ident { return e.Snowflake.DB + "_AUDITOR" }
 
 // Integration names the storage integration.
-func (e *Env) Integration() snowflake.Ident { return e.Snowflake.DB + "_S3" }
+func (e *Env) Integration() sqltext.Ident { return e.Snowflake.DB + "_S3" }
 
 // Monitor names the resource monitor.
-func (e *Env) Monitor() snowflake.Ident { return e.Snowflake.DB + "_MONITOR" }
+func (e *Env) Monitor() sqltext.Ident { return e.Snowflake.DB + "_MONITOR" }
 
 // Warehouse names the warehouse that a function uses.
-func (e *Env) Warehouse(f Function) snowflake.Ident {
+func (e *Env) Warehouse(f Function) sqltext.Ident {
 	own := e.Snowflake.Warehouses
-	if name := map[Function]snowflake.Ident{Archiver: own.Archiver, Checker: own.Checker, Loader: own.Loader}[f]; name != "" {
+	if name := map[Function]sqltext.Ident{Archiver: own.Archiver, Checker: own.Checker, Loader: own.Loader}[f]; name != "" {
 		return name
 	}
 	return e.Snowflake.Warehouse
 }
 
 // Warehouses lists each warehouse once, starting with the one that people use.
-func (e *Env) Warehouses() []snowflake.Ident {
-	names := []snowflake.Ident{e.Snowflake.Warehouse}
+func (e *Env) Warehouses() []sqltext.Ident {
+	names := []sqltext.Ident{e.Snowflake.Warehouse}
 	for _, f := range Functions() {
 		if !slices.Contains(names, e.Warehouse(f)) {
 			names = append(names, e.Warehouse(f))
@@ -146,6 +146,6 @@ func (e *Env) Warehouses() []snowflake.Ident {
 }
 
 // Schema names one of firn's schemas, such as LOADS or QUALITY.
-func (e *Env) Schema(name snowflake.Ident) snowflake.Name {
-	return snowflake.Name{DB: e.Snowflake.DB, Schema: name}
+func (e *Env) Schema(name sqltext.Ident) sqltext.Name {
+	return sqltext.Name{DB: e.Snowflake.DB, Schema: name}
 }

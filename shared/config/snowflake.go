@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Snowflake says which account to use, how to sign in, and where firn's tables go.
@@ -26,19 +26,19 @@ type Snowflake struct {
 	// How the functions sign in.
 	Auth Auth `yaml:"auth"`
 	// The database that holds firn's tables.
-	DB snowflake.Ident `yaml:"db" jsonschema:"default=FIRN"`
+	DB sqltext.Ident `yaml:"db" jsonschema:"default=FIRN"`
 	// The schema of loaded tables whose names give none.
-	Schema snowflake.Ident `yaml:"schema" jsonschema:"default=PUBLIC"`
+	Schema sqltext.Ident `yaml:"schema" jsonschema:"default=PUBLIC"`
 	// The warehouse that the functions and people use.
-	Warehouse snowflake.Ident `yaml:"warehouse" jsonschema:"default=FIRN_WH"`
+	Warehouse sqltext.Ident `yaml:"warehouse" jsonschema:"default=FIRN_WH"`
 	// Gives a function a warehouse of its own.
 	Warehouses Warehouses `yaml:"warehouses"`
 	// Adds a resource monitor that suspends the warehouses once they use this many credits in a month.
 	MonthlyCredits int `yaml:"monthly_credits"`
 	// Roles that may read the loaded tables.
-	Readers []snowflake.Ident `yaml:"readers"`
+	Readers []sqltext.Ident `yaml:"readers"`
 	// The external stage that loads pass through, by default in the LOADS schema. With google, its name is by default GCS_STAGE.
-	Stage snowflake.Name `yaml:"stage" jsonschema:"default=STAGE"`
+	Stage sqltext.Name `yaml:"stage" jsonschema:"default=STAGE"`
 	// The ARN of the IAM user that Snowflake reads the stage as. `firn setup --apply` fills it in.
 	IAMUser string `yaml:"iam_user"`
 	// Extra session parameters.
@@ -48,11 +48,11 @@ type Snowflake struct {
 // Warehouses names a warehouse for each function that does not use the common one.
 type Warehouses struct {
 	// The archiver's warehouse.
-	Archiver snowflake.Ident `yaml:"archiver"`
+	Archiver sqltext.Ident `yaml:"archiver"`
 	// The checker's warehouse.
-	Checker snowflake.Ident `yaml:"checker"`
+	Checker sqltext.Ident `yaml:"checker"`
 	// The loader's warehouse.
-	Loader snowflake.Ident `yaml:"loader"`
+	Loader sqltext.Ident `yaml:"loader"`
 }
 
 // The ways in which a function can sign in.
@@ -94,7 +94,7 @@ func (e *Env) resolveSnowflake(at place) {
 		at.key("account").mistake("is required in a deployed environment")
 	}
 	hostName.check(at.key("host"), s.Host)
-	if account, host := snowflake.SplitAccount(s.Account); strings.HasPrefix(host, "app.snowflake.com") {
+	if account, host := sqltext.SplitAccount(s.Account); strings.HasPrefix(host, "app.snowflake.com") {
 		at.key("account").mistake("is a Snowsight address: write the account identifier, as in ORGANIZATION-ACCOUNT")
 	} else {
 		accountIdentifier.check(at.key("account"), cmp.Or(host, account))
@@ -108,7 +108,7 @@ func (e *Env) resolveSnowflake(at place) {
 		at.key("monthly_credits").mistake("must be at least 1; remove it to have no limit")
 	}
 	for name, value := range s.Parameters {
-		if pinned, ok := snowflake.PinnedParameters()[strings.ToUpper(name)]; ok && !strings.EqualFold(value, pinned) {
+		if pinned, ok := sqltext.PinnedParameters()[strings.ToUpper(name)]; ok && !strings.EqualFold(value, pinned) {
 			at.key("parameters").key(name).mistake("firn relies on this being %s: remove it", pinned)
 		}
 		if secretParameter.fits(name) {

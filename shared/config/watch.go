@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Watch raises an alert on newly archived rows. It has reads or tag, or granted, or query.
@@ -15,13 +15,13 @@ type Watch struct {
 	// Databases, schemas, objects or columns, in full. Alert when one is read.
 	Reads []Path `yaml:"reads"`
 	// Tags, as TAG, SCHEMA.TAG or DB.SCHEMA.TAG. Alert when anything that has or inherits one is read.
-	Tag []snowflake.Name `yaml:"tag"`
+	Tag []sqltext.Name `yaml:"tag"`
 	// Roles. Alert when one is granted, itself or through a role that holds it.
-	Granted []snowflake.Ident `yaml:"granted"`
+	Granted []sqltext.Ident `yaml:"granted"`
 	// The users who may read, or the users and roles that may be granted, without an alert.
 	Allow []string `yaml:"allow"`
 	// The archived view whose new rows query looks at.
-	View snowflake.Ident `yaml:"view"`
+	View sqltext.Ident `yaml:"view"`
 	// A query in which {table} stands for the new rows of view, or a condition on them. Alert when it finds a row.
 	Query SQL `yaml:"query"`
 	// The alert's severity.
@@ -29,28 +29,28 @@ type Watch struct {
 }
 
 // Views lists the archived views without which the watch sees nothing.
-func (w Watch) Views() []snowflake.Ident {
+func (w Watch) Views() []sqltext.Ident {
 	switch {
 	case w.Query != "":
-		return []snowflake.Ident{w.View}
+		return []sqltext.Ident{w.View}
 	case len(w.Granted) > 0:
-		return []snowflake.Ident{"GRANTS_TO_USERS", "GRANTS_TO_ROLES"}
+		return []sqltext.Ident{"GRANTS_TO_USERS", "GRANTS_TO_ROLES"}
 	case len(w.Tag) > 0:
-		return []snowflake.Ident{"ACCESS_HISTORY", "TAG_REFERENCES"}
+		return []sqltext.Ident{"ACCESS_HISTORY", "TAG_REFERENCES"}
 	default:
-		return []snowflake.Ident{"ACCESS_HISTORY"}
+		return []sqltext.Ident{"ACCESS_HISTORY"}
 	}
 }
 
 // Path is DB, DB.SCHEMA, DB.SCHEMA.OBJECT or DB.SCHEMA.OBJECT.COLUMN.
 type Path struct {
-	Name   snowflake.Name
-	Column snowflake.Ident
+	Name   sqltext.Name
+	Column sqltext.Ident
 }
 
 // UnmarshalText reads one to four identifiers, separated by dots.
 func (p *Path) UnmarshalText(text []byte) error {
-	parts, err := snowflake.ParsePath(string(text))
+	parts, err := sqltext.ParsePath(string(text))
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (p *Path) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q has %d parts, but a name is at most DB.SCHEMA.OBJECT.COLUMN", text, len(parts))
 	}
 	parts = append(parts, "", "", "")
-	*p = Path{snowflake.Name{DB: parts[0], Schema: parts[1], Object: parts[2]}, parts[3]}
+	*p = Path{sqltext.Name{DB: parts[0], Schema: parts[1], Object: parts[2]}, parts[3]}
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // CheckupRequest is the payload of ActionDoctor.
@@ -116,7 +117,7 @@ func (r *Run) signInFix() string {
 }
 
 // tryWarehouse matters most where setup found the warehouse already there, and left it alone.
-func tryWarehouse(ctx context.Context, session *snowflake.Session, name snowflake.Ident) Finding {
+func tryWarehouse(ctx context.Context, session *snowflake.Session, name sqltext.Ident) Finding {
 	const billedAnyway = 60
 	link := "warehouse " + name.Display()
 	finding := Tried(link, errors.New("the role cannot see it"), "run `firn setup --apply` again")
@@ -131,7 +132,7 @@ func tryWarehouse(ctx context.Context, session *snowflake.Session, name snowflak
 			finding = Finding{link, LinkWarn, "it stays awake, and is billed, long after each run", fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_SUSPEND = 1;", name)}
 		}
 		return nil
-	}, "SHOW WAREHOUSES LIKE "+snowflake.Literal(string(name)))
+	}, "SHOW WAREHOUSES LIKE "+sqltext.Literal(string(name)))
 	if err != nil {
 		return Tried(link, err, "try again")
 	}

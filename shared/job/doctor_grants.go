@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // shownGrant is a row of SHOW GRANTS.
@@ -42,7 +43,7 @@ func (g shownGrant) meets(need snowflake.Grant) bool {
 		return false
 	}
 	name := g.name
-	if path, err := snowflake.ParsePath(name); err == nil {
+	if path, err := sqltext.ParsePath(name); err == nil {
 		parts := make([]string, len(path))
 		for i, part := range path {
 			parts[i] = part.Display()

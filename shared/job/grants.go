@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Needs lists all that the function's role must hold: its warehouse, its Grants,
@@ -17,15 +18,15 @@ func (f Function) Needs(env *config.Env) []snowflake.Grant {
 			needs = append(needs, grant)
 		}
 	}
-	use := func(on string, name snowflake.Name) { add(snowflake.Grant{Privilege: "USAGE", On: on, Name: name}) }
+	use := func(on string, name sqltext.Name) { add(snowflake.Grant{Privilege: "USAGE", On: on, Name: name}) }
 
-	use("WAREHOUSE", snowflake.Name{Object: env.Warehouse(f.Name)})
+	use("WAREHOUSE", sqltext.Name{Object: env.Warehouse(f.Name)})
 	for _, grant := range f.Grants(env) {
 		if grant.On == "DATABASE" {
-			grant.Name = snowflake.Name{DB: cmp.Or(grant.Name.DB, grant.Name.Object)}
+			grant.Name = sqltext.Name{DB: cmp.Or(grant.Name.DB, grant.Name.Object)}
 		}
 		if grant.Privilege != "" && grant.Name.Schema != "" {
-			use("DATABASE", snowflake.Name{DB: grant.Name.DB})
+			use("DATABASE", sqltext.Name{DB: grant.Name.DB})
 			use("SCHEMA", grant.Name.With(""))
 		}
 		if grant.On == "STAGE" {
@@ -34,7 +35,7 @@ func (f Function) Needs(env *config.Env) []snowflake.Grant {
 			if grant.Name == env.Snowflake.Stage {
 				integration = env.StageIntegration()
 			}
-			use("INTEGRATION", snowflake.Name{Object: integration})
+			use("INTEGRATION", sqltext.Name{Object: integration})
 		}
 		add(grant)
 	}

@@ -6,29 +6,29 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // accessSQL derives a step of ACCESS_HISTORY. The archive is read once, and the
 // JSON is taken apart before the transaction, since temporary tables are DDL. No
 // expression casts to anything but text, so no row can fail it.
-func (d deriver) accessSQL(s step, columns []snowflake.Column) (prepare, writes []string) {
+func (d deriver) accessSQL(s step, columns []sqltext.Column) (prepare, writes []string) {
 	rows, objects, sightings := d.schema.With("_ROWS"), d.schema.With("_OBJECTS"), d.schema.With("_SIGHTINGS")
-	temporary := func(table snowflake.Name, query string) string {
+	temporary := func(table sqltext.Name, query string) string {
 		return fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s AS\n%s", table, query)
 	}
-	get := func(name snowflake.Ident, as snowflake.Kind) string { return pick(columns, name, as) }
+	get := func(name sqltext.Ident, as sqltext.Kind) string { return pick(columns, name, as) }
 	// firn's own users would add only their working tables, and count as readers of all that they check.
-	own := snowflake.List(config.Functions(), func(f config.Function) string { return snowflake.Literal(string(d.env.Role(f))) })
+	own := sqltext.List(config.Functions(), func(f config.Function) string { return sqltext.Literal(string(d.env.Role(f))) })
 
 	// N ties a row's reads to its writes. QUERY_ID would not: it need not be unique, or set.
 	prepare = []string{
 		temporary(rows, fmt.Sprintf(`SELECT ROW_NUMBER() OVER (ORDER BY NULL) AS N, %s AS QUERY_ID, %s AS SEEN, %s AS USER_NAME,
   %s AS DIRECT, %s AS BASE, %s AS MODIFIED, %s AS DDL
 FROM %s WHERE %s AND COALESCE(%[3]s, '') NOT IN (%[10]s)`,
-			get("QUERY_ID", snowflake.Varchar), get("QUERY_START_TIME", snowflake.TimestampLTZ), get("USER_NAME", snowflake.Varchar),
-			get("DIRECT_OBJECTS_ACCESSED", snowflake.Variant), get("BASE_OBJECTS_ACCESSED", snowflake.Variant),
-			get("OBJECTS_MODIFIED", snowflake.Variant), get("OBJECT_MODIFIED_BY_DDL", snowflake.Variant), d.view.Table, s.where(), own)),
+			get("QUERY_ID", sqltext.Varchar), get("QUERY_START_TIME", sqltext.TimestampLTZ), get("USER_NAME", sqltext.Varchar),
+			get("DIRECT_OBJECTS_ACCESSED", sqltext.Variant), get("BASE_OBJECTS_ACCESSED", sqltext.Variant),
+			get("OBJECTS_MODIFIED", sqltext.Variant), get("OBJECT_MODIFIED_BY_DDL", sqltext.Variant), d.view.Table, s.where(), own)),
 		temporary(objects, objectsSQL(rows)),
 		temporary(sightings, sightingsSQL(rows, objects)),
 	}
@@ -46,12 +46,12 @@ WHEN NOT MATCHED THEN INSERT (QUERY_ID, QUERY_START_TIME, REASON) VALUES (s.QUER
 }
 
 // pick reads a column that exclude may have left out, or an adopted table holds as text.
-func pick(columns []snowflake.Column, name snowflake.Ident, as snowflake.Kind) string {
-	i := slices.IndexFunc(columns, func(c snowflake.Column) bool { return c.Name == name })
+func pick(columns []sqltext.Column, name sqltext.Ident, as sqltext.Kind) string {
+	i := slices.IndexFunc(columns, func(c sqltext.Column) bool { return c.Name == name })
 	switch {
 	case i < 0:
 		return "NULL::" + string(as)
-	case as == snowflake.Variant && columns[i].Type.Kind != snowflake.Array && columns[i].Type.Kind != snowflake.Object:
+	case as == sqltext.Variant && columns[i].Type.Kind != sqltext.Array && columns[i].Type.Kind != sqltext.Object:
 		return fmt.Sprintf("COALESCE(TRY_PARSE_JSON(AS_VARCHAR(%[1]s::VARIANT)), %[1]s::VARIANT)", name)
 	default:
 		return fmt.Sprintf("%s::%s", name, as)
@@ -60,7 +60,7 @@ func pick(columns []snowflake.Column, name snowflake.Ident, as snowflake.Kind) s
 
 // objectsSQL gives a row for each column of each object that a statement read or
 // wrote. A FLAW says that Snowflake cut the entry short, or that it names nothing.
-func objectsSQL(rows snowflake.Name) string {
+func objectsSQL(rows sqltext.Name) string {
 	return fmt.Sprintf(`WITH LISTED AS (
   SELECT N, QUERY_ID, SEEN, USER_NAME, 'direct' AS SIDE, e.VALUE AS ELEMENT FROM %[1]s r, LATERAL FLATTEN(INPUT => r.DIRECT) e
   UNION ALL SELECT N, QUERY_ID, SEEN, USER_NAME, 'base', e.VALUE FROM %[1]s r, LATERAL FLATTEN(INPUT => r.BASE) e
@@ -85,7 +85,7 @@ FROM CELLS`, rows, nameOf("e.ELEMENT"), domainOf("e.ELEMENT"), usable("GIVEN_NAM
 // sightingsSQL gives a row for each edge of each statement. Whatever a statement
 // read leads to whatever it wrote, which takes in filters, joins and stages: the
 // columns' own sources name none of those.
-func sightingsSQL(rows, objects snowflake.Name) string {
+func sightingsSQL(rows, objects sqltext.Name) string {
 	sources := func(side string) string {
 		return fmt.Sprintf(`SELECT QUERY_ID, SEEN, '%[1]s' AS SIDE, %[2]s AS SOURCE_NAME, %[3]s AS SOURCE_COLUMN, %[4]s AS SOURCE_DOMAIN,
     OBJECT_NAME AS TARGET_NAME, COLUMN_NAME AS TARGET_COLUMN, DOMAIN AS TARGET_DOMAIN
@@ -141,7 +141,7 @@ func oneSpelling(domain string) string { return fmt.Sprintf("UPPER(REPLACE(%s, '
 
 // mergeSQL folds sightings into a table that has a row for each key. It keeps only
 // minima and maxima, so a sighting may come late, or twice. Its time may be NULL.
-func mergeSQL(table snowflake.Name, key, sightings string) string {
+func mergeSQL(table sqltext.Name, key, sightings string) string {
 	columns := key + ", IS_DIRECT, IS_BASE, FIRST_SEEN, LAST_SEEN, QUERY_ID"
 	return fmt.Sprintf(`MERGE INTO %[1]s t USING (
   SELECT %[2]s, BOOLOR_AGG(SIDE = 'direct') AS IS_DIRECT, BOOLOR_AGG(SIDE = 'base') AS IS_BASE,

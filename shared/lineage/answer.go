@@ -11,6 +11,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // lately is how far back readers are looked for, in a period that has no start.
@@ -56,7 +57,7 @@ func (r Reader) Ask(ctx context.Context, q Question) (*Answer, error) {
 		return nil, err
 	}
 	start, known, nearest := graph.find(q.Start)
-	if !known && !isLocation(start.Object) && len(snowflake.SplitPath(start.Object)) < 3 {
+	if !known && !isLocation(start.Object) && len(sqltext.SplitPath(start.Object)) < 3 {
 		return nil, fmt.Errorf("%s is not a full name: write DB.SCHEMA.OBJECT or DB.SCHEMA.OBJECT.COLUMN%s", start, nearest)
 	}
 	a := &Answer{Name: start, Walk: graph.Walk(start, q.Direction), Covers: coverage, direction: q.Direction, graph: graph}
@@ -112,7 +113,7 @@ func (r Reader) consumers(ctx context.Context, a *Answer, period Period) ([]Cons
 	}
 	column := "NULL"
 	if len(columns) > 0 {
-		column = fmt.Sprintf("IFF(COLUMN_NAME IN (%s), COLUMN_NAME, NULL)", snowflake.List(slices.Sorted(maps.Keys(columns)), snowflake.Literal[string]))
+		column = fmt.Sprintf("IFF(COLUMN_NAME IN (%s), COLUMN_NAME, NULL)", sqltext.List(slices.Sorted(maps.Keys(columns)), sqltext.Literal[string]))
 	}
 
 	found := map[string]*Consumer{}

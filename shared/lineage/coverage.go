@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // grace is how long a scheduled run has, before the archive counts as behind.
@@ -19,7 +20,7 @@ type Reader struct {
 	Env     *config.Env
 	Now     time.Time
 	// Templated holds the tables that each load with a template has made, by the load's name.
-	Templated map[string][]snowflake.Name
+	Templated map[string][]sqltext.Name
 }
 
 // Coverage is the period that an answer rests on, and why it may lack something.
@@ -44,7 +45,7 @@ func (c *Coverage) lacks(format string, args ...any) {
 
 // Coverage says how well the archive of some views covers a period. An archive
 // that does not exist yet is a reason, not an error.
-func (r Reader) Coverage(ctx context.Context, period Period, views ...snowflake.Ident) (Coverage, error) {
+func (r Reader) Coverage(ctx context.Context, period Period, views ...sqltext.Ident) (Coverage, error) {
 	c, t := Coverage{Incomplete: []string{}}, tablesOf(r.Env)
 	shelves, err := t.readShelves(ctx, r.Session)
 	if err != nil && !snowflake.NotFound(err) {
@@ -89,8 +90,8 @@ func (r Reader) judge(c *Coverage, period Period, view config.View, s shelf) {
 	if s.through.Before(end) && r.Env.Archive.Schedule.Next(s.through).Add(grace).Before(r.Now) {
 		c.lacks("the archive is behind: %s was last read up to %s", name, stamp(s.through))
 	}
-	if left := slices.DeleteFunc(slices.Clone(view.Exclude), func(column snowflake.Ident) bool { return !essential(view.Name, column) }); len(left) > 0 {
-		c.lacks("%s is archived without %s", name, snowflake.List(left, snowflake.Ident.Display))
+	if left := slices.DeleteFunc(slices.Clone(view.Exclude), func(column sqltext.Ident) bool { return !essential(view.Name, column) }); len(left) > 0 {
+		c.lacks("%s is archived without %s", name, sqltext.List(left, sqltext.Ident.Display))
 	}
 
 	from := slices.MaxFunc([]time.Time{s.from, period.Since}, time.Time.Compare)
@@ -107,8 +108,8 @@ func (r Reader) judge(c *Coverage, period Period, view config.View, s shelf) {
 }
 
 // essential reports whether edges or readers are lost with a column.
-func essential(view, column snowflake.Ident) bool {
-	return view == objectDependencies || view == accessHistory && slices.Contains([]snowflake.Ident{
+func essential(view, column sqltext.Ident) bool {
+	return view == objectDependencies || view == accessHistory && slices.Contains([]sqltext.Ident{
 		"USER_NAME", "DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED", "OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL",
 	}, column)
 }
@@ -118,7 +119,7 @@ func (r Reader) noteGaps(ctx context.Context, c *Coverage, period Period, views 
 		c.lacks("%s has a gap from %s to %s: %s", row.Text("VIEW_NAME"), stamp(row.Time("GAP_FROM")), stamp(row.Time("GAP_TO")), row.Text("REASON"))
 		return nil
 	}, fmt.Sprintf("SELECT VIEW_NAME, GAP_FROM, GAP_TO, REASON FROM %s WHERE TABLE_NAME IN (%s) AND %s ORDER BY 1, 2", tablesOf(r.Env).gaps,
-		snowflake.List(views, func(view config.View) string { return snowflake.Literal(view.Table.Display()) }), period.overlaps("GAP_FROM", "GAP_TO")))
+		sqltext.List(views, func(view config.View) string { return sqltext.Literal(view.Table.Display()) }), period.overlaps("GAP_FROM", "GAP_TO")))
 }
 
 // noteDerivation tells of rows that have not been looked into, and of those that could not be.

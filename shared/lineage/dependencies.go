@@ -3,17 +3,17 @@ package lineage
 import (
 	"fmt"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // dependencySQL derives a step of OBJECT_DEPENDENCIES: a row for each archived version.
-func (d deriver) dependencySQL(s step, columns []snowflake.Column) (prepare, writes []string) {
+func (d deriver) dependencySQL(s step, columns []sqltext.Column) (prepare, writes []string) {
 	if s.after < 0 || s.after < d.shelf.recreated {
 		// The archive table is new, so nothing would ever close what an earlier one left open.
-		writes = append(writes, fmt.Sprintf("UPDATE %s SET VALID_TO = %s WHERE VALID_TO IS NULL", d.dependencies, snowflake.Literal(d.now)))
+		writes = append(writes, fmt.Sprintf("UPDATE %s SET VALID_TO = %s WHERE VALID_TO IS NULL", d.dependencies, sqltext.Literal(d.now)))
 	}
-	text := func(name snowflake.Ident) string { return pick(columns, name, snowflake.Varchar) }
-	end := func(prefix snowflake.Ident, as string) string {
+	text := func(name sqltext.Ident) string { return pick(columns, name, sqltext.Varchar) }
+	end := func(prefix sqltext.Ident, as string) string {
 		// An integration has no database or schema.
 		return fmt.Sprintf("COALESCE(%s || '.', '') || COALESCE(%s || '.', '') || %s AS %s_NAME,\n      %s AS %[4]s_DOMAIN, %[6]s AS %[4]s_ID",
 			quoted(text(prefix+"_DATABASE")), quoted(text(prefix+"_SCHEMA")), quoted(text(prefix+"_OBJECT_NAME")), as,

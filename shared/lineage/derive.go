@@ -10,6 +10,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // TaskName names the derivation's lease and run record.
@@ -87,7 +88,7 @@ func deriveAll(ctx context.Context, run *job.Run) error {
 		return fmt.Errorf("read %s: %w", t.progress.Display(), err)
 	}
 	var failures error
-	for _, name := range []snowflake.Ident{objectDependencies, accessHistory} {
+	for _, name := range []sqltext.Ident{objectDependencies, accessHistory} {
 		view, _ := archived(run.Env, name)
 		shelf, ok := shelves[view.Table.Display()]
 		if !ok || !session.Usable() {

@@ -7,16 +7,17 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Explainer returns a function that tells, for an alert, what lies downstream of a
 // table. It fetches the graph once, when first asked, and is safe for concurrent
 // use. Where no edges have been derived it says nothing.
-func Explainer(env *config.Env) func(context.Context, *snowflake.Session, snowflake.Name) string {
+func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltext.Name) string {
 	var once sync.Once
 	var graph *Graph
 	var err error
-	return func(ctx context.Context, session *snowflake.Session, table snowflake.Name) string {
+	return func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string {
 		once.Do(func() {
 			var edges []Edge
 			edges, err = Reader{Session: session, Env: env}.fetch(ctx, Period{}, false)

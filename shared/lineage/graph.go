@@ -10,6 +10,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Kind says how an edge's target comes from its source.
@@ -138,7 +139,7 @@ func (r Reader) loads(ctx context.Context, period Period) (edges []Edge, _ error
 		if !period.open() && !slices.Contains(active, load.Name) {
 			continue
 		}
-		targets := []snowflake.Name{load.Table.Name}
+		targets := []sqltext.Name{load.Table.Name}
 		if load.Table.Template != "" {
 			targets = r.Templated[load.Name]
 		}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Ref is an object or one of its columns, each written as Display writes it. The
@@ -15,7 +15,7 @@ import (
 type Ref struct{ Object, Column string }
 
 // RefOf names a table, or with a column that is not empty, that column.
-func RefOf(table snowflake.Name, column snowflake.Ident) Ref {
+func RefOf(table sqltext.Name, column sqltext.Ident) Ref {
 	return Ref{table.Display(), column.Display()}
 }
 
@@ -25,7 +25,7 @@ func ParseRef(text string) (Ref, error) {
 	if isLocation(text) {
 		return Ref{Object: text}, nil
 	}
-	path, err := snowflake.ParsePath(strings.TrimPrefix(text, "@"))
+	path, err := sqltext.ParsePath(strings.TrimPrefix(text, "@"))
 	if err != nil {
 		return Ref{}, err
 	}
@@ -61,11 +61,11 @@ func Canonical(objectName string) string {
 	if isPlain(objectName) || isLocation(objectName) {
 		return objectName
 	}
-	parts := snowflake.SplitPath(objectName)
+	parts := sqltext.SplitPath(objectName)
 	for i, part := range parts {
-		ident, err := snowflake.ParseIdent(part)
+		ident, err := sqltext.ParseIdent(part)
 		if err != nil {
-			ident = snowflake.Ident(part)
+			ident = sqltext.Ident(part)
 		}
 		parts[i] = ident.Display()
 	}
@@ -75,15 +75,15 @@ func Canonical(objectName string) string {
 // canonicalColumn is Canonical for a columnName, which is not written as in SQL:
 // its case counts even without quotes.
 func canonicalColumn(columnName string) string {
-	if ident, err := snowflake.ParseIdent(columnName); err == nil && columnName[0] == '"' {
+	if ident, err := sqltext.ParseIdent(columnName); err == nil && columnName[0] == '"' {
 		return ident.Display()
 	}
-	return snowflake.Ident(columnName).Display()
+	return sqltext.Ident(columnName).Display()
 }
 
 // stored returns a column's name as Snowflake stores it.
 func stored(column string) string {
-	if ident, err := snowflake.ParseIdent(column); err == nil {
+	if ident, err := sqltext.ParseIdent(column); err == nil {
 		return string(ident)
 	}
 	return column

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Period is the time that a question is about. A zero end is open, and Until is
@@ -52,10 +52,10 @@ func (p Period) end(now time.Time) time.Time {
 func (p Period) overlaps(first, last string) string {
 	condition := "TRUE"
 	if !p.Until.IsZero() {
-		condition = fmt.Sprintf("(%[1]s IS NULL OR %[1]s < %[2]s)", first, snowflake.Literal(p.Until))
+		condition = fmt.Sprintf("(%[1]s IS NULL OR %[1]s < %[2]s)", first, sqltext.Literal(p.Until))
 	}
 	if !p.Since.IsZero() {
-		condition += fmt.Sprintf(" AND (%[1]s IS NULL OR %[1]s >= %[2]s)", last, snowflake.Literal(p.Since))
+		condition += fmt.Sprintf(" AND (%[1]s IS NULL OR %[1]s >= %[2]s)", last, sqltext.Literal(p.Since))
 	}
 	return condition
 }

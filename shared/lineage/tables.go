@@ -10,12 +10,13 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The archived views that edges come from.
 const (
-	accessHistory      snowflake.Ident = "ACCESS_HISTORY"
-	objectDependencies snowflake.Ident = "OBJECT_DEPENDENCIES"
+	accessHistory      sqltext.Ident = "ACCESS_HISTORY"
+	objectDependencies sqltext.Ident = "OBJECT_DEPENDENCIES"
 )
 
 // edgeKey lists the columns that identify an edge.
@@ -23,8 +24,8 @@ const edgeKey = "SOURCE_NAME, SOURCE_COLUMN, SOURCE_DOMAIN, TARGET_NAME, TARGET_
 
 // tables names lineage's own tables, and the archive's ledger.
 type tables struct {
-	schema, edges, edgeDays, dependencies, reads, unknowns, progress snowflake.Name
-	batches, gaps                                                    snowflake.Name
+	schema, edges, edgeDays, dependencies, reads, unknowns, progress sqltext.Name
+	batches, gaps                                                    sqltext.Name
 }
 
 func tablesOf(env *config.Env) tables {
@@ -54,10 +55,10 @@ func migrations(env *config.Env) snowflake.Migrations {
 		sighting = "IS_DIRECT BOOLEAN, IS_BASE BOOLEAN, FIRST_SEEN TIMESTAMP_LTZ, LAST_SEEN TIMESTAMP_LTZ, QUERY_ID VARCHAR"
 	)
 	t := tablesOf(env)
-	create := func(table snowflake.Name, columns string) string {
+	create := func(table sqltext.Name, columns string) string {
 		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, columns)
 	}
-	share := func(table snowflake.Name) string {
+	share := func(table sqltext.Name) string {
 		return snowflake.Grant{Privilege: "SELECT", On: "TABLE", Name: table}.To(env.Role(config.Checker))
 	}
 	return snowflake.Migrations{Schema: t.schema, Component: "lineage", Steps: [][]string{{
@@ -73,7 +74,7 @@ func migrations(env *config.Env) snowflake.Migrations {
 	}}}
 }
 
-func archived(env *config.Env, name snowflake.Ident) (config.View, bool) {
+func archived(env *config.Env, name sqltext.Ident) (config.View, bool) {
 	if i := slices.IndexFunc(env.Archive.Views, func(view config.View) bool { return view.Name == name }); i >= 0 {
 		return env.Archive.Views[i], true
 	}

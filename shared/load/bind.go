@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The most that one INSERT holds. Snowflake cannot retry a statement of over 1 MB, values included.
@@ -34,7 +35,7 @@ func (h *heldParts) Put(_ context.Context, path string, data []byte) error {
 func (*heldParts) Delete(context.Context, string) error { return nil }
 
 // insertInto does with bound INSERTs what COPY does with a folder of the stage, and returns the rows inserted.
-func (h *heldParts) insertInto(ctx context.Context, session *snowflake.Session, table snowflake.Name, width int, folder string) (int64, error) {
+func (h *heldParts) insertInto(ctx context.Context, session *snowflake.Session, table sqltext.Name, width int, folder string) (int64, error) {
 	insert := boundInsert{session: session, table: table, width: width}
 	for _, part := range h.parts {
 		if !strings.HasPrefix(part.path, folder) {
@@ -84,7 +85,7 @@ func cutRow(text string) (row []*string, rest string) {
 // boundInsert gathers rows of text into as few statements as will hold them.
 type boundInsert struct {
 	session *snowflake.Session
-	table   snowflake.Name
+	table   sqltext.Name
 	width   int
 
 	rows     []string

@@ -9,6 +9,7 @@ import (
 
 	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // commit is the part of a batch that needs the warehouse. DDL commits by itself, so it comes first.
@@ -58,11 +59,11 @@ func (l *loader) transact(ctx context.Context, id string, work func() error) err
 
 // copyIn fills the temporary table. A COPY can succeed and load nothing, so its count is checked.
 func (l *loader) copyIn(ctx context.Context, b *batch) error {
-	columns := make([]snowflake.Column, max(b.staged.Width, fieldQuarantinedAt))
+	columns := make([]sqltext.Column, max(b.staged.Width, fieldQuarantinedAt))
 	for i := range columns {
-		columns[i] = snowflake.Column{Name: snowflake.Ident(field(i + 1)), Type: snowflake.TypeOf(snowflake.Varchar)}
+		columns[i] = sqltext.Column{Name: sqltext.Ident(field(i + 1)), Type: sqltext.TypeOf(sqltext.Varchar)}
 	}
-	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (%s)", l.own.staged, snowflake.List(columns, snowflake.Column.String))
+	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (%s)", l.own.staged, sqltext.List(columns, sqltext.Column.String))
 	if _, err := l.session.Exec(ctx, create); err != nil {
 		return err
 	}
@@ -150,7 +151,7 @@ func (b *batch) kept() (condition string, good, bad int64) {
 		}
 	}
 	if len(skipped) > 0 {
-		condition = fmt.Sprintf(" AND s.%s NOT IN (%s)", field(flatten.FieldFile), snowflake.List(skipped, snowflake.Literal))
+		condition = fmt.Sprintf(" AND s.%s NOT IN (%s)", field(flatten.FieldFile), sqltext.List(skipped, sqltext.Literal))
 	}
 	return condition, good, bad
 }

@@ -18,6 +18,7 @@ import (
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -163,12 +164,12 @@ func (l *loader) findEntered(ctx context.Context, keys []string) (map[fileID]int
 	// The warehouse is awake, so `every` must pass before the next try, even if nothing comes of this one.
 	l.state.Committed = l.run.Now()
 	entered := map[fileID]int64{}
-	for _, group := range inGroups(keys, snowflake.Literal) {
+	for _, group := range inGroups(keys, sqltext.Literal) {
 		err := l.session.Each(ctx, func(row snowflake.Row) error {
 			entered[Object{Key: row.Text("FILE"), ETag: row.Text("ETAG")}.contentID()] = row.Int("UNMAPPED")
 			return nil
 		}, fmt.Sprintf("SELECT l.FILE, l.ETAG, l.UNMAPPED FROM %s l WHERE l.ETAG IS NOT NULL AND %s AND l.FILE IN (%s)",
-			l.own.ledger, l.ownEntry(), snowflake.List(group, snowflake.Literal)))
+			l.own.ledger, l.ownEntry(), sqltext.List(group, sqltext.Literal)))
 		if err != nil {
 			return nil, err
 		}
@@ -205,9 +206,9 @@ func (l *loader) discardChanged(ctx context.Context, files []*current) error {
 
 // discard takes the files' rows out of the temporary table.
 func (l *loader) discard(ctx context.Context, files []*current) error {
-	key := func(c *current) string { return snowflake.Literal(c.Key) }
+	key := func(c *current) string { return sqltext.Literal(c.Key) }
 	for _, group := range inGroups(files, key) {
-		if _, err := l.session.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE FILE IN (%s)", l.own.copied, snowflake.List(group, key))); err != nil {
+		if _, err := l.session.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE FILE IN (%s)", l.own.copied, sqltext.List(group, key))); err != nil {
 			return err
 		}
 	}

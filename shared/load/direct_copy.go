@@ -10,6 +10,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/load/decode"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The most that one statement names: FILES takes 1,000, and Snowflake cannot retry a statement of over 1 MB.
@@ -43,7 +44,7 @@ func inGroups[T any](items []T, text func(T) string) (groups [][]T) {
 
 // inStage writes a key as FILES takes it.
 func (l *loader) inStage(key string) string {
-	return snowflake.Literal(strings.TrimPrefix(key, l.Prefix))
+	return sqltext.Literal(strings.TrimPrefix(key, l.Prefix))
 }
 
 // copyFiles keeps each record whole. MATCH_BY_COLUMN_NAME would drop a field that has no column, and
@@ -89,7 +90,7 @@ func (l *loader) copyGroup(ctx context.Context, files []*current, searches *int)
 		return nil
 	}, fmt.Sprintf(`COPY INTO %s (FILE, LINE, DATA) FROM (SELECT METADATA$FILENAME, METADATA$FILE_ROW_NUMBER, $1 FROM @%s)
 		FILES = (%s) FILE_FORMAT = (%s) ON_ERROR = SKIP_FILE FORCE = TRUE`,
-		l.own.copied, stage, snowflake.List(files, func(c *current) string { return l.inStage(c.Key) }), fileFormats[l.Format]))
+		l.own.copied, stage, sqltext.List(files, func(c *current) string { return l.inStage(c.Key) }), fileFormats[l.Format]))
 
 	// Should a file end the statement despite SKIP_FILE, halving finds it.
 	failure, damaged := dataError(err)

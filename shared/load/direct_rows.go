@@ -11,6 +11,7 @@ import (
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var (
@@ -22,7 +23,7 @@ var (
 type layout struct {
 	// query gives FILE, LINE and UNMAPPED, and the columns' values as C1, C2 and so on.
 	query   string
-	columns []snowflake.Column
+	columns []sqltext.Column
 	// keyAt is the position of the column that has the key, from 1. keyIn gives the key, or NULL, from its value.
 	keyAt int
 	keyIn func(value string) string
@@ -61,7 +62,7 @@ func (l *loader) layOut(ctx context.Context, b *batch, files map[string]*current
 	for _, c := range b.layout.columns {
 		_, exists := had[c.Name]
 		table.Columns = append(table.Columns, flatten.Column{
-			Name: string(c.Name), Type: flatten.Type{Kind: flatten.Kind(c.Type.Kind), Size: c.Type.Size, Scale: c.Type.Scale}, New: !exists,
+			Name: string(c.Name), Type: c.Type, New: !exists,
 		})
 	}
 	if table.Rows > 0 {
@@ -71,15 +72,15 @@ func (l *loader) layOut(ctx context.Context, b *batch, files map[string]*current
 }
 
 func (l *loader) layOutJSON(had columnTypes) (*layout, error) {
-	data := snowflake.Column{Name: columnData, Type: snowflake.TypeOf(snowflake.Variant)}
+	data := sqltext.Column{Name: columnData, Type: sqltext.TypeOf(sqltext.Variant)}
 	if t, exists := had[data.Name]; exists && t != data.Type {
 		return nil, fmt.Errorf("%s has a column %s, which must be a VARIANT to hold the records: rename it, or choose another table", l.Table.Display(), columnData)
 	}
-	laid := &layout{query: fmt.Sprintf("SELECT FILE, LINE, NULL::VARIANT AS UNMAPPED, DATA AS %s FROM %s", field(1), l.own.copied), columns: []snowflake.Column{data}}
+	laid := &layout{query: fmt.Sprintf("SELECT FILE, LINE, NULL::VARIANT AS UNMAPPED, DATA AS %s FROM %s", field(1), l.own.copied), columns: []sqltext.Column{data}}
 	if l.Key != "" {
 		laid.keyAt, laid.keyIn = 1, func(value string) string {
 			for step := range strings.SplitSeq(l.Key, ".") {
-				value = fmt.Sprintf("GET(%s, %s)", value, snowflake.Literal(step))
+				value = fmt.Sprintf("GET(%s, %s)", value, sqltext.Literal(step))
 			}
 			return "NULLIF(" + value + "::VARCHAR, '')"
 		}
@@ -103,7 +104,7 @@ func (l *loader) layOutParquet(ctx context.Context, had columnTypes, files map[s
 	laid := &layout{}
 	picked, fitted := []string{"FILE", "LINE"}, []string{"p.*"}
 	var misfits []string
-	misfit := func(name, value string) { misfits = append(misfits, snowflake.Literal(name), value) }
+	misfit := func(name, value string) { misfits = append(misfits, sqltext.Literal(name), value) }
 	pick := func(value string) string {
 		alias := fmt.Sprintf("V%d", len(picked))
 		picked = append(picked, value+" AS "+alias)
@@ -128,7 +129,7 @@ func (l *loader) layOutParquet(ctx context.Context, had columnTypes, files map[s
 		}
 		if l.isKey(c.Name) {
 			laid.keyAt, laid.keyIn = len(laid.columns), func(value string) string { return value }
-			if c.Type.Kind == snowflake.Varchar {
+			if c.Type.Kind == sqltext.Varchar {
 				laid.keyIn = func(value string) string { return "NULLIF(" + value + ", '')" }
 			}
 		}
@@ -143,7 +144,7 @@ func (l *loader) layOutParquet(ctx context.Context, had columnTypes, files map[s
 }
 
 func memberOf(field string) string {
-	return fmt.Sprintf("STRIP_NULL_VALUE(GET(DATA, %s))", snowflake.Literal(field))
+	return fmt.Sprintf("STRIP_NULL_VALUE(GET(DATA, %s))", sqltext.Literal(field))
 }
 
 // tally holds the rows of each file to COPY's count, and counts what fits no column.
@@ -172,7 +173,7 @@ func (l *loader) tally(ctx context.Context, laid *layout, table *flatten.Table, 
 	}
 	return l.eachCopied(ctx, files, func(c *current, row snowflake.Row) {
 		name := row.Text("NAME")
-		if c.Unmapped += row.Int("N"); l.isKey(snowflake.Ident(name)) {
+		if c.Unmapped += row.Int("N"); l.isKey(sqltext.Ident(name)) {
 			refused[c] = errKeyDoesNotFit
 		}
 		if rival, isPath := strings.CutPrefix(name, "$."); isPath {
@@ -197,8 +198,8 @@ func (l *loader) eachCopied(ctx context.Context, files map[string]*current, visi
 
 // insertCopiedSQL is insertRowsSQL for a direct batch, in which s is the file's row in the batch's list.
 func (l *loader) insertCopiedSQL(laid *layout, condition string, now time.Time) string {
-	names := []snowflake.Ident{columnFile, columnLine, columnLoadedAt, columnUnmapped}
-	values := []string{"r.FILE", "r.LINE", snowflake.Literal(now), "r.UNMAPPED"}
+	names := []sqltext.Ident{columnFile, columnLine, columnLoadedAt, columnUnmapped}
+	values := []string{"r.FILE", "r.LINE", sqltext.Literal(now), "r.UNMAPPED"}
 	for i, c := range laid.columns {
 		names, values = append(names, c.Name), append(values, "r."+field(i+1))
 	}
@@ -207,6 +208,6 @@ func (l *loader) insertCopiedSQL(laid *layout, condition string, now time.Time) 
 		condition += l.firstOfEachKey(l.Table.Name, stored, key, only(fileRows, flatten.FieldFile)+"::NUMBER(38,0), r.LINE", now)
 	}
 	return fmt.Sprintf("INSERT INTO %s (%s)\n\t\tSELECT %s\n\t\tFROM (%s) r\n\t\tJOIN %s s ON s.%s = r.FILE WHERE s.%s = '%s' AND s.%s IS NOT NULL%s",
-		l.Table.Name, snowflake.List(names, snowflake.Ident.String), strings.Join(values, ", "), laid.query,
+		l.Table.Name, sqltext.List(names, sqltext.Ident.String), strings.Join(values, ", "), laid.query,
 		l.own.staged, field(flatten.FieldName), field(flatten.FieldTable), fileRows, field(fieldSHA256), condition)
 }

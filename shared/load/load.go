@@ -17,6 +17,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -45,13 +46,13 @@ type loader struct {
 	// settled holds the files that were dealt with lately, and need no second look.
 	settled map[fileID]bool
 	// foreign holds the tables that a template named, and that proved not to be the role's.
-	foreign map[snowflake.Name]bool
+	foreign map[sqltext.Name]bool
 }
 
 func newLoader(run *job.Run, load *config.Load) *loader {
 	return &loader{
 		Load: load, run: run, id: stamped(run.Now()), own: tablesOf(run.Env), landing: store.New(run.AWS, run.Env.BucketOf(load)),
-		result: Result{Load: load.Name, Files: []FileResult{}, Tables: []TableResult{}}, foreign: map[snowflake.Name]bool{},
+		result: Result{Load: load.Name, Files: []FileResult{}, Tables: []TableResult{}}, foreign: map[sqltext.Name]bool{},
 	}
 }
 

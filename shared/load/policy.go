@@ -5,21 +5,22 @@ import (
 	"fmt"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // sight is how much of a table the loader's role is shown. A retype writes back what it reads,
 // so it would make a masked value the real one, and drop the values of rows that it cannot see.
 type sight struct {
 	// policies names each column's masking policy, if it has one.
-	policies        map[snowflake.Ident]string
+	policies        map[sqltext.Ident]string
 	stored, visible int64
 }
 
-func (l *loader) sightOf(ctx context.Context, table snowflake.Name) (sight, error) {
-	s := sight{policies: map[snowflake.Ident]string{}}
+func (l *loader) sightOf(ctx context.Context, table sqltext.Name) (sight, error) {
+	s := sight{policies: map[sqltext.Ident]string{}}
 	err := l.session.Each(ctx, func(row snowflake.Row) error {
 		if row.Has("policy name") {
-			s.policies[snowflake.Ident(row.Text("name"))] = row.Text("policy name")
+			s.policies[sqltext.Ident(row.Text("name"))] = row.Text("policy name")
 		}
 		return nil
 	}, "DESCRIBE TABLE "+table.String())
@@ -32,7 +33,7 @@ func (l *loader) sightOf(ctx context.Context, table snowflake.Name) (sight, erro
 			s.stored = row.Int("rows")
 		}
 		return nil
-	}, fmt.Sprintf("SHOW TABLES LIKE %s IN SCHEMA %s", snowflake.Literal(string(table.Object)), table.With("")))
+	}, fmt.Sprintf("SHOW TABLES LIKE %s IN SCHEMA %s", sqltext.Literal(string(table.Object)), table.With("")))
 	if err != nil {
 		return s, err
 	}
@@ -41,8 +42,8 @@ func (l *loader) sightOf(ctx context.Context, table snowflake.Name) (sight, erro
 }
 
 // allowRetype returns a mistake unless all that a retype of the column reads is in plain sight.
-func (s sight) allowRetype(column snowflake.Ident) error {
-	for _, name := range []snowflake.Ident{column, columnUnmapped} {
+func (s sight) allowRetype(column sqltext.Ident) error {
+	for _, name := range []sqltext.Ident{column, columnUnmapped} {
 		if policy := s.policies[name]; policy != "" {
 			return mistake{fmt.Errorf("%s has the policy %s: unset it, retype, and set one that suits the column's type", name.Display(), policy)}
 		}

@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The sandbox has no policies, so no scenario can show this.
 func TestRetypeNeedsPlainSight(t *testing.T) {
 	t.Parallel()
-	masked := func(column snowflake.Ident) sight { return sight{policies: map[snowflake.Ident]string{column: "HIDE"}} }
+	masked := func(column sqltext.Ident) sight { return sight{policies: map[sqltext.Ident]string{column: "HIDE"}} }
 	for want, s := range map[string]sight{
 		"PRICE has the policy HIDE":          masked("PRICE"),
 		"_UNMAPPED_DATA has the policy HIDE": masked(columnUnmapped),

@@ -9,6 +9,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Quarantined is a record that could not be loaded, or a whole file.
@@ -28,13 +29,13 @@ func chosen(load *config.Load, files []string) string {
 	if load == nil {
 		return "TRUE"
 	}
-	condition := "LOAD_NAME = " + snowflake.Literal(load.Name)
+	condition := "LOAD_NAME = " + sqltext.Literal(load.Name)
 	if len(files) > 0 {
 		keys := slices.Clone(files)
 		for _, file := range files {
 			keys = append(keys, load.Prefix+file)
 		}
-		condition += " AND FILE IN (" + snowflake.List(keys, snowflake.Literal) + ")"
+		condition += " AND FILE IN (" + sqltext.List(keys, sqltext.Literal) + ")"
 	}
 	return condition
 }

@@ -12,7 +12,7 @@ import (
 	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -99,7 +99,7 @@ func (l *loader) tellOfUnmapped(staged flatten.Table) {
 		return
 	}
 	if l.state.Unmapped == nil {
-		l.state.Unmapped = map[snowflake.Name][]string{}
+		l.state.Unmapped = map[sqltext.Name][]string{}
 	}
 	l.state.Unmapped[table] = told
 	l.record.Notify(fmt.Sprintf("unmapped/%s/%d", table.Display(), len(told)), alert.Alert{
@@ -125,7 +125,7 @@ func (l *loader) tellOfQuarantine(urgent bool) {
 }
 
 // tellOfLostTable alerts when a table that had rows is made anew. The ledger still has their files.
-func (l *loader) tellOfLostTable(table snowflake.Name) {
+func (l *loader) tellOfLostTable(table sqltext.Name) {
 	i := slices.Index(l.state.Filled, table)
 	if i < 0 {
 		return

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"firn/shared/load/decode"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Status is what became of a file.
@@ -61,9 +61,9 @@ type FileResult struct {
 
 // TableResult is what one table gained.
 type TableResult struct {
-	Table      snowflake.Name `json:"table"`
-	Rows       int64          `json:"rows"`
-	NewColumns []string       `json:"new_columns,omitempty"`
+	Table      sqltext.Name `json:"table"`
+	Rows       int64        `json:"rows"`
+	NewColumns []string     `json:"new_columns,omitempty"`
 	// Unmapped names the columns that some values did not fit.
 	Unmapped []string `json:"unmapped,omitempty"`
 }
@@ -117,7 +117,7 @@ func (r *Result) addFile(f *file) {
 	}
 }
 
-func (r *Result) table(name snowflake.Name) *TableResult {
+func (r *Result) table(name sqltext.Name) *TableResult {
 	i := slices.IndexFunc(r.Tables, func(t TableResult) bool { return t.Table == name })
 	if i < 0 {
 		i, r.Tables = len(r.Tables), append(r.Tables, TableResult{Table: name})

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // retypingPrefix marks the column that takes another's place. No field gets a name with a $.
@@ -18,8 +19,8 @@ const retypingPrefix = "_RETYPING$"
 
 // Retyped is what Retype did.
 type Retyped struct {
-	Table  snowflake.Name  `json:"table"`
-	Column snowflake.Ident `json:"column"`
+	Table  sqltext.Name  `json:"table"`
+	Column sqltext.Ident `json:"column"`
 	// From is empty if there was no such column.
 	From string `json:"from"`
 	To   string `json:"to"`
@@ -35,7 +36,7 @@ type mistake struct{ error }
 // max_columns held back, and fills it from _UNMAPPED_DATA. A value that does not
 // fit the type exactly stays there, or moves there. The table may be named by its load.
 func Retype(ctx context.Context, run *job.Run, table, column, dataType string) (Retyped, error) {
-	to, err := snowflake.ParseType(dataType)
+	to, err := sqltext.ParseType(dataType)
 	if err != nil {
 		return Retyped{}, err
 	}
@@ -58,13 +59,13 @@ func Retype(ctx context.Context, run *job.Run, table, column, dataType string) (
 	return done, errors.Join(refusal, err)
 }
 
-func findOwner(ctx context.Context, run *job.Run, table string) (*config.Load, snowflake.Name, error) {
-	asked, _ := snowflake.ParseName(table)
+func findOwner(ctx context.Context, run *job.Run, table string) (*config.Load, sqltext.Name, error) {
+	asked, _ := sqltext.ParseName(table)
 	var known []string
 	var byLoadName *config.Load
 	for i := range run.Env.Loads {
 		load := &run.Env.Loads[i]
-		tables := []snowflake.Name{load.Table.Name}
+		tables := []sqltext.Name{load.Table.Name}
 		if load.Table.Template != "" {
 			record, err := job.ReadRecord[State](ctx, run.Store, TaskName(load))
 			if err != nil {
@@ -77,7 +78,7 @@ func findOwner(ctx context.Context, run *job.Run, table string) (*config.Load, s
 		if name := asked.In(run.Env.Snowflake.DB, run.Env.Snowflake.Schema); slices.Contains(tables, name) {
 			return load, name, nil
 		}
-		known = append(known, snowflake.List(tables, snowflake.Name.Display))
+		known = append(known, sqltext.List(tables, sqltext.Name.Display))
 	}
 	if byLoadName != nil {
 		return byLoadName, byLoadName.Table.Name, nil
@@ -85,7 +86,7 @@ func findOwner(ctx context.Context, run *job.Run, table string) (*config.Load, s
 	return nil, asked, fmt.Errorf("no load writes a table %s; the loaded tables are: %s", table, strings.Join(known, ", "))
 }
 
-func (l *loader) retype(ctx context.Context, done *Retyped, column string, to snowflake.Type) error {
+func (l *loader) retype(ctx context.Context, done *Retyped, field string, to sqltext.Type) error {
 	columns, err := l.describe(ctx, done.Table)
 	if err != nil {
 		return err
@@ -93,11 +94,11 @@ func (l *loader) retype(ctx context.Context, done *Retyped, column string, to sn
 	if _, loaded := columns[columnUnmapped]; !loaded {
 		return mistake{fmt.Errorf("nothing has been loaded into %s yet: to choose a type beforehand, set columns in firn.yaml", done.Table.Display())}
 	}
-	name := snowflake.Ident(strings.Trim(column, `"`))
+	name := sqltext.Ident(strings.Trim(field, `"`))
 	if _, exact := columns[name]; !exact {
-		name = snowflake.Ident(flatten.Naming(l.Naming).Column(string(name)))
+		name = sqltext.Ident(column.Naming(l.Naming).Column(string(name)))
 	}
-	if slices.ContainsFunc(ownColumns, func(c snowflake.Column) bool { return c.Name == name }) {
+	if slices.ContainsFunc(ownColumns, func(c sqltext.Column) bool { return c.Name == name }) {
 		return mistake{fmt.Errorf("%s is firn's own column", name.Display())}
 	}
 	done.Column = name
@@ -142,7 +143,7 @@ func (l *loader) countUnmapped(ctx context.Context, done *Retyped) (int64, error
 		fmt.Sprintf("SELECT COUNT(*) AS N FROM %s WHERE %s IS NOT NULL", done.Table, unmappedValue(done.Column)))
 }
 
-func (l *loader) addUnmappedColumn(ctx context.Context, done *Retyped, to snowflake.Type) error {
+func (l *loader) addUnmappedColumn(ctx context.Context, done *Retyped, to sqltext.Type) error {
 	waiting, err := l.countUnmapped(ctx, done)
 	if err != nil {
 		return err
@@ -157,7 +158,7 @@ func (l *loader) addUnmappedColumn(ctx context.Context, done *Retyped, to snowfl
 // replaceColumn works around Snowflake's never changing a type in place. Each
 // statement commits, and the run may die after any: until the old column is
 // dropped the new one is scratch, and afterwards describe finishes the job.
-func (l *loader) replaceColumn(ctx context.Context, done *Retyped, columns columnTypes, to snowflake.Type) error {
+func (l *loader) replaceColumn(ctx context.Context, done *Retyped, columns columnTypes, to sqltext.Type) error {
 	from := columns[done.Column]
 	if !convertible(from) && !from.IsSemiStructured() {
 		return mistake{fmt.Errorf("firn cannot convert from %s's type: change that column by hand", done.Column.Display())}
@@ -180,7 +181,7 @@ func (l *loader) replaceColumn(ctx context.Context, done *Retyped, columns colum
 	return l.finishRetype(ctx, done.Table, done.Column)
 }
 
-func (l *loader) finishRetype(ctx context.Context, table snowflake.Name, column snowflake.Ident) error {
+func (l *loader) finishRetype(ctx context.Context, table sqltext.Name, column sqltext.Ident) error {
 	_, err := l.session.Exec(ctx, fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", table, retypingPrefix+column, column))
 	return err
 }

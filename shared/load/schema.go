@@ -6,15 +6,16 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // ownTables names the loader's bookkeeping.
 type ownTables struct {
-	ledger, quarantine, fence snowflake.Name
+	ledger, quarantine, fence sqltext.Name
 	// staged is temporary: it holds one batch, as text, for one session.
-	staged snowflake.Name
+	staged sqltext.Name
 	// copied is temporary too: it holds the records of a direct batch.
-	copied snowflake.Name
+	copied sqltext.Name
 }
 
 func tablesOf(env *config.Env) ownTables {
@@ -45,16 +46,16 @@ func Migrations(env *config.Env) snowflake.Migrations {
 // Grants lists what the loader's role needs. It owns the tables that it creates.
 func Grants(env *config.Env) []snowflake.Grant {
 	var grants []snowflake.Grant
-	need := func(privilege, on string, name snowflake.Name) {
+	need := func(privilege, on string, name sqltext.Name) {
 		if grant := (snowflake.Grant{Privilege: privilege, On: on, Name: name}); !slices.Contains(grants, grant) {
 			grants = append(grants, grant)
 		}
 	}
-	use := func(object snowflake.Name) {
-		need("USAGE", "DATABASE", snowflake.Name{DB: object.DB})
+	use := func(object sqltext.Name) {
+		need("USAGE", "DATABASE", sqltext.Name{DB: object.DB})
 		need("USAGE", "SCHEMA", object.With(""))
 	}
-	written := []snowflake.Name{tablesOf(env).ledger}
+	written := []sqltext.Name{tablesOf(env).ledger}
 	for _, load := range env.Loads {
 		written = append(written, load.Table.Name)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Every staged row starts with the number of its table. The batch's own list of
@@ -66,7 +66,7 @@ func (l *loader) stage(ctx context.Context, b *batch) (err error) {
 	if len(b.staged.Parts) > 0 {
 		folder = path.Dir(b.staged.Parts[0])
 	}
-	rows, err := b.listFiles(l.FlattenOptions())
+	rows, err := b.listFiles(flatten.OptionsOf(l.Load))
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (l *loader) flatten(ctx context.Context, b *batch, put func(context.Context
 			return from.open(ctx, i)
 		}
 	}
-	options := l.FlattenOptions()
+	options := flatten.OptionsOf(l.Load)
 	options.Reserved, options.Put = []string{columnFile, columnLine, columnLoadedAt}, put
 	for _, table := range l.state.Tables {
 		if table.With("") == l.Table.With("") {
@@ -104,16 +104,16 @@ func (l *loader) flatten(ctx context.Context, b *batch, put func(context.Context
 		}
 	}
 	b.described = map[string]columnTypes{}
-	options.Describe = func(ctx context.Context, table string) (columns map[string]flatten.Type, err error) {
+	options.Describe = func(ctx context.Context, table string) (columns map[string]sqltext.Type, err error) {
 		if err := l.checkOwner(ctx, l.tableName(table)); err != nil {
 			return nil, err
 		}
 		b.described[table], err = l.describe(ctx, l.tableName(table))
 		if b.described[table] != nil {
-			columns = map[string]flatten.Type{}
+			columns = map[string]sqltext.Type{}
 		}
 		for name, t := range b.described[table] {
-			columns[string(name)] = flatten.Type{Kind: flatten.Kind(t.Kind), Size: t.Size, Scale: t.Scale}
+			columns[string(name)] = t
 		}
 		return columns, err
 	}
@@ -170,7 +170,7 @@ func (b *batch) listFiles(options flatten.Options) (rows [][]string, _ error) {
 		rows = append(rows, []string{
 			fileRows, index, f.Key, digest, f.Version, bareETag(f.ETag), number(f.Size),
 			number(f.outcome.Rows), number(f.outcome.Bad), number(f.outcome.Unmapped),
-			replayID, quarantinedAt.UTC().Format(snowflake.TimeLayout),
+			replayID, quarantinedAt.UTC().Format(sqltext.TimeLayout),
 		})
 		if refusal, ok := errors.AsType[*decode.Error](f.outcome.Err); ok {
 			const noOffset = ""                // which is what marks a whole file

@@ -6,7 +6,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // State is what a load keeps in its run record.
@@ -30,11 +30,11 @@ type State struct {
 	Halvings int `json:"halvings,omitempty"`
 
 	// Tables lists those that the load's template has made.
-	Tables []snowflake.Name `json:"tables,omitempty"`
+	Tables []sqltext.Name `json:"tables,omitempty"`
 	// Filled lists the tables that have had rows, so that one which is dropped is missed.
-	Filled []snowflake.Name `json:"filled,omitempty"`
+	Filled []sqltext.Name `json:"filled,omitempty"`
 	// Unmapped lists, by table, the columns whose misfit values people have heard of.
-	Unmapped map[snowflake.Name][]string `json:"unmapped,omitempty"`
+	Unmapped map[sqltext.Name][]string `json:"unmapped,omitempty"`
 
 	// Quarantined is about how many rows the load has in quarantine.
 	Quarantined int64 `json:"quarantined,omitempty"`

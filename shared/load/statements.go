@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"firn/shared/load/flatten"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // field names the temporary table's nth column.
@@ -37,7 +37,7 @@ func (l *loader) releaseReplayedSQL() string {
 func (l *loader) releaseUploadedSQL() string {
 	return fmt.Sprintf(`DELETE FROM %[1]s WHERE ID IN (
 		SELECT q.ID FROM %[1]s q JOIN %[2]s f ON q.FILE = f.FILE AND EQUAL_NULL(q.ETAG, f.ETAG) WHERE q.WHOLE_FILE AND q.LOAD_NAME = %[3]s)`,
-		l.own.quarantine, l.listed(), snowflake.Literal(l.Name))
+		l.own.quarantine, l.listed(), sqltext.Literal(l.Name))
 }
 
 // byETag starts what stands for the SHA-256 of a file that firn never read. The ledger has NULL there.
@@ -46,7 +46,7 @@ const byETag = "etag:"
 // ownEntry is the condition for those rows l of the ledger that can be this load's. A load may
 // be renamed, or follow its files to another bucket; but two loads' buckets can hold one key.
 func (l *loader) ownEntry() string {
-	return fmt.Sprintf("(COALESCE(l.BUCKET, '') = %s OR l.LOAD_NAME = %s)", snowflake.Literal(l.Bucket), snowflake.Literal(l.Name))
+	return fmt.Sprintf("(COALESCE(l.BUCKET, '') = %s OR l.LOAD_NAME = %s)", sqltext.Literal(l.Bucket), sqltext.Literal(l.Name))
 }
 
 // sameFile is the condition that the ledger's row l is the listed file f, in whichever mode each was loaded.
@@ -62,7 +62,7 @@ func (l *loader) enterSQL() string {
 			?, ?, ?::TIMESTAMP_LTZ, NULLIF(%[5]s, '')
 		FROM %[2]s f
 		LEFT JOIN %[1]s l ON %[3]s WHERE f.SHA256 IS NOT NULL AND l.FILE IS NULL`,
-		l.own.ledger, l.listed(), l.sameFile(), byETag, snowflake.Literal(l.Bucket))
+		l.own.ledger, l.listed(), l.sameFile(), byETag, sqltext.Literal(l.Bucket))
 }
 
 // enteredBeforeSQL takes the batch.
@@ -88,9 +88,9 @@ func (l *loader) insertQuarantineSQL(condition string) string {
 func (l *loader) insertRowsSQL(table flatten.Table, condition string, now time.Time) string {
 	kind, target := strconv.Itoa(table.Number), l.tableName(table.Name)
 	number := func(n int) string { return only(kind, n) + "::NUMBER(38,0)" }
-	names := []snowflake.Ident{columnFile, columnLine, columnLoadedAt, columnUnmapped}
+	names := []sqltext.Ident{columnFile, columnLine, columnLoadedAt, columnUnmapped}
 	values := []string{
-		"s." + field(flatten.FieldName), number(flatten.FieldLine), snowflake.Literal(now),
+		"s." + field(flatten.FieldName), number(flatten.FieldLine), sqltext.Literal(now),
 		"PARSE_JSON(" + only(kind, flatten.FieldUnmapped) + ")",
 	}
 	var deduplicate string
@@ -103,24 +103,24 @@ func (l *loader) insertRowsSQL(table flatten.Table, condition string, now time.T
 		}
 	}
 	return fmt.Sprintf("INSERT INTO %s (%s)\n\t\tSELECT %s\n\t\tFROM %s s WHERE s.%s = '%s'%s%s",
-		target, snowflake.List(names, snowflake.Ident.String), strings.Join(values, ", "),
+		target, sqltext.List(names, sqltext.Ident.String), strings.Join(values, ", "),
 		l.own.staged, field(flatten.FieldTable), kind, condition, deduplicate)
 }
 
 // firstOfEachKey ends a WHERE. It leaves out a row whose key is stored in the table t, or comes earlier in the order.
-func (l *loader) firstOfEachKey(table snowflake.Name, stored, key, order string, now time.Time) string {
+func (l *loader) firstOfEachKey(table sqltext.Name, stored, key, order string, now time.Time) string {
 	return fmt.Sprintf(`
 		AND NOT EXISTS (SELECT 1 FROM %[1]s t WHERE %[2]s = %[3]s AND t.%[4]s >= %[5]s)
 		QUALIFY %[3]s IS NULL OR ROW_NUMBER() OVER (PARTITION BY %[3]s ORDER BY %[6]s) = 1`,
-		table, stored, key, columnLoadedAt, snowflake.Literal(now.Add(-l.KeyWindow.Duration)), order)
+		table, stored, key, columnLoadedAt, sqltext.Literal(now.Add(-l.KeyWindow.Duration)), order)
 }
 
 // cast reads text that is already an exact spelling of a value of the type.
-func cast(text string, to snowflake.Type) string {
+func cast(text string, to sqltext.Type) string {
 	switch {
-	case to.Kind == snowflake.Varchar:
+	case to.Kind == sqltext.Varchar:
 		return text
-	case to.Kind == snowflake.Variant:
+	case to.Kind == sqltext.Variant:
 		return "PARSE_JSON(" + text + ")"
 	case to.IsSemiStructured():
 		return "PARSE_JSON(" + text + ")::" + to.String()

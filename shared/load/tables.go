@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/job"
 	"firn/shared/load/flatten"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // The columns that every loaded table has.
@@ -17,14 +19,14 @@ const (
 	columnFile     = "_FILE"
 	columnLine     = "_LINE"
 	columnLoadedAt = "_LOADED_AT"
-	columnUnmapped = flatten.UnmappedColumn
+	columnUnmapped = column.Unmapped
 )
 
-var ownColumns = []snowflake.Column{
-	{Name: columnUnmapped, Type: snowflake.TypeOf(snowflake.Variant)},
-	{Name: columnFile, Type: snowflake.TypeOf(snowflake.Varchar)},
-	{Name: columnLine, Type: snowflake.TypeOf(snowflake.Number)},
-	{Name: columnLoadedAt, Type: snowflake.TypeOf(snowflake.TimestampLTZ)},
+var ownColumns = []sqltext.Column{
+	{Name: columnUnmapped, Type: sqltext.TypeOf(sqltext.Variant)},
+	{Name: columnFile, Type: sqltext.TypeOf(sqltext.Varchar)},
+	{Name: columnLine, Type: sqltext.TypeOf(sqltext.Number)},
+	{Name: columnLoadedAt, Type: sqltext.TypeOf(sqltext.TimestampLTZ)},
 }
 
 // codesExists are Snowflake's answers to creating what exists, but is hidden from the role.
@@ -34,16 +36,16 @@ var codesExists = []snowflake.Code{2002, 3041}
 var errForeignTable = errors.New("a table belongs to another role")
 
 // columnTypes is what DESCRIBE says of a table.
-type columnTypes map[snowflake.Ident]snowflake.Type
+type columnTypes map[sqltext.Ident]sqltext.Type
 
-func columnOf(c flatten.Column) snowflake.Column {
-	return snowflake.Column{Name: snowflake.Ident(c.Name), Type: snowflake.Type{Kind: snowflake.Kind(c.Type.Kind), Size: c.Type.Size, Scale: c.Type.Scale}}
+func columnOf(c flatten.Column) sqltext.Column {
+	return sqltext.Column{Name: sqltext.Ident(c.Name), Type: sqltext.Type{Kind: sqltext.Kind(c.Type.Kind), Size: c.Type.Size, Scale: c.Type.Scale}}
 }
 
-func (l *loader) tableName(table string) snowflake.Name { return l.Table.With(snowflake.Ident(table)) }
+func (l *loader) tableName(table string) sqltext.Name { return l.Table.With(sqltext.Ident(table)) }
 
 // checkOwner keeps an event from naming a table that has another writer.
-func (l *loader) checkOwner(ctx context.Context, table snowflake.Name) error {
+func (l *loader) checkOwner(ctx context.Context, table sqltext.Name) error {
 	if l.Table.Template == "" {
 		return nil
 	}
@@ -54,7 +56,7 @@ func (l *loader) checkOwner(ctx context.Context, table snowflake.Name) error {
 		if other.Name == l.Name || other.Table.With("") != table.With("") {
 			continue
 		}
-		owned := []snowflake.Name{other.Table.Name}
+		owned := []sqltext.Name{other.Table.Name}
 		if other.Table.Template != "" && !slices.Contains(l.state.Tables, table) {
 			record, err := job.ReadRecord[State](ctx, l.run.Store, TaskName(&other))
 			if err != nil {
@@ -71,7 +73,7 @@ func (l *loader) checkOwner(ctx context.Context, table snowflake.Name) error {
 
 // describe returns nil if there is no such table. It finishes a retype that
 // died with the old column dropped and the new one not yet renamed.
-func (l *loader) describe(ctx context.Context, table snowflake.Name) (columnTypes, error) {
+func (l *loader) describe(ctx context.Context, table sqltext.Name) (columnTypes, error) {
 	if err := l.connect(ctx); err != nil {
 		return nil, err
 	}
@@ -87,8 +89,8 @@ func (l *loader) describe(ctx context.Context, table snowflake.Name) (columnType
 	}
 	for _, c := range described {
 		name, retyping := strings.CutPrefix(string(c.Name), retypingPrefix)
-		if _, old := columns[snowflake.Ident(name)]; retyping && !old {
-			if err := l.finishRetype(ctx, table, snowflake.Ident(name)); err != nil {
+		if _, old := columns[sqltext.Ident(name)]; retyping && !old {
+			if err := l.finishRetype(ctx, table, sqltext.Ident(name)); err != nil {
 				return nil, err
 			}
 			return l.describe(ctx, table)
@@ -100,17 +102,17 @@ func (l *loader) describe(ctx context.Context, table snowflake.Name) (columnType
 // evolve gives a table the columns that the batch needs.
 func (l *loader) evolve(ctx context.Context, staged flatten.Table, had columnTypes) error {
 	table := l.tableName(staged.Name)
-	var wanted []snowflake.Column
+	var wanted []sqltext.Column
 	for _, c := range staged.Columns {
 		wanted = append(wanted, columnOf(c))
 	}
-	missing := slices.DeleteFunc(slices.Concat(wanted, ownColumns), func(c snowflake.Column) bool { _, ok := had[c.Name]; return ok })
+	missing := slices.DeleteFunc(slices.Concat(wanted, ownColumns), func(c sqltext.Column) bool { _, ok := had[c.Name]; return ok })
 	if len(missing) == 0 {
 		return nil
 	}
-	statement := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, snowflake.List(missing, snowflake.Column.String))
+	statement := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, sqltext.List(missing, sqltext.Column.String))
 	if had != nil {
-		statement = fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s", table, snowflake.List(missing, func(c snowflake.Column) string { return "IF NOT EXISTS " + c.String() }))
+		statement = fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s", table, sqltext.List(missing, func(c sqltext.Column) string { return "IF NOT EXISTS " + c.String() }))
 	}
 	_, err := l.session.Exec(ctx, statement)
 	if err == nil {
@@ -119,7 +121,7 @@ func (l *loader) evolve(ctx context.Context, staged flatten.Table, had columnTyp
 	notOurs := errors.Is(err, errHidden) || snowflake.Is(err, codesExists...) || had != nil && snowflake.Is(err, snowflake.CodeNoPrivilege)
 	if notOurs && l.Table.Template != "" {
 		l.foreign[table] = true
-		l.state.Tables = slices.DeleteFunc(l.state.Tables, func(name snowflake.Name) bool { return name == table })
+		l.state.Tables = slices.DeleteFunc(l.state.Tables, func(name sqltext.Name) bool { return name == table })
 		return errForeignTable
 	}
 	if err != nil {
@@ -135,7 +137,7 @@ var errHidden = errors.New("the table exists, but the loader's role cannot see i
 
 // confirm looks again, since IF NOT EXISTS keeps whatever type another writer
 // got in first with, and inserting into that could round a value.
-func (l *loader) confirm(ctx context.Context, table snowflake.Name, columns []snowflake.Column) error {
+func (l *loader) confirm(ctx context.Context, table sqltext.Name, columns []sqltext.Column) error {
 	have, err := l.describe(ctx, table)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 
 	"firn/shared/alert"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // A rule's problem is kept under check/RULE/TABLE.
@@ -74,7 +74,7 @@ func (p *pass) forgetAlerts(tables []*table) {
 func isQuiet(env *config.Env, key string, now time.Time) bool {
 	rest, isRule := strings.CutPrefix(key, alertPrefix)
 	_, label, _ := strings.Cut(rest, "/")
-	name, _ := snowflake.ParseName(label) // a pattern that matches nothing is no name
+	name, _ := sqltext.ParseName(label) // a pattern that matches nothing is no name
 	return isRule && slices.ContainsFunc(env.Checks, func(c config.Check) bool {
 		return c.IsQuiet(now) && (c.Covers(name) || c.Table.Display() == label)
 	})

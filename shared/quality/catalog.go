@@ -10,6 +10,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // showLimit is the most rows that a SHOW gives at once.
@@ -27,17 +28,17 @@ type object struct {
 // catalog lists each schema once. SHOW needs no warehouse.
 type catalog struct {
 	session *snowflake.Session
-	schemas map[snowflake.Name]map[snowflake.Ident]object
+	schemas map[sqltext.Name]map[sqltext.Ident]object
 }
 
 func newCatalog(session *snowflake.Session) *catalog {
-	return &catalog{session, map[snowflake.Name]map[snowflake.Ident]object{}}
+	return &catalog{session, map[sqltext.Name]map[sqltext.Ident]object{}}
 }
 
 // Tables lists the tables that the checks name or match.
-func Tables(ctx context.Context, session *snowflake.Session, env *config.Env) ([]snowflake.Name, error) {
+func Tables(ctx context.Context, session *snowflake.Session, env *config.Env) ([]sqltext.Name, error) {
 	tables, err := newCatalog(session).tables(ctx, env)
-	var names []snowflake.Name
+	var names []sqltext.Name
 	for _, t := range tables {
 		if t.err == nil {
 			names = append(names, t.name)
@@ -46,22 +47,22 @@ func Tables(ctx context.Context, session *snowflake.Session, env *config.Env) ([
 	return names, err
 }
 
-func (c *catalog) lookUp(ctx context.Context, name snowflake.Name) (object, error) {
+func (c *catalog) lookUp(ctx context.Context, name sqltext.Name) (object, error) {
 	objects, err := c.list(ctx, name.With(""))
 	return objects[name.Object], err
 }
 
 // list finds a schema that is missing, or hidden from the role, empty.
-func (c *catalog) list(ctx context.Context, schema snowflake.Name) (map[snowflake.Ident]object, error) {
+func (c *catalog) list(ctx context.Context, schema sqltext.Name) (map[sqltext.Ident]object, error) {
 	if objects, ok := c.schemas[schema]; ok {
 		return objects, nil
 	}
-	objects := map[snowflake.Ident]object{}
+	objects := map[sqltext.Ident]object{}
 	for from, rows := "", showLimit; rows == showLimit; {
 		rows = 0
 		err := c.session.Each(ctx, func(row snowflake.Row) error {
-			rows, from = rows+1, " FROM "+snowflake.Literal(row.Text("name"))
-			objects[snowflake.Ident(row.Text("name"))] = readObject(row)
+			rows, from = rows+1, " FROM "+sqltext.Literal(row.Text("name"))
+			objects[sqltext.Ident(row.Text("name"))] = readObject(row)
 			return nil
 		}, fmt.Sprintf("SHOW OBJECTS IN SCHEMA %s LIMIT %d%s", schema, showLimit, from))
 		if unanswered(err) {
@@ -88,26 +89,26 @@ func readObject(row snowflake.Row) object {
 }
 
 // expand lists the tables that a check covers. A plain name stands whether or not it exists.
-func (c *catalog) expand(ctx context.Context, check *config.Check) ([]snowflake.Name, error) {
+func (c *catalog) expand(ctx context.Context, check *config.Check) ([]sqltext.Name, error) {
 	pattern := check.Table
 	if !pattern.IsWild() {
-		return []snowflake.Name{pattern.Name}, nil
+		return []sqltext.Name{pattern.Name}, nil
 	}
-	schemas := []snowflake.Ident{pattern.Schema}
+	schemas := []sqltext.Ident{pattern.Schema}
 	if pattern.WildSchema {
 		var err error
-		schemas, err = snowflake.Collect(ctx, c.session, func(row snowflake.Row) snowflake.Ident { return snowflake.Ident(row.Text("name")) },
+		schemas, err = snowflake.Collect(ctx, c.session, func(row snowflake.Row) sqltext.Ident { return sqltext.Ident(row.Text("name")) },
 			"SHOW SCHEMAS IN DATABASE "+pattern.DB.String())
 		if unanswered(err) {
 			return nil, fmt.Errorf("list %s: %w", pattern.DB.Display(), err)
 		}
 	}
-	var names []snowflake.Name
+	var names []sqltext.Name
 	for _, name := range schemas {
 		if pattern.WildSchema && (name == "INFORMATION_SCHEMA" || !pattern.MatchSchema(name)) {
 			continue
 		}
-		schema := snowflake.Name{DB: pattern.DB, Schema: name}
+		schema := sqltext.Name{DB: pattern.DB, Schema: name}
 		objects, err := c.list(ctx, schema)
 		if err != nil {
 			return nil, err
@@ -122,7 +123,7 @@ func (c *catalog) expand(ctx context.Context, check *config.Check) ([]snowflake.
 }
 
 // isScratch reports whether dbt made the table for the length of a build.
-func isScratch(name snowflake.Ident) bool {
+func isScratch(name sqltext.Ident) bool {
 	upper := strings.ToUpper(string(name))
 	return strings.HasSuffix(upper, "__DBT_TMP") || strings.HasSuffix(upper, "__DBT_BACKUP")
 }

@@ -9,6 +9,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // seriesKey identifies a row of SERIES.
@@ -21,7 +22,7 @@ type seriesKey struct {
 func (r *rule) judgesGrowth() bool { return r.System() == "ROW_COUNT" && r.Window.Duration == 0 }
 
 // arrivals names the column from which the rule's past values can be worked out, if any.
-func (r *rule) arrivals() snowflake.Ident {
+func (r *rule) arrivals() sqltext.Ident {
 	switch {
 	case r.judgesGrowth():
 		return r.check.Timestamp
@@ -85,7 +86,7 @@ func (t *table) past(ctx context.Context, session *snowflake.Session, r *rule, f
 	times, period := firings(r.check.Schedule, since, first.Time)
 	column := r.arrivals().String()
 	query := t.scope(r, first.Time).
-		where(fmt.Sprintf("%s BETWEEN %s AND %s", column, snowflake.Literal(since), snowflake.Literal(first.Time))).
+		where(fmt.Sprintf("%s BETWEEN %s AND %s", column, sqltext.Literal(since), sqltext.Literal(first.Time))).
 		query(fmt.Sprintf("CEIL(%s / %d) AS _PERIOD, COUNT(*) AS _ROWS, MAX(%[1]s) AS _NEWEST", epoch(column), period)) +
 		" GROUP BY 1 ORDER BY 1"
 	buckets, asked := t.pasts[query]

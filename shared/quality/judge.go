@@ -13,6 +13,7 @@ import (
 	"firn/shared/quality/anomaly"
 	"firn/shared/quality/native"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // clockSkew is how many seconds ahead a producer's clock may be before its timestamps count as future ones.
@@ -71,7 +72,7 @@ func (t *table) newResult(r *rule, at time.Time) *Result {
 		Where: string(r.Where), Expect: r.Expect.String(),
 	}
 	if len(r.Columns) > 0 {
-		r.result.Column = new(snowflake.List(r.Columns, snowflake.Ident.Display))
+		r.result.Column = new(sqltext.List(r.Columns, sqltext.Ident.Display))
 	}
 	return r.result
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"firn/shared/quality/native"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const memoryVersion = 1
@@ -27,9 +27,9 @@ type ruleMemory struct {
 	// Answers holds what need not be asked again while the table is unchanged, by probe.
 	Answers map[string]string `json:"answers,omitempty"`
 	// Columns is what SCHEMA_CHANGE_COUNT last saw.
-	Columns map[snowflake.Ident]columnMemory `json:"columns,omitempty"`
+	Columns map[sqltext.Ident]columnMemory `json:"columns,omitempty"`
 	// Taught is the timestamp column from which the past has been learnt.
-	Taught snowflake.Ident `json:"taught,omitempty"`
+	Taught sqltext.Ident `json:"taught,omitempty"`
 	// Settings is a digest of the rule, so that an edited one is due at once.
 	Settings string `json:"settings,omitempty"`
 }
@@ -84,7 +84,7 @@ func (t *table) rememberValue(r *rule, m *ruleMemory) {
 		m.Taught = r.arrivals()
 	}
 	if r.System() == "SCHEMA_CHANGE_COUNT" {
-		m.Columns = map[snowflake.Ident]columnMemory{}
+		m.Columns = map[sqltext.Ident]columnMemory{}
 		for i, column := range t.columns {
 			m.Columns[column.Name] = columnMemory{Position: i + 1, Type: column.Type.String()}
 		}

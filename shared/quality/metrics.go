@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // A measure is how the sql engine gets a rule's value.
@@ -25,7 +25,7 @@ type measure struct {
 
 // define writes a rule's metric as SQL, with the meaning that Snowflake gives it.
 func (t *table) define(r *rule, now time.Time) (measure, error) {
-	s, c := t.scope(r, now), snowflake.List(r.Columns, snowflake.Ident.String)
+	s, c := t.scope(r, now), sqltext.List(r.Columns, sqltext.Ident.String)
 	switch metric := r.System(); metric {
 	case "NULL_COUNT", "NULL_PERCENT":
 		return s.tally(metric, c+" IS NULL"), nil
@@ -55,7 +55,7 @@ func (t *table) define(r *rule, now time.Time) (measure, error) {
 		return measure{probes: s.probe("MAX(" + s.value(c) + ")"), rows: s.top(c, "DESC")}, nil
 	case "ROW_COUNT":
 		if s.window != "" { // a row from the future would be in every window, and hide a dead pipeline
-			s = s.where(fmt.Sprintf("%s <= %s", r.check.Timestamp, snowflake.Literal(now.Add(clockSkew*time.Second))))
+			s = s.where(fmt.Sprintf("%s <= %s", r.check.Timestamp, sqltext.Literal(now.Add(clockSkew*time.Second))))
 		}
 		return measure{probes: s.probe(s.count("")), rows: s.query("COUNT(*)")}, nil
 	case "FRESHNESS":
@@ -64,10 +64,10 @@ func (t *table) define(r *rule, now time.Time) (measure, error) {
 		}
 		return measure{probes: s.newest(c), combine: age, rows: s.top(c, "DESC")}, nil
 	case "FUTURE_TIMESTAMP_COUNT":
-		return t.countSince(s, c, now, c+" > "+snowflake.Literal(now)), nil
+		return t.countSince(s, c, now, c+" > "+sqltext.Literal(now)), nil
 	case "ROWS_IN_PAST_HOUR_COUNT":
 		since := now.Add(-time.Hour)
-		return t.countSince(s, c, since, fmt.Sprintf("%s BETWEEN %s AND %s", c, snowflake.Literal(since), snowflake.Literal(now))), nil
+		return t.countSince(s, c, since, fmt.Sprintf("%s BETWEEN %s AND %s", c, sqltext.Literal(since), sqltext.Literal(now))), nil
 	case "REFERENTIAL_INTEGRITY_COUNT":
 		return s.orphans(r), nil
 	case "SOURCE_TARGET_LAG":
@@ -82,7 +82,7 @@ func (t *table) define(r *rule, now time.Time) (measure, error) {
 		if t.view || t.bytes == "" {
 			return measure{}, errors.New("only a table that Snowflake stores has a size")
 		}
-		return known(t.bytes, "SHOW TABLES LIKE "+snowflake.Literal(string(t.name.Object))+" IN SCHEMA "+t.name.With("").String()), nil
+		return known(t.bytes, "SHOW TABLES LIKE "+sqltext.Literal(string(t.name.Object))+" IN SCHEMA "+t.name.With("").String()), nil
 	default:
 		return s.custom(r, c), nil
 	}
@@ -101,8 +101,8 @@ func (s scope) summary(aggregate, column string) measure {
 }
 
 // repeats aggregates over the distinct values of some columns, each with its _COPIES and how many of those are _FILLED.
-func (s scope) repeats(key []snowflake.Ident, aggregate string) measure {
-	columns := snowflake.List(key, snowflake.Ident.String)
+func (s scope) repeats(key []sqltext.Ident, aggregate string) measure {
+	columns := sqltext.List(key, sqltext.Ident.String)
 	groups := s.query(fmt.Sprintf("COUNT(*) AS _COPIES, COUNT(%s) AS _FILLED", key[0])) + " GROUP BY " + columns
 	return measure{
 		probes: []probe{{expr: aggregate, from: "(" + groups + ")", version: s.version}},
@@ -156,7 +156,7 @@ func (s scope) custom(r *rule, columns string) measure {
 		return measure{probes: []probe{{expr: aggregate, from: s.filtered(), version: s.version}}, rows: s.query(aggregate)}
 	case r.other != nil:
 		query = fmt.Sprintf("SELECT %s((%s), (%s))", r.Metric, s.query(columns),
-			r.other.whole().query(snowflake.List(r.References.Columns, snowflake.Ident.String)))
+			r.other.whole().query(sqltext.List(r.References.Columns, sqltext.Ident.String)))
 	default:
 		query = fmt.Sprintf("SELECT %s(%s)", r.Metric, s.query(columns))
 	}
@@ -178,7 +178,7 @@ func (t *table) sinceLastChange() (measure, error) {
 }
 
 func (s *source) tokenProbe() probe {
-	return probe{expr: "SYSTEM$LAST_CHANGE_COMMIT_TIME(" + snowflake.Literal(s.name.String()) + ")"}
+	return probe{expr: "SYSTEM$LAST_CHANGE_COMMIT_TIME(" + sqltext.Literal(s.name.String()) + ")"}
 }
 
 func age(newest []json.Number, now time.Time) json.Number {
@@ -201,7 +201,7 @@ func known(value, rows string) measure {
 
 // schemaChanges counts the columns that were added, dropped, renamed or retyped. A new name with the old type in the
 // old place is a rename.
-func schemaChanges(before map[snowflake.Ident]columnMemory, after []snowflake.Column) int {
+func schemaChanges(before map[sqltext.Ident]columnMemory, after []sqltext.Column) int {
 	if before == nil {
 		return 0
 	}

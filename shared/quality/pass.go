@@ -12,6 +12,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
@@ -97,7 +98,7 @@ func (p *pass) survey(ctx context.Context, session *snowflake.Session) (tables, 
 	for label, m := range memories {
 		t := &table{label: label, memory: m}
 		if len(m.Attached) > 0 {
-			if t.name, err = snowflake.ParseName(label); err == nil {
+			if t.name, err = sqltext.ParseName(label); err == nil {
 				t.object, err = listing.lookUp(ctx, t.name)
 			}
 			if err != nil {

@@ -14,6 +14,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Status is how a rule came out.
@@ -71,7 +72,7 @@ type State struct {
 // Checker runs the checks.
 type Checker struct {
 	// Explain, if set, adds a paragraph to the alerts of a table whose rules fail, such as what lies downstream.
-	Explain func(ctx context.Context, session *snowflake.Session, table snowflake.Name) string
+	Explain func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string
 }
 
 // Tick runs the rules that are due. When none is, it does not connect.

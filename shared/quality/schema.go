@@ -5,6 +5,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const schemaName = "QUALITY"
@@ -17,14 +18,14 @@ func Grants(env *config.Env) []snowflake.Grant {
 		{Privilege: "CREATE VIEW", On: "SCHEMA", Name: schema},
 	}
 	if env.Quality.Role != "" {
-		grants = append(grants, snowflake.Grant{On: "ROLE", Name: snowflake.Name{Object: env.Quality.Role}})
+		grants = append(grants, snowflake.Grant{On: "ROLE", Name: sqltext.Name{Object: env.Quality.Role}})
 	}
 	if env.UsesNativeEngine() {
 		grants = append(grants,
 			snowflake.Grant{Privilege: "EXECUTE DATA METRIC FUNCTION", On: "ACCOUNT"},
 			snowflake.Grant{Privilege: "CREATE DATA METRIC FUNCTION", On: "SCHEMA", Name: schema},
-			snowflake.Grant{On: "DATABASE ROLE", Name: snowflake.Name{DB: "SNOWFLAKE", Object: "DATA_METRIC_USER"}},
-			snowflake.Grant{On: "APPLICATION ROLE", Name: snowflake.Name{DB: "SNOWFLAKE", Object: "DATA_QUALITY_MONITORING_VIEWER"}},
+			snowflake.Grant{On: "DATABASE ROLE", Name: sqltext.Name{DB: "SNOWFLAKE", Object: "DATA_METRIC_USER"}},
+			snowflake.Grant{On: "APPLICATION ROLE", Name: sqltext.Name{DB: "SNOWFLAKE", Object: "DATA_QUALITY_MONITORING_VIEWER"}},
 		)
 	}
 	return grants

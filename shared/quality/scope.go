@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // A scope is the rows that a rule looks at. Its window is part of the FROM, where Snowflake prunes by it; its filter
 // goes inside each aggregate, so that rules with different filters still share a scan.
 type scope struct {
-	table          snowflake.Name
+	table          sqltext.Name
 	window, filter string
 	version        string
 }
@@ -26,10 +26,10 @@ func (t *table) scope(r *rule, now time.Time) scope {
 	if r.Window.Duration > 0 {
 		since := now.Add(-r.Window.Duration)
 		// A date stands for its whole day. Read as midnight, yesterday's rows would never be in a window of a day.
-		if column, _ := t.column(r.check.Timestamp); column.Type.Kind == snowflake.Date {
+		if column, _ := t.column(r.check.Timestamp); column.Type.Kind == sqltext.Date {
 			since = since.Truncate(config.Day)
 		}
-		s.window = fmt.Sprintf("%s >= %s", r.check.Timestamp, snowflake.Literal(since))
+		s.window = fmt.Sprintf("%s >= %s", r.check.Timestamp, sqltext.Literal(since))
 	}
 	if !r.Where.IsSteady() || !r.Accept.IsSteady() || !r.SQL.IsSteady() {
 		s.version = ""

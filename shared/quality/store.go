@@ -10,6 +10,7 @@ import (
 
 	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Snowflake cannot retry a statement whose text and binds exceed 1 MB.
@@ -21,7 +22,7 @@ const (
 // store reads and writes the tables of the QUALITY schema.
 type store struct {
 	session *snowflake.Session
-	schema  snowflake.Name
+	schema  sqltext.Name
 }
 
 // memories reads STATE, by table. Before the first run there is none.
@@ -48,7 +49,7 @@ func (s store) history(ctx context.Context, series []string, since time.Time) (m
 		history[id] = append(history[id], anomaly.Point{Time: row.Time("MEASURED_AT"), Value: row.Float("VALUE")})
 		return nil
 	}, fmt.Sprintf("SELECT SERIES_ID, MEASURED_AT, VALUE FROM %s WHERE MEASURED_AT >= %s AND SERIES_ID IN (%s) ORDER BY MEASURED_AT",
-		s.schema.With("SERIES"), snowflake.Literal(since), snowflake.List(series, snowflake.Literal)))
+		s.schema.With("SERIES"), sqltext.Literal(since), sqltext.List(series, sqltext.Literal)))
 	if err != nil {
 		return nil, fmt.Errorf("read the history of measurements: %w", err)
 	}
@@ -56,7 +57,7 @@ func (s store) history(ctx context.Context, series []string, since time.Time) (m
 }
 
 func (s store) prune(ctx context.Context, before time.Time) error {
-	statement := fmt.Sprintf("DELETE FROM %s WHERE MEASURED_AT < %s", s.schema.With("SERIES"), snowflake.Literal(before))
+	statement := fmt.Sprintf("DELETE FROM %s WHERE MEASURED_AT < %s", s.schema.With("SERIES"), sqltext.Literal(before))
 	if _, err := s.session.Exec(ctx, statement); err != nil {
 		return fmt.Errorf("delete old history: %w", err)
 	}
@@ -132,7 +133,7 @@ func orNull(text string) any {
 
 func (s store) forget(ctx context.Context, labels []string) error {
 	for some := range slices.Chunk(labels, maxInsertRows) {
-		statement := fmt.Sprintf("DELETE FROM %s WHERE TABLE_NAME IN (%s)", s.schema.With("STATE"), snowflake.List(some, snowflake.Literal))
+		statement := fmt.Sprintf("DELETE FROM %s WHERE TABLE_NAME IN (%s)", s.schema.With("STATE"), sqltext.List(some, sqltext.Literal))
 		if _, err := s.session.Exec(ctx, statement); err != nil {
 			return err
 		}
@@ -141,7 +142,7 @@ func (s store) forget(ctx context.Context, labels []string) error {
 }
 
 // insert binds every value as text. A column is written NAME, or NAME::TYPE where it needs a cast.
-func (s store) insert(ctx context.Context, table snowflake.Ident, columns []string, rows [][]any) error {
+func (s store) insert(ctx context.Context, table sqltext.Ident, columns []string, rows [][]any) error {
 	names, values := make([]string, len(columns)), make([]string, len(columns))
 	for i, column := range columns {
 		name, kind, cast := strings.Cut(column, "::")

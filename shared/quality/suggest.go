@@ -15,6 +15,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -31,12 +32,12 @@ var (
 
 // profile is what one scan tells of a column.
 type profile struct {
-	snowflake.Column
+	sqltext.Column
 	filled, distinct, blank, negative, longest, newest float64
 }
 
 // Suggest profiles a table and writes, as an item of `checks:`, rules that describe it as it is.
-func Suggest(ctx context.Context, run *job.Run, name snowflake.Name) (string, error) {
+func Suggest(ctx context.Context, run *job.Run, name sqltext.Name) (string, error) {
 	session, err := run.Connect(ctx)
 	if err != nil {
 		return "", err
@@ -82,11 +83,11 @@ func (s *source) profile(ctx context.Context, session *snowflake.Session) (rows 
 		p.Column = column
 		want(&p.filled, all.probe(all.count(c+" IS NOT NULL")))
 		switch kind := column.Type.Kind; {
-		case kind == snowflake.Varchar:
+		case kind == sqltext.Varchar:
 			want(&p.distinct, all.probe("COUNT(DISTINCT "+c+")"))
 			want(&p.blank, all.probe(all.count("TRIM("+c+") = ''")))
 			want(&p.longest, all.probe("MAX(LENGTH("+c+"))"))
-		case kind == snowflake.Number || kind == snowflake.Float:
+		case kind == sqltext.Number || kind == sqltext.Float:
 			want(&p.distinct, all.probe("COUNT(DISTINCT "+c+")"))
 			want(&p.negative, all.probe(all.count(c+" < 0")))
 		case slices.Contains(timeKinds, kind):
@@ -109,7 +110,7 @@ func (s *source) profile(ctx context.Context, session *snowflake.Session) (rows 
 func arrivalColumn(profiles []profile, rows float64, now time.Time) (string, bool) {
 	candidates := slices.DeleteFunc(slices.Clone(profiles), func(p profile) bool {
 		age := float64(now.Unix()) - p.newest
-		return p.Type.Kind == snowflake.Date || p.filled < rows || age < -clockSkew || age > (7*config.Day).Seconds()
+		return p.Type.Kind == sqltext.Date || p.filled < rows || age < -clockSkew || age > (7*config.Day).Seconds()
 	})
 	for _, name := range []*regexp.Regexp{arrivalName, creationName} {
 		if i := slices.IndexFunc(candidates, func(p profile) bool { return name.MatchString(string(p.Name)) }); i >= 0 {
@@ -137,16 +138,16 @@ func (s *source) suggestFor(ctx context.Context, session *snowflake.Session, p p
 	case p.filled == 0:
 	case isKey && p.distinct == rows:
 		add("DUPLICATE_COUNT", never)
-	case kind == snowflake.Varchar && p.distinct <= maxChoices && p.longest <= maxChoiceLength && p.filled >= choiceRepeats*p.distinct:
-		choices, err := snowflake.Collect(ctx, session, func(row snowflake.Row) string { return snowflake.Literal(row.Text("CHOICE")) },
+	case kind == sqltext.Varchar && p.distinct <= maxChoices && p.longest <= maxChoiceLength && p.filled >= choiceRepeats*p.distinct:
+		choices, err := snowflake.Collect(ctx, session, func(row snowflake.Row) string { return sqltext.Literal(row.Text("CHOICE")) },
 			s.whole().where(p.Name.String()+" IS NOT NULL").query("DISTINCT "+p.Name.String()+" AS CHOICE")+" ORDER BY 1")
 		if err != nil {
 			return nil, err
 		}
 		add("ACCEPTED_VALUES", "accept: "+strconv.Quote(p.Name.String()+" IN ("+strings.Join(choices, ", ")+")")+", "+never)
-	case kind == snowflake.Varchar && p.blank == 0:
+	case kind == sqltext.Varchar && p.blank == 0:
 		add("BLANK_COUNT", never)
-	case (kind == snowflake.Number || kind == snowflake.Float) && !isKey && p.negative == 0:
+	case (kind == sqltext.Number || kind == sqltext.Float) && !isKey && p.negative == 0:
 		add("MIN", "expect: VALUE >= 0")
 	}
 	return rules, nil

@@ -11,13 +11,14 @@ import (
 	"firn/shared/config"
 	"firn/shared/quality/native"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // source is a table that rules read.
 type source struct {
-	name snowflake.Name
+	name sqltext.Name
 	object
-	columns []snowflake.Column
+	columns []sqltext.Column
 	token   string // changes with each DML
 	err     error  // why nothing can be measured on it
 }
@@ -27,7 +28,7 @@ type table struct {
 	source
 	label  string
 	rules  []*rule
-	others map[snowflake.Name]*source // what its rules compare it with
+	others map[sqltext.Name]*source // what its rules compare it with
 	memory *memory
 
 	answers  map[string]answer   // by probe
@@ -79,7 +80,7 @@ func (c *catalog) tables(ctx context.Context, env *config.Env) ([]*table, error)
 		}
 		for _, t := range found {
 			if byLabel[t.label] == nil {
-				t.others, t.answers = map[snowflake.Name]*source{}, map[string]answer{}
+				t.others, t.answers = map[sqltext.Name]*source{}, map[string]answer{}
 				t.pasts, t.learnt = map[string][]bucket{}, map[seriesKey]float64{}
 				byLabel[t.label], tables = t, append(tables, t)
 			}
@@ -138,12 +139,12 @@ func (t *table) describe(ctx context.Context, session *snowflake.Session) {
 			r.err = r.other.fits(r.References.Columns, r.ColumnKinds())
 		}
 		if r.err == nil && r.check.Timestamp != "" && (r.Window.Duration > 0 || r.Anomaly && r.System() == "ROW_COUNT") {
-			r.err = t.fits([]snowflake.Ident{r.check.Timestamp}, timeKinds)
+			r.err = t.fits([]sqltext.Ident{r.check.Timestamp}, timeKinds)
 		}
 	}
 }
 
-var timeKinds = []snowflake.Kind{snowflake.Date, snowflake.TimestampLTZ, snowflake.TimestampTZ, snowflake.TimestampNTZ}
+var timeKinds = []sqltext.Kind{sqltext.Date, sqltext.TimestampLTZ, sqltext.TimestampTZ, sqltext.TimestampNTZ}
 
 func (s *source) describe(ctx context.Context, session *snowflake.Session) {
 	if s.err != nil {
@@ -154,16 +155,16 @@ func (s *source) describe(ctx context.Context, session *snowflake.Session) {
 	}
 }
 
-func (s *source) column(name snowflake.Ident) (snowflake.Column, bool) {
-	i := slices.IndexFunc(s.columns, func(c snowflake.Column) bool { return c.Name == name })
+func (s *source) column(name sqltext.Ident) (sqltext.Column, bool) {
+	i := slices.IndexFunc(s.columns, func(c sqltext.Column) bool { return c.Name == name })
 	if i < 0 {
-		return snowflake.Column{}, false
+		return sqltext.Column{}, false
 	}
 	return s.columns[i], true
 }
 
 // fits says why the columns are not all there, each of one of the kinds.
-func (s *source) fits(names []snowflake.Ident, kinds []snowflake.Kind) error {
+func (s *source) fits(names []sqltext.Ident, kinds []sqltext.Kind) error {
 	if s.err != nil {
 		return s.err
 	}
@@ -174,13 +175,13 @@ func (s *source) fits(names []snowflake.Ident, kinds []snowflake.Kind) error {
 		}
 		if kinds != nil && !slices.Contains(kinds, column.Type.Kind) {
 			return fmt.Errorf("%s is %s, where the rule needs one of %s", name.Display(), column.Type.Kind,
-				snowflake.List(kinds, func(kind snowflake.Kind) string { return string(kind) }))
+				sqltext.List(kinds, func(kind sqltext.Kind) string { return string(kind) }))
 		}
 	}
 	return nil
 }
 
-func (s *source) didYouMean(name snowflake.Ident) string {
+func (s *source) didYouMean(name sqltext.Ident) string {
 	names := make([]string, len(s.columns))
 	for i, column := range s.columns {
 		names[i] = string(column.Name)
@@ -189,7 +190,7 @@ func (s *source) didYouMean(name snowflake.Ident) string {
 	if !near {
 		return ""
 	}
-	if nearest = snowflake.Ident(nearest).Display(); strings.HasPrefix(nearest, `"`) {
+	if nearest = sqltext.Ident(nearest).Display(); strings.HasPrefix(nearest, `"`) {
 		nearest = "'" + nearest + "'" // or YAML would take the double quotes away
 	}
 	return "; did you mean " + nearest + "?"

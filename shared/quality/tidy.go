@@ -9,6 +9,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // tidy clears away what no rule needs any more.
@@ -45,7 +46,7 @@ func (p *pass) retire(ctx context.Context, session *snowflake.Session, tables []
 
 // noteVanished tells people of a retired table that the file still covers.
 func (p *pass) noteVanished(t *table) {
-	name, err := snowflake.ParseName(t.label)
+	name, err := sqltext.ParseName(t.label)
 	i := slices.IndexFunc(p.run.Env.Checks, func(c config.Check) bool { return c.Covers(name) })
 	if err != nil || i < 0 {
 		return

@@ -1,6 +1,10 @@
 package snowflake
 
-import "fmt"
+import (
+	"fmt"
+
+	"firn/shared/sqltext"
+)
 
 // Grant is something that a job's role needs. `firn setup` gives it and
 // `firn doctor` looks for it.
@@ -13,11 +17,11 @@ type Grant struct {
 	On string
 	// Name is the object, with the parts that it has: a schema is Name{DB, Schema},
 	// a database role Name{DB: …, Object: …}, a warehouse Name{Object: …}.
-	Name Name
+	Name sqltext.Name
 }
 
 // To writes the statement that gives the grant to a role.
-func (g Grant) To(role Ident) string {
+func (g Grant) To(role sqltext.Ident) string {
 	switch {
 	case g.Privilege == "":
 		return fmt.Sprintf("GRANT %s %s TO ROLE %s", g.On, g.Name, role)

@@ -3,6 +3,8 @@ package snowflake
 import (
 	"context"
 	"fmt"
+
+	"firn/shared/sqltext"
 )
 
 // Migrations is the history of one job's own tables in one schema.
@@ -12,7 +14,7 @@ import (
 // so each statement must be safe to repeat: IF NOT EXISTS.
 type Migrations struct {
 	// Schema holds the tables, and the _MIGRATIONS table that records their version.
-	Schema Name
+	Schema sqltext.Name
 	// Component tells apart the jobs that share a schema.
 	Component string
 	// Steps holds the statements of version 1, then of version 2, and so on.
@@ -40,7 +42,7 @@ func (s *Session) Migrate(ctx context.Context, m Migrations) error {
 	return nil
 }
 
-func (s *Session) applyStep(ctx context.Context, m Migrations, ledger Name, version int) error {
+func (s *Session) applyStep(ctx context.Context, m Migrations, ledger sqltext.Name, version int) error {
 	for _, statement := range m.Steps[version-1] {
 		if _, err := s.Exec(ctx, statement); err != nil {
 			return err

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"firn/shared/sqltext"
 )
 
 // Row is one row of a result, valid until the callback that received it returns.
@@ -19,7 +21,7 @@ import (
 type Row struct{ *cursor }
 
 type cursor struct {
-	columns []Column
+	columns []sqltext.Column
 	index   map[string]int
 	values  []any
 	misread error
@@ -28,7 +30,7 @@ type cursor struct {
 // Table is a whole result. A cell is nil, string, bool, float64, []byte,
 // time.Time in UTC, json.Number for NUMBER or json.RawMessage for VARIANT.
 type Table struct {
-	Columns []Column
+	Columns []sqltext.Column
 	Rows    [][]any
 }
 
@@ -71,7 +73,7 @@ func One[T any](ctx context.Context, s *Session, read func(Row) T, statement str
 	return items[0], nil
 }
 
-func (s *Session) each(ctx context.Context, visit func(Row) error, statement string, args []any) ([]Column, error) {
+func (s *Session) each(ctx context.Context, visit func(Row) error, statement string, args []any) ([]sqltext.Column, error) {
 	c := &cursor{index: map[string]int{}}
 	var stopped error // ours, and so not to be classed as Snowflake's
 	err := s.send(ctx, func(ctx context.Context) error {
@@ -87,7 +89,7 @@ func (s *Session) each(ctx context.Context, visit func(Row) error, statement str
 		c.values = make([]any, len(types))
 		targets := make([]any, len(types))
 		for i, t := range types {
-			c.columns = append(c.columns, Column{Name: Ident(t.Name()), Type: resultType(t)})
+			c.columns = append(c.columns, sqltext.Column{Name: sqltext.Ident(t.Name()), Type: resultType(t)})
 			c.index[t.Name()], targets[i] = i, &c.values[i]
 		}
 		for stopped == nil && rows.Next() {
@@ -105,17 +107,17 @@ func (s *Session) each(ctx context.Context, visit func(Row) error, statement str
 	return c.columns, stopped
 }
 
-func resultType(column *sql.ColumnType) Type {
+func resultType(column *sql.ColumnType) sqltext.Type {
 	name := column.DatabaseTypeName()
 	if name == "FIXED" {
 		precision, scale, _ := column.DecimalSize()
-		return Type{Kind: Number, Size: int(precision), Scale: int(scale)}
+		return sqltext.Type{Kind: sqltext.Number, Size: int(precision), Scale: int(scale)}
 	}
-	t, known := typeNames[name]
-	if !known {
-		return Type{Kind: Kind(name)}
+	t, err := sqltext.ParseType(name)
+	if err != nil {
+		return sqltext.Type{Kind: sqltext.Kind(name)}
 	}
-	if length, ok := column.Length(); ok && t.Kind == Varchar {
+	if length, ok := column.Length(); ok && t.Kind == sqltext.Varchar {
 		t.Size = int(length)
 	}
 	return t
@@ -133,13 +135,13 @@ func (c *cursor) normalise() {
 			c.values[i] = json.Number(strconv.FormatInt(v, 10))
 		case string:
 			switch {
-			case t.Kind == Number:
+			case t.Kind == sqltext.Number:
 				c.values[i] = json.Number(v)
-			case t.Kind == Boolean:
+			case t.Kind == sqltext.Boolean:
 				c.values[i] = v == "1" || strings.EqualFold(v, "true")
 			case t.IsSemiStructured():
 				c.values[i] = json.RawMessage(v)
-			case t.Kind == Float:
+			case t.Kind == sqltext.Float:
 				number, err := strconv.ParseFloat(v, 64)
 				c.values[i], c.misread = number, errors.Join(c.misread, err)
 			}

@@ -1,3 +1,5 @@
+// Package snowflake is firn's only way to Snowflake: sign-in, sessions, errors
+// and migrations. No other package imports the driver.
 package snowflake
 
 import (
@@ -13,6 +15,8 @@ import (
 	"time"
 
 	"github.com/snowflakedb/gosnowflake/v2"
+
+	"firn/shared/sqltext"
 )
 
 const (
@@ -34,33 +38,12 @@ type Options struct {
 	User       string
 	Credential Credential
 
-	Role, Warehouse, DB, Schema Ident
+	Role, Warehouse, DB, Schema sqltext.Ident
 
-	// Parameters are extra session parameters. They cannot override PinnedParameters.
+	// Parameters are extra session parameters. They cannot override sqltext.PinnedParameters.
 	Parameters map[string]string
 	// Tag is the QUERY_TAG of every statement whose context has none of its own.
 	Tag string
-}
-
-// PinnedParameters returns the session parameters that firn's SQL relies on,
-// whatever the account's defaults are.
-func PinnedParameters() map[string]string {
-	return map[string]string{
-		"TIMEZONE":                        "UTC",
-		"AUTOCOMMIT":                      "true",
-		"TRANSACTION_ABORT_ON_ERROR":      "true",
-		"ERROR_ON_NONDETERMINISTIC_MERGE": "true",
-		"ABORT_DETACHED_QUERY":            "true",
-		"QUOTED_IDENTIFIERS_IGNORE_CASE":  "false",
-		"TIMESTAMP_INPUT_FORMAT":          "AUTO",
-		"DATE_INPUT_FORMAT":               "AUTO",
-		"TIME_INPUT_FORMAT":               "AUTO",
-		"CLIENT_TELEMETRY_ENABLED":        "false",
-		// Or every result would be cut short without a word.
-		"ROWS_PER_RESULTSET": "0",
-		// Or a table with ERROR_LOGGING would pass over the rows that it refuses.
-		"OPT_OUT_ERROR_LOGGING": "true",
-	}
 }
 
 // Session is one Snowflake session, with its transaction and temporary tables.
@@ -121,7 +104,7 @@ func sessionParameters(ctx context.Context, options Options) map[string]*string 
 	for name, value := range options.Parameters {
 		values[strings.ToUpper(name)] = value
 	}
-	maps.Copy(values, PinnedParameters())
+	maps.Copy(values, sqltext.PinnedParameters())
 
 	// Zero would mean no limit, so both are at least a second.
 	limit := func(name string, most time.Duration) {
@@ -203,9 +186,9 @@ func binds(args []any) []any {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case float64:
-			sent[i] = formatFloat(v)
+			sent[i] = sqltext.FormatFloat(v)
 		case time.Time:
-			sent[i] = v.UTC().Format(TimeLayout)
+			sent[i] = v.UTC().Format(sqltext.TimeLayout)
 		default:
 			sent[i] = arg
 		}

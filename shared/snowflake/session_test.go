@@ -11,6 +11,7 @@ import (
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func connect(t *testing.T, a *sandboxtest.Account) *snowflake.Session {
@@ -42,10 +43,10 @@ func TestAnyTextStaysText(t *testing.T) {
 		for range 1 + random.IntN(8) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		name := snowflake.Ident("c" + strings.ReplaceAll(text, "\x00", ""))
+		name := sqltext.Ident("c" + strings.ReplaceAll(text, "\x00", ""))
 		got, err := snowflake.One(t.Context(), a.Session, func(row snowflake.Row) [2]string {
 			return [2]string{row.Text(string(name)), row.Text("BOUND")}
-		}, "SELECT "+snowflake.Literal(text)+" AS "+name.String()+", ? AS BOUND", text)
+		}, "SELECT "+sqltext.Literal(text)+" AS "+name.String()+", ? AS BOUND", text)
 		if err != nil || got != [2]string{text, text} {
 			t.Fatalf("%q came back as %q, %v", text, got, err)
 		}
@@ -62,7 +63,7 @@ func TestValuesKeepEveryDigit(t *testing.T) {
 		}
 		row.Int("ABSENT")
 		return nil
-	}, "SELECT ?::FLOAT AS F, "+snowflake.Literal(float)+" AS G, ?::TIMESTAMP_LTZ AS T, "+snowflake.Literal(moment)+" AS U, ? AS N", float, moment, int64(18260702004593907))
+	}, "SELECT ?::FLOAT AS F, "+sqltext.Literal(float)+" AS G, ?::TIMESTAMP_LTZ AS T, "+sqltext.Literal(moment)+" AS U, ? AS N", float, moment, int64(18260702004593907))
 	if err == nil || !strings.Contains(err.Error(), "ABSENT") {
 		t.Errorf("reading an absent column gave %v", err)
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/snowflakedb/gosnowflake/v2"
+
+	"firn/shared/sqltext"
 )
 
 // connection is an entry of connections.toml. The driver's own reader is no use
@@ -81,7 +83,7 @@ func readConnections() (map[string]connection, error) {
 
 func chooseConnection(entries map[string]connection, account, name string) (string, error) {
 	canonical := func(text string) string {
-		account, _ := SplitAccount(text)
+		account, _ := sqltext.SplitAccount(text)
 		return strings.ReplaceAll(account, "_", "-")
 	}
 	fitting := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(name string) bool {
@@ -114,7 +116,7 @@ var authenticators = map[string]gosnowflake.AuthType{
 }
 
 func (e connection) apply(c *gosnowflake.Config) error {
-	_, impliedHost := SplitAccount(e.Account)
+	_, impliedHost := sqltext.SplitAccount(e.Account)
 	c.Host, c.User = cmp.Or(e.Host, c.Host, impliedHost), cmp.Or(e.User, e.Username, os.Getenv("SNOWFLAKE_USER"), c.User)
 	c.Password, c.Token, c.TokenFilePath = cmp.Or(e.Password, os.Getenv("SNOWFLAKE_PASSWORD")), e.Token, e.TokenFile
 	// Or each command would open the browser, or ask for a second factor, again.

@@ -8,6 +8,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func probes(ctx context.Context, run *job.Run, session *snowflake.Session) []job.Finding {
@@ -17,7 +18,7 @@ func probes(ctx context.Context, run *job.Run, session *snowflake.Session) []job
 // probeEdition goes by a view that Standard Edition leaves empty, since only an
 // organisation's administrator can ask for the edition itself.
 func probeEdition(ctx context.Context, env *config.Env, session *snowflake.Session) (findings []job.Finding) {
-	hasRows := func(view snowflake.Name) (bool, error) {
+	hasRows := func(view sqltext.Name) (bool, error) {
 		table, err := session.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s LIMIT 1", view))
 		return len(table.Rows) > 0, err
 	}
@@ -52,13 +53,13 @@ func probeRowPolicies(ctx context.Context, env *config.Env, session *snowflake.S
 	const link = "row access policies"
 	checker := env.Role(config.Checker).Display()
 	err := session.Each(ctx, func(row snowflake.Row) error {
-		ident := func(column string) snowflake.Ident { return snowflake.Ident(row.Text(column)) }
-		table := snowflake.Name{DB: ident("REF_DATABASE_NAME"), Schema: ident("REF_SCHEMA_NAME"), Object: ident("REF_ENTITY_NAME")}
+		ident := func(column string) sqltext.Ident { return sqltext.Ident(row.Text(column)) }
+		table := sqltext.Name{DB: ident("REF_DATABASE_NAME"), Schema: ident("REF_SCHEMA_NAME"), Object: ident("REF_ENTITY_NAME")}
 		if slices.ContainsFunc(env.Checks, func(check config.Check) bool { return check.Covers(table) }) {
 			findings = append(findings, job.Finding{
 				Link: "row access policy on " + table.Display(), Status: job.LinkWarn,
 				Detail: fmt.Sprintf("checks see only the rows that %s shows to %s, and can pass on none", ident("POLICY_NAME").Display(), checker),
-				Fix:    fmt.Sprintf("have the policy admit IS_ROLE_IN_SESSION(%s)", snowflake.Literal(checker)),
+				Fix:    fmt.Sprintf("have the policy admit IS_ROLE_IN_SESSION(%s)", sqltext.Literal(checker)),
 			})
 		}
 		return nil

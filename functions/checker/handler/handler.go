@@ -12,6 +12,7 @@ import (
 	"firn/shared/lineage"
 	"firn/shared/quality"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -28,7 +29,7 @@ type Request struct {
 	// Tables narrows a check. A name may be a pattern, and may lack its database or schema.
 	Tables []config.TablePattern `json:"tables,omitempty"`
 	// Table is the one to suggest rules for.
-	Table snowflake.Name `json:"table,omitzero"`
+	Table sqltext.Name `json:"table,omitzero"`
 }
 
 // Response answers a check or a request for suggestions. A plan is answered with a quality.Plan.

@@ -14,6 +14,7 @@ import (
 	"firn/shared/job"
 	"firn/shared/load"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func probes(ctx context.Context, run *job.Run, session *snowflake.Session) []job.Finding {
@@ -40,7 +41,7 @@ func probeStage(ctx context.Context, run *job.Run, session *snowflake.Session) j
 	}
 	return job.Tried("COPY from "+env.Snowflake.Stage.Display(), copyThroughStage(ctx, run, session),
 		"run `firn setup --env %s --apply`, %s. If the stage is older than firn's: ALTER STAGE %s SET URL = %s STORAGE_INTEGRATION = %s;",
-		env.Name, access, env.Snowflake.Stage, snowflake.Literal(env.StageLocation()), env.StageIntegration())
+		env.Name, access, env.Snowflake.Stage, sqltext.Literal(env.StageLocation()), env.StageIntegration())
 }
 
 func probeQueue(ctx context.Context, run *job.Run, name string) job.Finding {

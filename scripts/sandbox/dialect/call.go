@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // modifiers are what can stand in and after an aggregate's parentheses.
@@ -18,18 +18,18 @@ var (
 	notInValues   = set("PARSE_JSON TRY_PARSE_JSON TO_VARIANT OBJECT_CONSTRUCT ARRAY_CONSTRUCT UUID_STRING")
 
 	// conversions are the functions that are casts by another name.
-	conversions = map[string]snowflake.Kind{
-		"TO_VARCHAR": snowflake.Varchar, "TO_CHAR": snowflake.Varchar, "TO_DOUBLE": snowflake.Float,
-		"TO_NUMBER": snowflake.Number, "TO_DECIMAL": snowflake.Number, "TO_NUMERIC": snowflake.Number,
-		"TO_BOOLEAN": snowflake.Boolean, "TO_DATE": snowflake.Date, "DATE": snowflake.Date, "TO_TIME": snowflake.Time,
-		"TO_TIMESTAMP": snowflake.TimestampNTZ, "TO_TIMESTAMP_NTZ": snowflake.TimestampNTZ,
-		"TO_TIMESTAMP_LTZ": snowflake.TimestampLTZ, "TO_TIMESTAMP_TZ": snowflake.TimestampTZ,
-		"TO_VARIANT": snowflake.Variant, "TO_OBJECT": snowflake.Object,
+	conversions = map[string]sqltext.Kind{
+		"TO_VARCHAR": sqltext.Varchar, "TO_CHAR": sqltext.Varchar, "TO_DOUBLE": sqltext.Float,
+		"TO_NUMBER": sqltext.Number, "TO_DECIMAL": sqltext.Number, "TO_NUMERIC": sqltext.Number,
+		"TO_BOOLEAN": sqltext.Boolean, "TO_DATE": sqltext.Date, "DATE": sqltext.Date, "TO_TIME": sqltext.Time,
+		"TO_TIMESTAMP": sqltext.TimestampNTZ, "TO_TIMESTAMP_NTZ": sqltext.TimestampNTZ,
+		"TO_TIMESTAMP_LTZ": sqltext.TimestampLTZ, "TO_TIMESTAMP_TZ": sqltext.TimestampTZ,
+		"TO_VARIANT": sqltext.Variant, "TO_OBJECT": sqltext.Object,
 	}
 )
 
 // call translates a function, and takes from after what belongs to it.
-func (t *Translator) call(name snowflake.Name, nodes []Node, after *Cursor) term {
+func (t *Translator) call(name sqltext.Name, nodes []Node, after *Cursor) term {
 	if sql, known := t.Catalog.Call(name, nodes); known {
 		return t.parenthesised(Parse(sql))
 	}
@@ -95,15 +95,15 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 	if other, ok := synonyms[function]; ok {
 		function = other
 	}
-	now := stringTerm(t.Catalog.Now().UTC().Format(snowflake.TimeLayout))
+	now := stringTerm(t.Catalog.Now().UTC().Format(sqltext.TimeLayout))
 	if kind, ok := clocks[function]; ok {
-		return cast(now, snowflake.TypeOf(kind), false)
+		return cast(now, sqltext.TypeOf(kind), false)
 	}
 	for _, signature := range []string{fmt.Sprintf("%s/%d", function, len(arguments)), function + "/*"} {
 		if template, ok := functions[signature]; ok {
 			result := expand(template, arguments, with)
-			if function == "DATEADD" && arguments[2].kind == snowflake.Date && set("year quarter month week day")[arguments[0].sql] {
-				return term{sql: "CAST(" + result.sql + " AS DATE)", kind: snowflake.Date}
+			if function == "DATEADD" && arguments[2].kind == sqltext.Date && set("year quarter month week day")[arguments[0].sql] {
+				return term{sql: "CAST(" + result.sql + " AS DATE)", kind: sqltext.Date}
 			}
 			return result
 		}
@@ -113,11 +113,11 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 	}
 	conversion, try := strings.CutPrefix(function, "TRY_")
 	if kind, ok := conversions[conversion]; ok && len(arguments) > 0 {
-		to := snowflake.TypeOf(kind)
-		if kind == snowflake.Number && len(arguments) > 1 {
-			to = Over(Parse("NUMBER(" + snowflake.List(arguments[1:], func(size term) string { return size.sql }) + ")")).Type()
+		to := sqltext.TypeOf(kind)
+		if kind == sqltext.Number && len(arguments) > 1 {
+			to = Over(Parse("NUMBER(" + sqltext.List(arguments[1:], func(size term) string { return size.sql }) + ")")).Type()
 		}
-		if len(arguments) == 1 || kind == snowflake.Number {
+		if len(arguments) == 1 || kind == sqltext.Number {
 			return cast(arguments[0], to, try)
 		}
 	}
@@ -152,10 +152,10 @@ func expand(template string, arguments []term, with modifiers) term {
 		if position, err := strconv.Atoi(found[len(found)-1:]); err == nil {
 			chosen = arguments[position-1 : position]
 		}
-		return snowflake.List(chosen, func(argument term) string { return convert(argument, found[1]) })
+		return sqltext.List(chosen, func(argument term) string { return convert(argument, found[1]) })
 	})
 	result := term{sql: sql}
-	for _, kind := range []snowflake.Kind{snowflake.Variant, snowflake.Varchar} {
+	for _, kind := range []sqltext.Kind{sqltext.Variant, sqltext.Varchar} {
 		if strings.HasSuffix(sql, "::"+duckTypes[kind]) {
 			result.kind = kind
 		}
@@ -173,7 +173,7 @@ func convert(argument term, to byte) string {
 		return "CAST(" + argument.sql + " AS BIGINT)"
 	case to == 'u':
 		return asMicroseconds(argument, false, false)
-	case to == 'w' || to == 'm' && (argument.kind == snowflake.Varchar || argument.kind == snowflake.Variant):
+	case to == 'w' || to == 'm' && (argument.kind == sqltext.Varchar || argument.kind == sqltext.Variant):
 		return "make_timestamp(" + asMicroseconds(argument, false, false) + ")"
 	default:
 		return argument.sql

@@ -3,23 +3,23 @@ package dialect
 import (
 	"fmt"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // DuckType returns the type in which DuckDB holds a Snowflake type. VARIANT is
 // JSON text with sorted keys, since DuckDB's own VARIANT loses digits.
-func DuckType(t snowflake.Type) string {
-	if t.Kind == snowflake.Number {
+func DuckType(t sqltext.Type) string {
+	if t.Kind == sqltext.Number {
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Size, t.Scale)
 	}
 	return duckTypes[t.Kind]
 }
 
-var duckTypes = map[snowflake.Kind]string{
-	snowflake.Float: "DOUBLE", snowflake.Varchar: "VARCHAR", snowflake.Binary: "BLOB", snowflake.Boolean: "BOOLEAN",
-	snowflake.Date: "DATE", snowflake.Time: "TIME", snowflake.TimestampNTZ: "TIMESTAMP",
-	snowflake.TimestampLTZ: "TIMESTAMPTZ", snowflake.TimestampTZ: "TIMESTAMPTZ",
-	snowflake.Variant: "JSON", snowflake.Object: "JSON", snowflake.Array: "JSON",
+var duckTypes = map[sqltext.Kind]string{
+	sqltext.Float: "DOUBLE", sqltext.Varchar: "VARCHAR", sqltext.Binary: "BLOB", sqltext.Boolean: "BOOLEAN",
+	sqltext.Date: "DATE", sqltext.Time: "TIME", sqltext.TimestampNTZ: "TIMESTAMP",
+	sqltext.TimestampLTZ: "TIMESTAMPTZ", sqltext.TimestampTZ: "TIMESTAMPTZ",
+	sqltext.Variant: "JSON", sqltext.Object: "JSON", sqltext.Array: "JSON",
 }
 
 // The sf_ functions are written in Go. Those that convert take the value as
@@ -32,10 +32,10 @@ func tagged(value term) string {
 }
 
 // byType chooses special for a value of one of the kinds, and plain for any other.
-func byType(value term, special, plain string, kinds ...snowflake.Kind) string {
+func byType(value term, special, plain string, kinds ...sqltext.Kind) string {
 	if value.kind == "" {
-		names := snowflake.List(kinds, func(kind snowflake.Kind) string {
-			if kind == snowflake.TimestampLTZ {
+		names := sqltext.List(kinds, func(kind sqltext.Kind) string {
+			if kind == sqltext.TimestampLTZ {
 				return "'TIMESTAMP WITH TIME ZONE'"
 			}
 			return Literal(duckTypes[kind])
@@ -51,15 +51,15 @@ func byType(value term, special, plain string, kinds ...snowflake.Kind) string {
 }
 
 func asText(value term) string {
-	if value.kind == snowflake.Varchar {
+	if value.kind == sqltext.Varchar {
 		return value.sql
 	}
 	return byType(value, "sf_text("+tagged(value)+")", "CAST("+value.sql+" AS VARCHAR)",
-		snowflake.Variant, snowflake.Float, snowflake.TimestampNTZ, snowflake.TimestampLTZ)
+		sqltext.Variant, sqltext.Float, sqltext.TimestampNTZ, sqltext.TimestampLTZ)
 }
 
 func asVariant(value term) string {
-	return byType(value, "CAST("+value.sql+" AS JSON)", "sf_variant("+tagged(value)+")::JSON", snowflake.Variant)
+	return byType(value, "CAST("+value.sql+" AS JSON)", "sf_variant("+tagged(value)+")::JSON", sqltext.Variant)
 }
 
 // asMicroseconds counts from the epoch, which spares DuckDB its slow calendar.
@@ -72,10 +72,10 @@ func asMicroseconds(value term, wall, try bool) string {
 	}
 	parsed := fmt.Sprintf("sf_time(%s, %t, %t)", tagged(value), wall, try)
 	return byType(value, fmt.Sprintf("epoch_us(CAST(%s AS TIMESTAMPTZ))", value.sql), parsed,
-		snowflake.Date, snowflake.TimestampNTZ, snowflake.TimestampLTZ)
+		sqltext.Date, sqltext.TimestampNTZ, sqltext.TimestampLTZ)
 }
 
-func cast(value term, to snowflake.Type, try bool) term {
+func cast(value term, to sqltext.Type, try bool) term {
 	duck, operator := DuckType(to), "CAST"
 	if try {
 		operator = "TRY_CAST"
@@ -84,43 +84,43 @@ func cast(value term, to snowflake.Type, try bool) term {
 	switch {
 	case value.kind == nullKind:
 		result.sql = "CAST(NULL AS " + duck + ")"
-	case to.Kind == snowflake.Varchar:
+	case to.Kind == sqltext.Varchar:
 		result.sql = withinLength(asText(value), to, try)
 	case to.IsSemiStructured():
 		result.sql = asVariant(value)
-	case to.Kind == snowflake.Binary:
-		result.sql = byType(value, "unhex(sf_text("+tagged(value)+"))", fmt.Sprintf("%s(%s AS BLOB)", operator, value.sql), snowflake.Variant)
-	case to.Kind == snowflake.Date:
+	case to.Kind == sqltext.Binary:
+		result.sql = byType(value, "unhex(sf_text("+tagged(value)+"))", fmt.Sprintf("%s(%s AS BLOB)", operator, value.sql), sqltext.Variant)
+	case to.Kind == sqltext.Date:
 		result.sql = "CAST(make_timestamp(" + asMicroseconds(value, true, try) + ") AS DATE)"
-	case to.Kind == snowflake.TimestampNTZ:
+	case to.Kind == sqltext.TimestampNTZ:
 		result.sql = "make_timestamp(" + toPrecision(asMicroseconds(value, true, try), to) + ")"
 	case to.IsTimestamp() && to.Size >= 6 && value.constant == nil:
 		parsed := fmt.Sprintf("make_timestamptz(sf_time(%s, false, %t))", tagged(value), try)
-		result.sql = byType(value, "CAST("+value.sql+" AS TIMESTAMPTZ)", parsed, snowflake.Date, snowflake.TimestampNTZ, snowflake.TimestampLTZ)
+		result.sql = byType(value, "CAST("+value.sql+" AS TIMESTAMPTZ)", parsed, sqltext.Date, sqltext.TimestampNTZ, sqltext.TimestampLTZ)
 	case to.IsTimestamp():
 		result.sql = "make_timestamptz(" + toPrecision(asMicroseconds(value, false, try), to) + ")"
-	case to.Kind == snowflake.Number && value.kind == snowflake.Varchar && to.Size > 18 && to.Scale < 18:
+	case to.Kind == sqltext.Number && value.kind == sqltext.Varchar && to.Size > 18 && to.Scale < 18:
 		// DuckDB reads text a hundred times slower into a DECIMAL of over 18 digits.
 		result.sql = fmt.Sprintf("coalesce(CAST(TRY_CAST(%[1]s AS DECIMAL(18,%[2]d)) AS %[3]s), %[4]s(%[1]s AS %[3]s))", value.sql, to.Scale, duck, operator)
 	default:
 		unwrapped := fmt.Sprintf("%s(sf_text(%s) AS %s)", operator, tagged(value), duck)
-		result.sql = byType(value, unwrapped, fmt.Sprintf("%s(%s AS %s)", operator, value.sql, duck), snowflake.Variant)
+		result.sql = byType(value, unwrapped, fmt.Sprintf("%s(%s AS %s)", operator, value.sql, duck), sqltext.Variant)
 	}
 	if to.IsSemiStructured() {
-		result.kind = snowflake.Variant
+		result.kind = sqltext.Variant
 	}
 	return result
 }
 
-func toPrecision(microseconds string, to snowflake.Type) string {
+func toPrecision(microseconds string, to sqltext.Type) string {
 	if to.Size >= 6 {
 		return microseconds
 	}
 	return fmt.Sprintf("(%s) // %d * %[2]d", microseconds, []int{1e6, 1e5, 1e4, 1e3, 100, 10}[to.Size])
 }
 
-func withinLength(text string, to snowflake.Type, try bool) string {
-	if to.Size >= snowflake.TypeOf(snowflake.Varchar).Size {
+func withinLength(text string, to sqltext.Type, try bool) string {
+	if to.Size >= sqltext.TypeOf(sqltext.Varchar).Size {
 		return text
 	}
 	tooLong := raise(100078, "22000", "'String ''' || "+text+" || ''' is too long and would be truncated'")
@@ -132,12 +132,12 @@ func withinLength(text string, to snowflake.Type, try bool) string {
 
 // assign converts a value for a column. Unlike a cast, it does not turn text
 // into a VARIANT.
-func assign(value term, to snowflake.Column) string {
+func assign(value term, to sqltext.Column) string {
 	converted := cast(value, to.Type, false).sql
 	if !to.Type.IsSemiStructured() {
 		return converted
 	}
 	mismatch := raise(2023, "22000", Literal(fmt.Sprintf(
 		"SQL compilation error: Expression type does not match column data type, expecting %s but got VARCHAR for column %s", to.Type, to.Name.Display())))
-	return byType(value, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END::JSON", value.sql, mismatch), converted, snowflake.Varchar)
+	return byType(value, fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END::JSON", value.sql, mismatch), converted, sqltext.Varchar)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Cursor walks one level of a tree. A copy of it remembers the place.
@@ -113,20 +113,20 @@ func (c *Cursor) Until(phrases ...string) []Node {
 }
 
 // Ident takes an identifier.
-func (c *Cursor) Ident() snowflake.Ident {
+func (c *Cursor) Ident() sqltext.Ident {
 	if !c.Peek(0).IsName() {
 		c.Unexpected()
 	}
-	return snowflake.Ident(c.Next().Text)
+	return sqltext.Ident(c.Next().Text)
 }
 
 // Name takes an object's name, of up to three parts.
-func (c *Cursor) Name() snowflake.Name {
+func (c *Cursor) Name() sqltext.Name {
 	if c.Peek(0).Is("IDENTIFIER") && c.Peek(1).Kind == Parens {
 		c.Next()
 		return Over(Parse(Over(c.Next().Children).Take(String).Text)).Name()
 	}
-	name := snowflake.Name{Object: c.Ident()}
+	name := sqltext.Name{Object: c.Ident()}
 	for name.DB == "" && c.Accept(".") {
 		name.DB, name.Schema = name.Schema, name.Object
 		if c.Accept(".") {
@@ -138,7 +138,7 @@ func (c *Cursor) Name() snowflake.Name {
 }
 
 // Idents takes a list of identifiers in parentheses, if one comes next.
-func (c *Cursor) Idents() (names []snowflake.Ident) {
+func (c *Cursor) Idents() (names []sqltext.Ident) {
 	if c.Peek(0).Kind != Parens || IsQuery(c.Peek(0).Children) {
 		return nil
 	}
@@ -151,7 +151,7 @@ func (c *Cursor) Idents() (names []snowflake.Ident) {
 }
 
 // Type takes a data type.
-func (c *Cursor) Type() snowflake.Type {
+func (c *Cursor) Type() sqltext.Type {
 	text := map[string]string{
 		"DOUBLE PRECISION": "FLOAT", "CHARACTER VARYING": "VARCHAR", "TIMESTAMP WITH TIME ZONE": "TIMESTAMP_TZ",
 		"TIMESTAMP WITH LOCAL TIME ZONE": "TIMESTAMP_LTZ", "TIMESTAMP WITHOUT TIME ZONE": "TIMESTAMP_NTZ",
@@ -162,7 +162,7 @@ func (c *Cursor) Type() snowflake.Type {
 	if c.Peek(0).Kind == Parens {
 		text += c.Next().Source
 	}
-	t, err := snowflake.ParseType(text)
+	t, err := sqltext.ParseType(text)
 	if err != nil {
 		Fail(Errorf(2040, "42601", "SQL compilation error: Unsupported data type '%s'.", text))
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Insert translates what follows INSERT INTO.
@@ -20,14 +20,14 @@ func (t *Translator) Insert(c *Cursor) string {
 	c.End()
 	names, defaults := t.withDefaults(target, columns)
 	t.inValues = true
-	return fmt.Sprintf("INSERT INTO %s %s VALUES %s", target.SQL, names, snowflake.List(rows, func(row [][]Node) string {
+	return fmt.Sprintf("INSERT INTO %s %s VALUES %s", target.SQL, names, sqltext.List(rows, func(row [][]Node) string {
 		return "(" + t.assignAll(row, columns) + defaults + ")"
 	}))
 }
 
 // InsertQuery stores the rows of a translated query, which has the given columns,
 // in some of a table's.
-func (t *Translator) InsertQuery(target Target, columns []Column, query string, given []snowflake.Column) string {
+func (t *Translator) InsertQuery(target Target, columns []Column, query string, given []sqltext.Column) string {
 	checkCount(len(columns), len(given))
 	aliases := numbered(len(given))
 	values := make([]string, len(given))
@@ -43,7 +43,7 @@ func (t *Translator) InsertQuery(target Target, columns []Column, query string, 
 }
 
 // Pick finds columns by name. No names mean all.
-func (target Target) Pick(names []snowflake.Ident) []Column {
+func (target Target) Pick(names []sqltext.Ident) []Column {
 	if names == nil {
 		return target.Columns
 	}
@@ -61,7 +61,7 @@ func (target Target) Pick(names []snowflake.Ident) []Column {
 // withDefaults lists the columns and those left out that have a default, and
 // returns the values to append for the latter.
 func (t *Translator) withDefaults(target Target, columns []Column) (list, defaults string) {
-	var names []snowflake.Ident
+	var names []sqltext.Ident
 	for _, column := range columns {
 		names = append(names, column.Name)
 	}
@@ -123,9 +123,9 @@ func (t *Translator) Delete(c *Cursor) string {
 }
 
 func (t *Translator) assignments(target Target, nodes []Node) string {
-	return snowflake.List(Split(nodes), func(assignment []Node) string {
+	return sqltext.List(Split(nodes), func(assignment []Node) string {
 		c := Over(assignment)
-		column := target.Pick([]snowflake.Ident{c.Name().Object})
+		column := target.Pick([]sqltext.Ident{c.Name().Object})
 		c.Expect("=")
 		return Quote(column[0].Name) + " = " + t.assignAll([][]Node{c.Rest}, column)
 	})

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // term is a translated operand, or an operator or keyword between operands.
@@ -14,14 +14,14 @@ type term struct {
 	sql string
 	// kind is the operand's type, where the text alone tells it. Otherwise
 	// conversions ask DuckDB, with typeof.
-	kind     snowflake.Kind
+	kind     sqltext.Kind
 	operator bool
 	// constant is set for a string literal, and name for a bare column.
 	constant *string
 	name     bool
 }
 
-const nullKind snowflake.Kind = "NULL"
+const nullKind sqltext.Kind = "NULL"
 
 // operators pass through as they are. Longer phrases come before their prefixes.
 var operators = append([]string{
@@ -114,16 +114,16 @@ func coerce(left *term, operator string, right *term) {
 		side, other := pair[0], pair[1]
 		comparison := slices.Contains([]string{"=", "<>", "!=", "<", "<=", ">", ">=", "IN", "BETWEEN"}, operator)
 		switch {
-		case side.kind != snowflake.Variant:
-		case operator == "LIKE" || operator == "ILIKE" || comparison && other.kind == snowflake.Varchar:
-			*side = term{sql: asText(*side), kind: snowflake.Varchar}
-		case slices.Contains(arithmetic, operator) || comparison && other.kind == snowflake.Number:
-			*side = cast(*side, snowflake.TypeOf(snowflake.Float), false)
+		case side.kind != sqltext.Variant:
+		case operator == "LIKE" || operator == "ILIKE" || comparison && other.kind == sqltext.Varchar:
+			*side = term{sql: asText(*side), kind: sqltext.Varchar}
+		case slices.Contains(arithmetic, operator) || comparison && other.kind == sqltext.Number:
+			*side = cast(*side, sqltext.TypeOf(sqltext.Float), false)
 		}
 	}
 	switch {
 	case right.operator || left.operator:
-	case operator == "*" && right.kind == snowflake.Number && !strings.ContainsAny(right.sql, ".(") && len(right.sql) < 18:
+	case operator == "*" && right.kind == sqltext.Number && !strings.ContainsAny(right.sql, ".(") && len(right.sql) < 18:
 		right.sql += "::BIGINT" // or the product of two small literals overflows
 	case operator == "/" || operator == "%":
 		if divisor, err := strconv.ParseFloat(right.sql, 64); err != nil || divisor == 0 {
@@ -154,7 +154,7 @@ func (t *Translator) primary(c *Cursor) term {
 }
 
 func stringTerm(text string) term {
-	return term{sql: Literal(text), kind: snowflake.Varchar, constant: &text}
+	return term{sql: Literal(text), kind: sqltext.Varchar, constant: &text}
 }
 
 func (t *Translator) atom(c *Cursor) term {
@@ -162,17 +162,17 @@ func (t *Translator) atom(c *Cursor) term {
 	case node.Kind == String:
 		return stringTerm(c.Next().Text)
 	case node.Kind == Number:
-		return term{sql: c.Next().Text, kind: snowflake.Number}
+		return term{sql: c.Next().Text, kind: sqltext.Number}
 	case node.Kind == Parens:
 		return t.parenthesised(c.Next().Children)
 	case node.Kind == Brackets:
-		return t.call(snowflake.Name{Object: "ARRAY_CONSTRUCT"}, c.Next().Children, c)
+		return t.call(sqltext.Name{Object: "ARRAY_CONSTRUCT"}, c.Next().Children, c)
 	case node.Kind == Braces:
-		return t.call(snowflake.Name{Object: "OBJECT_CONSTRUCT"}, objectArguments(c.Next().Children), c)
+		return t.call(sqltext.Name{Object: "OBJECT_CONSTRUCT"}, objectArguments(c.Next().Children), c)
 	case c.Accept("NULL"):
 		return term{sql: "NULL", kind: nullKind}
 	case c.At("TRUE", "FALSE"):
-		return term{sql: c.Next().Text, kind: snowflake.Boolean}
+		return term{sql: c.Next().Text, kind: sqltext.Boolean}
 	case c.Accept("CASE"):
 		body := t.expression(c.Until("END"))
 		c.Expect("END")
@@ -183,7 +183,7 @@ func (t *Translator) atom(c *Cursor) term {
 		to := c.Type()
 		return cast(stringTerm(c.Next().Text), to, false)
 	case c.Peek(1).Kind != Parens && c.At("CURRENT_TIMESTAMP", "CURRENT_DATE", "CURRENT_USER", "LOCALTIMESTAMP"):
-		return t.call(snowflake.Name{Object: c.Ident()}, nil, c)
+		return t.call(sqltext.Name{Object: c.Ident()}, nil, c)
 	default:
 		return t.reference(c)
 	}
@@ -217,7 +217,7 @@ func (t *Translator) parenthesised(nodes []Node) term {
 
 // reference translates a column, t.* or a function call.
 func (t *Translator) reference(c *Cursor) term {
-	parts := []snowflake.Ident{c.Ident()}
+	parts := []sqltext.Ident{c.Ident()}
 	for c.Accept(".") {
 		if c.Accept("*") {
 			return term{sql: Quote(parts[len(parts)-1]) + ".*", name: true}
@@ -225,11 +225,11 @@ func (t *Translator) reference(c *Cursor) term {
 		if kind := c.Peek(0).Kind; kind != Word && kind != Quoted {
 			c.Unexpected()
 		}
-		parts = append(parts, snowflake.Ident(c.Next().Text))
+		parts = append(parts, sqltext.Ident(c.Next().Text))
 	}
 	if c.Peek(0).Kind == Parens && len(parts) <= 3 {
-		parts = append(make([]snowflake.Ident, 3-len(parts)), parts...)
-		return t.call(snowflake.Name{DB: parts[0], Schema: parts[1], Object: parts[2]}, c.Next().Children, c)
+		parts = append(make([]sqltext.Ident, 3-len(parts)), parts...)
+		return t.call(sqltext.Name{DB: parts[0], Schema: parts[1], Object: parts[2]}, c.Next().Children, c)
 	}
 	// Every table has an alias, so its database and schema are left out.
 	parts = parts[max(0, len(parts)-2):]
@@ -238,7 +238,7 @@ func (t *Translator) reference(c *Cursor) term {
 		if len(parts) == 1 {
 			return term{sql: fmt.Sprintf("#%d", position)}
 		}
-		*column = snowflake.Ident(fmt.Sprintf("COLUMN%d", position))
+		*column = sqltext.Ident(fmt.Sprintf("COLUMN%d", position))
 	}
 	quoted := make([]string, len(parts))
 	for i, part := range parts {

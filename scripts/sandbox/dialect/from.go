@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var joins = []string{
@@ -37,7 +37,7 @@ func (t *Translator) from(nodes []Node) string {
 func (t *Translator) source(c *Cursor) string {
 	c.Accept("LATERAL") // DuckDB finds that out by itself
 	var sql, alias string
-	var columns []snowflake.Ident
+	var columns []sqltext.Ident
 	switch next := c.Peek(0); {
 	case next.Kind == Parens && IsQuery(next.Children):
 		sql = "(" + t.Query(c.Next().Children) + ")"
@@ -94,12 +94,12 @@ func (t *Translator) rows(c *Cursor) (rows [][][]Node) {
 	}
 }
 
-func (t *Translator) values(c *Cursor) (sql string, columns []snowflake.Ident) {
+func (t *Translator) values(c *Cursor) (sql string, columns []sqltext.Ident) {
 	t.inValues = true
 	defer func() { t.inValues = false }()
 	rows := t.rows(c)
-	return "(VALUES " + snowflake.List(rows, func(row [][]Node) string {
-		return "(" + snowflake.List(row, t.Expression) + ")"
+	return "(VALUES " + sqltext.List(rows, func(row [][]Node) string {
+		return "(" + sqltext.List(row, t.Expression) + ")"
 	}) + ")", numbered(len(rows[0]))
 }
 

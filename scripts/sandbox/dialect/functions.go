@@ -1,6 +1,8 @@
 package dialect
 
-import "firn/shared/snowflake"
+import (
+	"firn/shared/sqltext"
+)
 
 // functions is every Snowflake function that the sandbox has, by name and number
 // of arguments, with what it becomes in DuckDB. Any other is refused.
@@ -190,7 +192,7 @@ var synonyms = map[string]string{
 }
 
 // clocks are the functions that read the sandbox's clock.
-var clocks = map[string]snowflake.Kind{
-	"CURRENT_TIMESTAMP": snowflake.TimestampLTZ, "LOCALTIMESTAMP": snowflake.TimestampLTZ, "GETDATE": snowflake.TimestampLTZ,
-	"SYSDATE": snowflake.TimestampNTZ, "CURRENT_DATE": snowflake.Date,
+var clocks = map[string]sqltext.Kind{
+	"CURRENT_TIMESTAMP": sqltext.TimestampLTZ, "LOCALTIMESTAMP": sqltext.TimestampLTZ, "GETDATE": sqltext.TimestampLTZ,
+	"SYSDATE": sqltext.TimestampNTZ, "CURRENT_DATE": sqltext.Date,
 }

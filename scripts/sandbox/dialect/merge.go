@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Merge is a translated MERGE.
@@ -71,7 +71,7 @@ func (t *Translator) mergeAction(target Target, c *Cursor) string {
 		return "DELETE"
 	}
 	c.Expect("INSERT")
-	var names []snowflake.Ident
+	var names []sqltext.Ident
 	if c.Peek(0).Kind == Parens {
 		for _, column := range Split(c.Next().Children) {
 			names = append(names, Over(column).Name().Object)

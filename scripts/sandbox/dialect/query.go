@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var (
@@ -43,7 +43,7 @@ func (t *Translator) with(c *Cursor) string {
 		return ""
 	}
 	c.Accept("RECURSIVE") // optional in Snowflake
-	scope := map[snowflake.Ident]*bool{}
+	scope := map[sqltext.Ident]*bool{}
 	maps.Copy(scope, t.ctes)
 	t.ctes = scope
 
@@ -87,7 +87,7 @@ func (t *Translator) block(nodes []Node, limit *string) string {
 			items = items[:n-1] // Snowflake allows a comma before FROM
 		}
 	}
-	return sql + snowflake.List(items, t.selectItem) + from + " " + join(t.terms(c.Rest)).sql
+	return sql + sqltext.List(items, t.selectItem) + from + " " + join(t.terms(c.Rest)).sql
 }
 
 func (t *Translator) selectItem(nodes []Node) string {
@@ -95,7 +95,7 @@ func (t *Translator) selectItem(nodes []Node) string {
 		c := Over(nodes[star+1:])
 		excluded := c.Idents()
 		if excluded == nil {
-			excluded = []snowflake.Ident{c.Ident()}
+			excluded = []sqltext.Ident{c.Ident()}
 		}
 		c.End()
 		return t.Expression(nodes[:star]) + " EXCLUDE " + columnList(excluded)
@@ -116,5 +116,5 @@ func (t *Translator) selectItem(nodes []Node) string {
 		return join(terms[:last]).sql + " AS " + terms[last].sql
 	}
 	// Snowflake names the column after its text.
-	return join(terms).sql + " AS " + Quote(snowflake.Ident(strings.ReplaceAll(strings.ToUpper(Source(nodes)), "\x00", "")))
+	return join(terms).sql + " AS " + Quote(sqltext.Ident(strings.ReplaceAll(strings.ToUpper(Source(nodes)), "\x00", "")))
 }

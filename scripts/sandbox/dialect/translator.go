@@ -5,21 +5,21 @@ import (
 	"strings"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Catalog is what a translation asks of the session. Its methods Fail on an
 // object that is missing or not granted.
 type Catalog interface {
 	// Read returns what stands for a table or view in a FROM clause.
-	Read(name snowflake.Name) string
+	Read(name sqltext.Name) string
 	// Write returns a table that the privileges allow to be changed.
-	Write(name snowflake.Name, privileges ...string) Target
+	Write(name sqltext.Name, privileges ...string) Target
 	// Describe lists the columns of a translated query.
-	Describe(query string) []snowflake.Column
+	Describe(query string) []sqltext.Column
 	// Call returns the Snowflake SQL that a function which only the session knows
 	// stands for: an expression, or a query for a table function.
-	Call(name snowflake.Name, arguments []Node) (sql string, known bool)
+	Call(name sqltext.Name, arguments []Node) (sql string, known bool)
 	Now() time.Time
 }
 
@@ -32,7 +32,7 @@ type Target struct {
 
 // Column is a column of a stored table.
 type Column struct {
-	snowflake.Column
+	sqltext.Column
 	NotNull bool `json:",omitempty"`
 	// Default is an expression in Snowflake SQL.
 	Default string `json:",omitempty"`
@@ -43,7 +43,7 @@ type Translator struct {
 	Catalog Catalog
 
 	// ctes holds the names that WITH has put in scope, and whether each was used.
-	ctes      map[snowflake.Ident]*bool
+	ctes      map[sqltext.Ident]*bool
 	aliases   int
 	inValues  bool
 	generator bool
@@ -51,7 +51,7 @@ type Translator struct {
 
 // Quote writes an identifier for DuckDB, to which "id" and "ID" are one name.
 // A caret before each lower-case letter keeps them apart.
-func Quote(name snowflake.Ident) string {
+func Quote(name sqltext.Ident) string {
 	var quoted strings.Builder
 	for _, r := range string(name) {
 		if r >= 'a' && r <= 'z' || r == '^' {
@@ -59,13 +59,13 @@ func Quote(name snowflake.Ident) string {
 		}
 		quoted.WriteRune(r)
 	}
-	return snowflake.Ident(quoted.String()).String()
+	return sqltext.Ident(quoted.String()).String()
 }
 
 var unescapeName = strings.NewReplacer("^^", "^", "^", "")
 
 // Unquote recovers the Snowflake identifier from DuckDB's name for a column.
-func Unquote(name string) snowflake.Ident { return snowflake.Ident(unescapeName.Replace(name)) }
+func Unquote(name string) sqltext.Ident { return sqltext.Ident(unescapeName.Replace(name)) }
 
 // Literal writes a string for DuckDB.
 func Literal(text string) string {
@@ -89,18 +89,18 @@ func (t *Translator) newAlias() string {
 	return fmt.Sprintf("anonymous_%d", t.aliases)
 }
 
-func columnList(names []snowflake.Ident) string {
+func columnList(names []sqltext.Ident) string {
 	if len(names) == 0 {
 		return ""
 	}
-	return "(" + snowflake.List(names, Quote) + ")"
+	return "(" + sqltext.List(names, Quote) + ")"
 }
 
 // numbered returns COLUMN1, COLUMN2 and so on.
-func numbered(count int) []snowflake.Ident {
-	names := make([]snowflake.Ident, count)
+func numbered(count int) []sqltext.Ident {
+	names := make([]sqltext.Ident, count)
 	for i := range names {
-		names[i] = snowflake.Ident(fmt.Sprintf("COLUMN%d", i+1))
+		names[i] = sqltext.Ident(fmt.Sprintf("COLUMN%d", i+1))
 	}
 	return names
 }

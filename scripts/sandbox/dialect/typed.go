@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // A VARIANT can hold a date, a time, binary or NaN, as JSON cannot. Such a value is a
@@ -17,16 +17,16 @@ const (
 var typeMarks = regexp.MustCompile(typePattern)
 
 // Typed marks the text of a value with its kind.
-func Typed(kind snowflake.Kind, text string) string { return typeMark + string(kind) + ":" + text }
+func Typed(kind sqltext.Kind, text string) string { return typeMark + string(kind) + ":" + text }
 
 // CutType undoes Typed, given a VARIANT's JSON. The kind is empty for any other value.
-func CutType(json string) (kind snowflake.Kind, text string) {
+func CutType(json string) (kind sqltext.Kind, text string) {
 	rest, marked := strings.CutPrefix(json, `"`+typeMark)
 	if !marked {
 		return "", ""
 	}
 	name, text, _ := strings.Cut(strings.TrimSuffix(rest, `"`), ":")
-	return snowflake.Kind(name), text
+	return sqltext.Kind(name), text
 }
 
 // WithoutTypes gives a VARIANT's JSON as a person sees it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // alterTable changes a table or view, which is already a copy.
@@ -61,12 +61,12 @@ func (s *statement) alterStorage(table *object, action string) {
 	s.exec("ALTER TABLE " + table.storage() + " " + action)
 }
 
-func hasColumn(table *object, name snowflake.Ident) bool {
+func hasColumn(table *object, name sqltext.Ident) bool {
 	return slices.ContainsFunc(table.Columns, func(column dialect.Column) bool { return column.Name == name })
 }
 
-func columnIndex(table *object, name snowflake.Ident) int {
-	return slices.Index(table.Columns, dialect.Target{Columns: table.Columns}.Pick([]snowflake.Ident{name})[0])
+func columnIndex(table *object, name sqltext.Ident) int {
+	return slices.Index(table.Columns, dialect.Target{Columns: table.Columns}.Pick([]sqltext.Ident{name})[0])
 }
 
 func (s *statement) addColumn(table *object, c *dialect.Cursor) {
@@ -89,7 +89,7 @@ func (s *statement) addColumn(table *object, c *dialect.Cursor) {
 	}
 }
 
-func (s *statement) dropColumn(table *object, name snowflake.Ident, optional bool) {
+func (s *statement) dropColumn(table *object, name sqltext.Ident, optional bool) {
 	if !optional || hasColumn(table, name) {
 		at := columnIndex(table, name)
 		table.Columns = slices.Delete(table.Columns, at, at+1)
@@ -113,9 +113,9 @@ func (s *statement) alterColumn(table *object, c *dialect.Cursor) {
 	}
 	c.Choose("SET DATA TYPE", "TYPE")
 	switch from, to := column.Type, c.Type(); {
-	case from == to, from.Kind == snowflake.Varchar && to.Kind == from.Kind && to.Size > from.Size:
+	case from == to, from.Kind == sqltext.Varchar && to.Kind == from.Kind && to.Size > from.Size:
 		column.Type = to
-	case from.Kind == snowflake.Number && to.Kind == from.Kind && to.Scale == from.Scale:
+	case from.Kind == sqltext.Number && to.Kind == from.Kind && to.Scale == from.Scale:
 		column.Type = to
 		s.alterStorage(table, action+"SET DATA TYPE "+dialect.DuckType(to))
 	default:

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -26,7 +26,7 @@ var accountUsage string
 // tables, so that a scenario can be typed into them.
 func (s *statement) newAccount() {
 	s.define(false, func(changes change) {
-		add := func(kind string, name snowflake.Name, privilege string, grantees ...string) *object {
+		add := func(kind string, name sqltext.Name, privilege string, grantees ...string) *object {
 			o := s.newObject(kind, name)
 			o.Owner = accountAdmin
 			for _, grantee := range grantees {
@@ -41,22 +41,22 @@ func (s *statement) newAccount() {
 		account.Grants["USERADMIN"] = []string{"CREATE USER", "CREATE ROLE"}
 		account.Grants["SECURITYADMIN"] = []string{"MANAGE GRANTS"}
 
-		add(kindUser, snowflake.Name{Object: Admin}, "")
-		for role, holder := range map[snowflake.Ident]string{
+		add(kindUser, sqltext.Name{Object: Admin}, "")
+		for role, holder := range map[sqltext.Ident]string{
 			accountAdmin: userGrantee(Admin), public: accountAdmin, Reader: accountAdmin,
 			"SYSADMIN": accountAdmin, "SECURITYADMIN": accountAdmin, "USERADMIN": "SECURITYADMIN",
 		} {
-			add(kindRole, snowflake.Name{Object: role}, "USAGE", holder)
+			add(kindRole, sqltext.Name{Object: role}, "USAGE", holder)
 		}
-		for _, role := range []snowflake.Ident{
+		for _, role := range []sqltext.Ident{
 			"OBJECT_VIEWER", "USAGE_VIEWER", "GOVERNANCE_VIEWER", "SECURITY_VIEWER", "DATA_METRIC_USER", "DATA_QUALITY_MONITORING_VIEWER",
 			"ORGANIZATION_USAGE_VIEWER", "ORGANIZATION_BILLING_VIEWER", "ORGANIZATION_ACCOUNTS_VIEWER",
 		} {
-			add(kindRole, snowflake.Name{Schema: "SNOWFLAKE", Object: role}, "USAGE")
+			add(kindRole, sqltext.Name{Schema: "SNOWFLAKE", Object: role}, "USAGE")
 		}
 
-		schema := snowflake.Name{DB: "SNOWFLAKE", Schema: "ACCOUNT_USAGE"}
-		add(kindDatabase, snowflake.Name{DB: schema.DB}, "USAGE", public)
+		schema := sqltext.Name{DB: "SNOWFLAKE", Schema: "ACCOUNT_USAGE"}
+		add(kindDatabase, sqltext.Name{DB: schema.DB}, "USAGE", public)
 		add(kindSchema, schema, "USAGE", public)
 		for c := dialect.Over(dialect.Parse(accountUsage)); !c.Done(); {
 			view := add(kindTable, schema.With(c.Ident()), "")

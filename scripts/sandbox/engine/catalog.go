@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 	kindMonitor     = "RESOURCE MONITOR"
 )
 
-var accountName = snowflake.Name{Object: "SANDBOX"}
+var accountName = sqltext.Name{Object: "SANDBOX"}
 
 // object is anything that has a name in Snowflake. Once in the catalog it never
 // changes: change.edit makes a copy.
@@ -55,17 +55,17 @@ type object struct {
 }
 
 // storedName keeps its three parts apart in JSON, which the text of a
-// snowflake.Name does not do for a database or schema.
-type storedName struct{ DB, Schema, Object snowflake.Ident }
+// sqltext.Name does not do for a database or schema.
+type storedName struct{ DB, Schema, Object sqltext.Ident }
 
-func (o *object) name() snowflake.Name { return snowflake.Name(o.Name) }
+func (o *object) name() sqltext.Name { return sqltext.Name(o.Name) }
 
 // storage is a table's name in DuckDB.
 func (o *object) storage() string { return fmt.Sprintf("t%d", o.ID) }
 
 func (o *object) key() string { return key(o.Kind, o.name()) }
 
-func key(kind string, name snowflake.Name) string {
+func key(kind string, name sqltext.Name) string {
 	if kind == kindView {
 		kind = kindTable // they share their names
 	}
@@ -82,7 +82,7 @@ type catalog struct {
 	held map[string]map[string]bool
 }
 
-func (c *catalog) find(kind string, name snowflake.Name) *object {
+func (c *catalog) find(kind string, name sqltext.Name) *object {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.objects[key(kind, name)]
@@ -108,7 +108,7 @@ func (c *catalog) newID() int64 {
 }
 
 // within reports whether the object is, or lies in, a database or schema.
-func (o *object) within(container snowflake.Name) bool {
+func (o *object) within(container sqltext.Name) bool {
 	return container.DB == "" || o.Name.DB == container.DB && (container.Schema == "" || o.Name.Schema == container.Schema)
 }
 
@@ -192,7 +192,7 @@ func (s *statement) define(temporary bool, work func(change)) {
 	maps.DeleteFunc(objects, func(_ string, o *object) bool { return o == nil })
 }
 
-func (s *statement) newObject(kind string, name snowflake.Name) *object {
+func (s *statement) newObject(kind string, name sqltext.Name) *object {
 	return &object{
 		ID: s.engine.catalog.newID(), Kind: kind, Name: storedName(name), Owner: s.role, Created: s.Now(),
 		Properties: map[string]string{}, Grants: map[string][]string{},

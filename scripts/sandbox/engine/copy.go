@@ -13,7 +13,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -130,7 +130,7 @@ func (s *statement) locate(location string) string {
 	}
 	name, path, _ := strings.Cut(text, "/")
 	stage := s.need(kindStage, s.qualify(kindStage, dialect.Over(dialect.Parse(name)).Name()), "USAGE")
-	integration := s.engine.catalog.find(kindIntegration, snowflake.Name{Object: snowflake.Ident(stage.Properties["STORAGE_INTEGRATION"])})
+	integration := s.engine.catalog.find(kindIntegration, sqltext.Name{Object: sqltext.Ident(stage.Properties["STORAGE_INTEGRATION"])})
 	if integration == nil || integration.Properties["ENABLED"] != "TRUE" {
 		dialect.Fail(dialect.Errorf(91003, "22000", "Failure using stage area. Cause: its storage integration is missing or disabled."))
 	}

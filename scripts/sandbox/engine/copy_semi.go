@@ -13,7 +13,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // inTransforms are those of the sandbox's functions that docs.snowflake.com/en/user-guide/data-load-transform allows.
@@ -27,7 +27,7 @@ var inTransforms = strings.Fields(`ARRAY_CONSTRUCT ARRAY_SIZE ASCII CAST CEIL CH
 // transform is the SELECT of a COPY.
 type transform struct {
 	values [][]dialect.Node
-	alias  snowflake.Ident
+	alias  sqltext.Ident
 }
 
 // readTransform takes SELECT … FROM @stage [alias], which allows no further clause.
@@ -124,7 +124,7 @@ func (s *statement) semiReader(format map[string]string, t transform, match stri
 }
 
 // memberNamed is what MATCH_BY_COLUMN_NAME gives a column.
-func memberNamed(column snowflake.Ident, match string) string {
+func memberNamed(column sqltext.Ident, match string) string {
 	name, wanted := "k", dialect.Literal(string(column))
 	if match == "CASE_INSENSITIVE" {
 		name, wanted = "upper(k)", "upper("+wanted+")"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // readKind takes the kind of object that a statement names.
@@ -75,7 +75,7 @@ func (s *statement) create(c *dialect.Cursor) (result Result) {
 			s.remove(existing, changes)
 		}
 		if changes.put(o); kind == kindDatabase {
-			changes.put(s.newObject(kindSchema, snowflake.Name{DB: name.DB, Schema: public}))
+			changes.put(s.newObject(kindSchema, sqltext.Name{DB: name.DB, Schema: public}))
 		}
 		result = status("%s %s successfully created.", title(kind), name.Display())
 	})

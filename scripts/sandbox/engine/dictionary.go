@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // dictionaryView stands for INFORMATION_SCHEMA.TABLES and COLUMNS, with their
 // most used columns. firn never reads them, since they need a warehouse; people do.
-func (s *statement) dictionaryView(name snowflake.Name) (string, bool) {
-	columns := map[snowflake.Ident]string{
+func (s *statement) dictionaryView(name sqltext.Name) (string, bool) {
+	columns := map[sqltext.Ident]string{
 		"TABLES":  "TABLE_TYPE, TABLE_OWNER",
 		"COLUMNS": "COLUMN_NAME, ORDINAL_POSITION, DATA_TYPE, IS_NULLABLE, NUMERIC_PRECISION, NUMERIC_SCALE",
 	}[name.Object]
@@ -18,7 +18,7 @@ func (s *statement) dictionaryView(name snowflake.Name) (string, bool) {
 		return "", false
 	}
 	db := s.container(kindSchema, s.qualify(kindTable, name).With("")).name()
-	text := func(name snowflake.Ident) string { return snowflake.Literal(string(name)) }
+	text := func(name sqltext.Ident) string { return sqltext.Literal(string(name)) }
 	// VALUES cannot be empty, so it starts with a row that is left out.
 	rows := []string{"NULL, '', '', '', ''"}
 	if name.Object == "COLUMNS" {
@@ -27,7 +27,7 @@ func (s *statement) dictionaryView(name snowflake.Name) (string, bool) {
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return o.Columns != nil && o.within(db) && s.may(o, "") }) {
 		table := text(o.Name.DB) + ", " + text(o.Name.Schema) + ", " + text(o.Name.Object)
 		if name.Object == "TABLES" {
-			rows = append(rows, fmt.Sprintf("%s, '%s', %s", table, strings.Replace(o.Kind, kindTable, "BASE TABLE", 1), snowflake.Literal(o.Owner)))
+			rows = append(rows, fmt.Sprintf("%s, '%s', %s", table, strings.Replace(o.Kind, kindTable, "BASE TABLE", 1), sqltext.Literal(o.Owner)))
 			continue
 		}
 		for i, column := range o.Columns {
@@ -35,7 +35,7 @@ func (s *statement) dictionaryView(name snowflake.Name) (string, bool) {
 			if column.NotNull {
 				nullable = "NO"
 			}
-			if column.Type.Kind == snowflake.Number {
+			if column.Type.Kind == sqltext.Number {
 				size = fmt.Sprintf("%d, %d", column.Type.Size, column.Type.Scale)
 			}
 			rows = append(rows, fmt.Sprintf("%s, %s, %d, '%s', '%s', %s", table, text(column.Name), i+1, kind, nullable, size))

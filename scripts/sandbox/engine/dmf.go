@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -20,30 +20,30 @@ type metricFunction struct {
 	Tables []metricTable
 	Body   string
 
-	kinds      []snowflake.Kind // nil takes any
+	kinds      []sqltext.Kind // nil takes any
 	attachOnly bool
 }
 
 type metricTable struct {
-	Name    snowflake.Ident
-	Columns []snowflake.Ident
+	Name    sqltext.Ident
+	Columns []sqltext.Ident
 }
 
 // systemFunctions reads ARG, whose first column is X, and REF, whose first is Y. One without a body attaches, but never runs.
 // https://docs.snowflake.com/en/user-guide/data-quality-system-dmfs
-var systemFunctions = func() map[snowflake.Ident]metricFunction {
-	numbers := []snowflake.Kind{snowflake.Number, snowflake.Float}
-	zoned := []snowflake.Kind{snowflake.Date, snowflake.TimestampLTZ, snowflake.TimestampTZ}
-	standard := slices.Concat(numbers, zoned, []snowflake.Kind{snowflake.TimestampNTZ, snowflake.Varchar})
-	text := []snowflake.Kind{snowflake.Varchar}
+var systemFunctions = func() map[sqltext.Ident]metricFunction {
+	numbers := []sqltext.Kind{sqltext.Number, sqltext.Float}
+	zoned := []sqltext.Kind{sqltext.Date, sqltext.TimestampLTZ, sqltext.TimestampTZ}
+	standard := slices.Concat(numbers, zoned, []sqltext.Kind{sqltext.TimestampNTZ, sqltext.Varchar})
+	text := []sqltext.Kind{sqltext.Varchar}
 	const now, copies = scheduledTime, "(SELECT COUNT(*) OVER (PARTITION BY X) AS N FROM ARG WHERE X IS NOT NULL)"
-	of := func(kinds []snowflake.Kind, aggregate string) metricFunction {
+	of := func(kinds []sqltext.Kind, aggregate string) metricFunction {
 		return metricFunction{kinds: kinds, Body: "SELECT " + aggregate + " FROM ARG"}
 	}
 	count := func(condition string) string { return "COALESCE(SUM(IFF(" + condition + ", 1, 0)), 0)" }
 	percent := func(condition string) string { return "AVG(IFF(" + condition + ", 100, 0))" }
 	attached := func(body string) metricFunction { return metricFunction{Body: body, attachOnly: true} }
-	return map[snowflake.Ident]metricFunction{
+	return map[sqltext.Ident]metricFunction{
 		"NULL_COUNT": of(standard, "COUNT(*) - COUNT(X)"), "NULL_PERCENT": of(standard, percent("X IS NULL")),
 		"NOT_NULL_PERCENT": of(standard, percent("X IS NOT NULL")), "UNIQUE_COUNT": of(standard, "COUNT(DISTINCT X)"),
 		"BLANK_COUNT": of(text, count("TRIM(X) = ''")), "BLANK_PERCENT": of(text, percent("TRIM(X) = ''")),
@@ -69,15 +69,15 @@ var systemFunctions = func() map[snowflake.Ident]metricFunction {
 	}
 }()
 
-func isSystemFunction(name snowflake.Name) bool {
+func isSystemFunction(name sqltext.Name) bool {
 	return name.DB == "SNOWFLAKE" && name.Schema == "CORE"
 }
 
 // metricFunction finds a DMF by its full name.
-func (s *statement) metricFunction(name snowflake.Name) (f metricFunction, found bool) {
+func (s *statement) metricFunction(name sqltext.Name) (f metricFunction, found bool) {
 	if isSystemFunction(name) {
 		f, found = systemFunctions[name.Object]
-		f.Tables = []metricTable{{"ARG", []snowflake.Ident{"X"}}, {"REF", []snowflake.Ident{"Y"}}}
+		f.Tables = []metricTable{{"ARG", []sqltext.Ident{"X"}}, {"REF", []sqltext.Ident{"Y"}}}
 		return f, found
 	}
 	o := s.engine.catalog.find(kindFunction, name)
@@ -95,13 +95,13 @@ func (f metricFunction) on(queries []string) string {
 	}
 	tables := make([]string, len(queries))
 	for i, query := range queries {
-		tables[i] = fmt.Sprintf("%s (%s) AS (%s)", f.Tables[i].Name, snowflake.List(f.Tables[i].Columns, snowflake.Ident.String), query)
+		tables[i] = fmt.Sprintf("%s (%s) AS (%s)", f.Tables[i].Name, sqltext.List(f.Tables[i].Columns, sqltext.Ident.String), query)
 	}
 	return "WITH " + strings.Join(tables, ", ") + " " + f.Body
 }
 
-func (f metricFunction) takes(columns []snowflake.Column) bool {
-	return f.kinds == nil || !slices.ContainsFunc(columns, func(c snowflake.Column) bool { return !slices.Contains(f.kinds, c.Type.Kind) })
+func (f metricFunction) takes(columns []sqltext.Column) bool {
+	return f.kinds == nil || !slices.ContainsFunc(columns, func(c sqltext.Column) bool { return !slices.Contains(f.kinds, c.Type.Kind) })
 }
 
 // dataMetricStatement runs a statement if it is about data metric functions.
@@ -164,7 +164,7 @@ func (s *statement) createMetricFunction(c *dialect.Cursor, replace bool) {
 
 // dataMetricCall returns the Snowflake SQL that a call of a DMF, or of a table
 // function about DMFs, stands for.
-func (s *statement) dataMetricCall(name snowflake.Name, arguments []dialect.Node) (string, bool) {
+func (s *statement) dataMetricCall(name sqltext.Name, arguments []dialect.Node) (string, bool) {
 	switch {
 	case name.Schema == "INFORMATION_SCHEMA":
 		return s.listAssociations(name.Object, dialect.Named(arguments))

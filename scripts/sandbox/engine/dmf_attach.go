@@ -9,7 +9,7 @@ import (
 
 	"firn/scripts/sandbox/dialect"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Associations are a property of their table, so CREATE OR REPLACE discards them.
@@ -23,12 +23,12 @@ const (
 type association struct {
 	ID       string
 	Added    time.Time
-	Function snowflake.Name
-	Columns  []snowflake.Ident
+	Function sqltext.Name
+	Columns  []sqltext.Ident
 	// Lambda is the condition of ACCEPTED_VALUES, and Other the second table of a DMF that has one.
-	Lambda       string            `json:",omitempty"`
-	Other        snowflake.Name    `json:",omitzero"`
-	OtherColumns []snowflake.Ident `json:",omitempty"`
+	Lambda       string          `json:",omitempty"`
+	Other        sqltext.Name    `json:",omitzero"`
+	OtherColumns []sqltext.Ident `json:",omitempty"`
 
 	Filter, Role, Sensitivity string
 	Anomalies, Suspended      bool

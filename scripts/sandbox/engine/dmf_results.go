@@ -10,11 +10,11 @@ import (
 
 	"firn/scripts/sandbox/dialect"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // listAssociations stands for the table functions DATA_METRIC_FUNCTION_REFERENCES and _EXPECTATIONS.
-func (s *statement) listAssociations(function snowflake.Ident, arguments map[string][]dialect.Node) (string, bool) {
+func (s *statement) listAssociations(function sqltext.Ident, arguments map[string][]dialect.Node) (string, bool) {
 	listed, ok := strings.CutPrefix(string(function), "DATA_METRIC_FUNCTION_")
 	if !ok || listed != "REFERENCES" && listed != "EXPECTATIONS" {
 		return "", false
@@ -50,7 +50,7 @@ func (s *statement) listAssociations(function snowflake.Ident, arguments map[str
 
 func (a *association) arguments() []map[string]string {
 	arguments := []map[string]string{}
-	add := func(domain string, names ...snowflake.Ident) {
+	add := func(domain string, names ...sqltext.Ident) {
 		for _, name := range names {
 			if name != "" {
 				arguments = append(arguments, map[string]string{"domain": domain, "name": string(name)})
@@ -58,7 +58,7 @@ func (a *association) arguments() []map[string]string {
 		}
 	}
 	add("COLUMN", a.Columns...)
-	add("VALUES", snowflake.Ident(a.Lambda))
+	add("VALUES", sqltext.Ident(a.Lambda))
 	add("TABLE", a.Other.Object)
 	add("COLUMN", a.OtherColumns...)
 	return arguments
@@ -79,7 +79,7 @@ func (s *statement) scheduleStatus(a *association) string {
 //
 // Nothing runs in the background, so the results hold only each association's latest scheduled run, measured on the
 // rows as they are now. Anomaly detection never finishes training, but a table can be created in a view's place.
-func (s *statement) dataMetricView(name snowflake.Name) (string, bool) {
+func (s *statement) dataMetricView(name sqltext.Name) (string, bool) {
 	if name.DB != "SNOWFLAKE" || name.Schema != "LOCAL" || s.engine.catalog.find(kindTable, name) != nil {
 		return "", false
 	}
@@ -106,7 +106,7 @@ func (s *statement) runAssociations() (rows [][]string) {
 			}
 			// As in Snowflake, a run that fails leaves no result.
 			if value, err := s.runAssociation(o, a, scheduled); err == nil {
-				at := scheduled.Format(snowflake.TimeLayout)
+				at := scheduled.Format(sqltext.TimeLayout)
 				rows = append(rows, []string{a.ID, string(o.Name.DB), string(o.Name.Schema), string(o.Name.Object), string(a.Function.Object), at, at, value})
 			}
 		}
@@ -131,15 +131,15 @@ func (a *association) value(o *object, f metricFunction, scheduled time.Time, la
 	if a.Function.Object == "REFERENTIAL_INTEGRITY_COUNT" && len(a.Columns) > 1 {
 		dialect.Fail(dialect.Unsupported("an attached REFERENTIAL_INTEGRITY_COUNT of several columns"))
 	}
-	f.Body = strings.ReplaceAll(f.Body, scheduledTime, snowflake.Literal(scheduled))
+	f.Body = strings.ReplaceAll(f.Body, scheduledTime, sqltext.Literal(scheduled))
 	return f.on(a.queries(o))
 }
 
 func (a *association) queries(o *object) []string {
-	columns := cmp.Or(a.Lambda, snowflake.List(a.Columns, snowflake.Ident.String), "1")
+	columns := cmp.Or(a.Lambda, sqltext.List(a.Columns, sqltext.Ident.String), "1")
 	queries := []string{fmt.Sprintf("SELECT %s FROM %s WHERE %s", columns, o.name(), cmp.Or(a.Filter, "TRUE"))}
 	if a.Other.Object != "" {
-		queries = append(queries, fmt.Sprintf("SELECT %s FROM %s", snowflake.List(a.OtherColumns, snowflake.Ident.String), a.Other))
+		queries = append(queries, fmt.Sprintf("SELECT %s FROM %s", sqltext.List(a.OtherColumns, sqltext.Ident.String), a.Other))
 	}
 	return queries
 }
@@ -167,8 +167,8 @@ func selectTexts(columns string, rows [][]string) string {
 		}
 		items = append(items, cell+" AS "+name)
 	}
-	values := snowflake.List(append(rows, make([]string, len(items))), func(row []string) string {
-		return "(" + snowflake.List(row, snowflake.Literal) + ")"
+	values := sqltext.List(append(rows, make([]string, len(items))), func(row []string) string {
+		return "(" + sqltext.List(row, sqltext.Literal) + ")"
 	})
 	// VALUES needs a row, so an empty one is added and left out again.
 	return "SELECT " + strings.Join(items, ", ") + " FROM VALUES " + values + " WHERE COLUMN1 != ''"

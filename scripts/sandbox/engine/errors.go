@@ -10,7 +10,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 var (
@@ -21,7 +21,7 @@ var (
 	unknownColumn = regexp.MustCompile(`(?:Referenced (?:update )?column|column named|Referenced table|Column|column) "?(.+?)"?(?: not found| does not exist|$)`)
 )
 
-func notFound(kind string, name snowflake.Name) *Error {
+func notFound(kind string, name sqltext.Name) *Error {
 	state := "02000"
 	if kind == kindTable || kind == kindView {
 		kind, state = "OBJECT", "42S02"

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 const ownership = "OWNERSHIP"
@@ -159,7 +159,7 @@ func (s *statement) readGrantee(c *dialect.Cursor) string {
 	if kind == "" {
 		kind = kindRole
 	}
-	name := snowflake.Name{Object: c.Ident()}
+	name := sqltext.Name{Object: c.Ident()}
 	o := s.engine.catalog.find(kind, name)
 	if o == nil {
 		dialect.Fail(notFound(kind, name))

@@ -7,7 +7,7 @@ import (
 
 	"firn/scripts/sandbox/dialect"
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // historyFunction is a table function of INFORMATION_SCHEMA. It reads the table of its name in
@@ -15,7 +15,7 @@ import (
 type historyFunction struct{ start, end, time, columns string }
 
 // docs.snowflake.com/en/sql-reference/functions/login_history and query_history.
-var historyFunctions = map[snowflake.Ident]historyFunction{
+var historyFunctions = map[sqltext.Ident]historyFunction{
 	"LOGIN_HISTORY": {"TIME_RANGE_START", "TIME_RANGE_END", "EVENT_TIMESTAMP", "*, NULL::VARCHAR AS AUTHENTICATING_INTEGRATION_NAME"},
 	"QUERY_HISTORY": {"END_TIME_RANGE_START", "END_TIME_RANGE_END", "END_TIME", `QUERY_ID, QUERY_TEXT, DATABASE_NAME, SCHEMA_NAME, QUERY_TYPE,
 		SESSION_ID, USER_NAME, ROLE_NAME, WAREHOUSE_NAME, QUERY_TAG, TRY_TO_NUMBER(ERROR_CODE) AS ERROR_CODE, ERROR_MESSAGE, START_TIME,
@@ -25,7 +25,7 @@ var historyFunctions = map[snowflake.Ident]historyFunction{
 }
 
 // recentHistory stands for LOGIN_HISTORY() and QUERY_HISTORY(). A query with no END_TIME is still running.
-func (s *statement) recentHistory(name snowflake.Name, arguments []dialect.Node) (string, bool) {
+func (s *statement) recentHistory(name sqltext.Name, arguments []dialect.Node) (string, bool) {
 	function, known := historyFunctions[name.Object]
 	if !known || name.Schema != "INFORMATION_SCHEMA" {
 		return "", false
@@ -46,11 +46,11 @@ func (s *statement) recentHistory(name snowflake.Name, arguments []dialect.Node)
 	}
 	oldest := s.Now().Add(-7 * config.Day).Truncate(time.Microsecond)
 	moment := func(argument string, otherwise time.Time) string {
-		at := time.UnixMicro(constant(argument, "DATE_PART(EPOCH_MICROSECOND, (%s)::TIMESTAMP_LTZ)", snowflake.Literal(otherwise)))
+		at := time.UnixMicro(constant(argument, "DATE_PART(EPOCH_MICROSECOND, (%s)::TIMESTAMP_LTZ)", sqltext.Literal(otherwise)))
 		if at.Before(oldest) {
 			dialect.Fail(dialect.Errorf(2, "0A000", "Cannot retrieve data from more than 7 days ago."))
 		}
-		return snowflake.Literal(at)
+		return sqltext.Literal(at)
 	}
 	limit := constant("RESULT_LIMIT", "%s", "100")
 	if limit < 1 || limit > 10_000 {

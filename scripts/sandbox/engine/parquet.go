@@ -14,7 +14,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // queryParquet has DuckDB read a file, on a connection that is not the session's: a failure would end its transaction.
@@ -61,7 +61,7 @@ func (s *statement) readParquet(file io.Reader) (records []string, err error) {
 
 // parquetValue writes a VARIANT. DuckDB's type is known only at the top level, so a nested date reads as a timestamp.
 func parquetValue(value any, duck string) string {
-	typed := func(kind snowflake.Kind, text string) string { return quoteJSON(dialect.Typed(kind, text)) }
+	typed := func(kind sqltext.Kind, text string) string { return quoteJSON(dialect.Typed(kind, text)) }
 	members := map[string]string{}
 	switch v := value.(type) {
 	case nil:
@@ -78,18 +78,18 @@ func parquetValue(value any, duck string) string {
 	case duckdb.Decimal:
 		return canonicalNumber(v.String())
 	case []byte:
-		return typed(snowflake.Binary, fmt.Sprintf("%X", v))
+		return typed(sqltext.Binary, fmt.Sprintf("%X", v))
 	case time.Time:
 		const wall = time.DateTime + ".999999999"
 		switch v = v.UTC(); duck {
 		case "DATE":
-			return typed(snowflake.Date, v.Format(time.DateOnly))
+			return typed(sqltext.Date, v.Format(time.DateOnly))
 		case "TIME", "TIMETZ":
-			return typed(snowflake.Time, v.Format(time.TimeOnly+".999999999"))
+			return typed(sqltext.Time, v.Format(time.TimeOnly+".999999999"))
 		case "TIMESTAMPTZ":
-			return typed(snowflake.TimestampLTZ, v.Format(wall+" Z"))
+			return typed(sqltext.TimestampLTZ, v.Format(wall+" Z"))
 		}
-		return typed(snowflake.TimestampNTZ, v.Format(wall))
+		return typed(sqltext.TimestampNTZ, v.Format(wall))
 	case []any:
 		items := make([]string, len(v))
 		for i, item := range v {
@@ -127,7 +127,7 @@ func (s *statement) inferSchema(arguments []dialect.Node) string {
 		dialect.Check(s.withFile(file, func(body io.Reader) error {
 			return s.queryParquet(body, func(_ *sql.Rows, columns []*sql.ColumnType) error {
 				for _, column := range columns {
-					found = append(found, fmt.Sprintf("(%s, '%s')", snowflake.Literal(column.Name()), inferredType(column.DatabaseTypeName())))
+					found = append(found, fmt.Sprintf("(%s, '%s')", sqltext.Literal(column.Name()), inferredType(column.DatabaseTypeName())))
 				}
 				return nil
 			})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func (s *statement) translator() *dialect.Translator { return &dialect.Translator{Catalog: s} }
@@ -15,16 +15,16 @@ func (s *statement) translator() *dialect.Translator { return &dialect.Translato
 func (s *statement) Now() time.Time { return s.engine.Now() }
 
 // qualify turns a name as it was parsed into the one that the catalog has.
-func (s *statement) qualify(kind string, name snowflake.Name) snowflake.Name {
+func (s *statement) qualify(kind string, name sqltext.Name) sqltext.Name {
 	db, schema := s.db, s.schema
 	if s.owner != nil {
 		db, schema = s.owner.Name.DB, s.owner.Name.Schema
 	}
 	switch kind {
 	case kindDatabase:
-		return snowflake.Name{DB: name.Object}
+		return sqltext.Name{DB: name.Object}
 	case kindSchema:
-		name = snowflake.Name{DB: name.Schema, Schema: name.Object}
+		name = sqltext.Name{DB: name.Schema, Schema: name.Object}
 	case kindAccount, kindWarehouse, kindUser, kindRole, kindIntegration, kindMonitor:
 		return name
 	}
@@ -36,7 +36,7 @@ func (s *statement) qualify(kind string, name snowflake.Name) snowflake.Name {
 
 // lookUp finds an object by its qualified name. It returns nil for one that is
 // absent or hidden from the role, and fails if that is so of what contains it.
-func (s *statement) lookUp(kind string, name snowflake.Name) *object {
+func (s *statement) lookUp(kind string, name sqltext.Name) *object {
 	if o := s.temporary[key(kind, name)]; o != nil {
 		return o
 	}
@@ -48,19 +48,19 @@ func (s *statement) lookUp(kind string, name snowflake.Name) *object {
 }
 
 // container returns the account, database or schema that holds an object.
-func (s *statement) container(kind string, name snowflake.Name) *object {
+func (s *statement) container(kind string, name sqltext.Name) *object {
 	switch {
 	case name.DB == "" || kind == kindDatabase:
 		return s.engine.catalog.find(kindAccount, accountName)
 	case kind == kindSchema:
-		return s.need(kindDatabase, snowflake.Name{DB: name.DB}, "USAGE")
+		return s.need(kindDatabase, sqltext.Name{DB: name.DB}, "USAGE")
 	default:
 		return s.need(kindSchema, name.With(""), "USAGE")
 	}
 }
 
 // need returns an object on which the role has all the privileges.
-func (s *statement) need(kind string, name snowflake.Name, privileges ...string) *object {
+func (s *statement) need(kind string, name sqltext.Name, privileges ...string) *object {
 	o := s.lookUp(kind, name)
 	if o == nil {
 		dialect.Fail(notFound(kind, name))
@@ -70,8 +70,8 @@ func (s *statement) need(kind string, name snowflake.Name, privileges ...string)
 }
 
 // Read implements dialect.Catalog.
-func (s *statement) Read(name snowflake.Name) string {
-	for _, builtIn := range []func(snowflake.Name) (string, bool){s.dictionaryView, s.dataMetricView} {
+func (s *statement) Read(name sqltext.Name) string {
+	for _, builtIn := range []func(sqltext.Name) (string, bool){s.dictionaryView, s.dataMetricView} {
 		if sql, known := builtIn(name); known {
 			return "(" + s.translator().Query(dialect.Parse(sql)) + ")"
 		}
@@ -88,11 +88,11 @@ func (s *statement) Read(name snowflake.Name) string {
 	defer func() { s.owner, s.depth = outer, s.depth-1 }()
 	s.owner = o
 	return "(SELECT * FROM (" + s.translator().Query(dialect.Parse(o.Query)) + ") AS definition(" +
-		snowflake.List(o.Columns, func(column dialect.Column) string { return dialect.Quote(column.Name) }) + "))"
+		sqltext.List(o.Columns, func(column dialect.Column) string { return dialect.Quote(column.Name) }) + "))"
 }
 
 // Write implements dialect.Catalog. UPDATE and DELETE lock the table, and INSERT does not.
-func (s *statement) Write(name snowflake.Name, privileges ...string) dialect.Target {
+func (s *statement) Write(name sqltext.Name, privileges ...string) dialect.Target {
 	name = s.qualify(kindTable, name)
 	o := s.need(kindTable, name, privileges...)
 	if o.Kind != kindTable {
@@ -107,12 +107,12 @@ func (s *statement) Write(name snowflake.Name, privileges ...string) dialect.Tar
 }
 
 // Call implements dialect.Catalog.
-func (s *statement) Call(name snowflake.Name, arguments []dialect.Node) (string, bool) {
+func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, bool) {
 	if value, known := map[string]string{
 		"CURRENT_USER": s.user, "CURRENT_ROLE": s.role, "CURRENT_WAREHOUSE": string(s.warehouse),
 		"CURRENT_DATABASE": string(s.db), "CURRENT_SCHEMA": string(s.schema), "CURRENT_ACCOUNT": string(accountName.Object),
 	}[name.Display()]; known {
-		return "NULLIF(" + snowflake.Literal(value) + ", '')", true
+		return "NULLIF(" + sqltext.Literal(value) + ", '')", true
 	}
 	if name.Display() == "SYSTEM$LAST_CHANGE_COMMIT_TIME" {
 		text := dialect.Over(arguments).Take(dialect.String).Text

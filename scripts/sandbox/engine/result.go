@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Result is what a statement returns.
 type Result struct {
 	// Type is the protocol's id for the kind of statement.
 	Type    int
-	Columns []snowflake.Column
+	Columns []sqltext.Column
 	// Rows holds DuckDB's Go values, with VARIANT as JSON text.
 	Rows          [][]any
 	UsedWarehouse bool
@@ -41,7 +41,7 @@ func listing(statementType int, columns string, rows ...[]any) Result {
 		if !typed {
 			kind = "VARCHAR"
 		}
-		result.Columns = append(result.Columns, snowflake.Column{Name: snowflake.Ident(name), Type: snowflake.TypeOf(snowflake.Kind(kind))})
+		result.Columns = append(result.Columns, sqltext.Column{Name: sqltext.Ident(name), Type: sqltext.TypeOf(sqltext.Kind(kind))})
 	}
 	return result
 }
@@ -99,7 +99,7 @@ func (s *statement) query(sql string) Result {
 	}
 	columns := s.Describe(sql)
 	// The driver would decode JSON, and lose digits.
-	if slices.ContainsFunc(columns, func(column snowflake.Column) bool { return column.Type.IsSemiStructured() }) {
+	if slices.ContainsFunc(columns, func(column sqltext.Column) bool { return column.Type.IsSemiStructured() }) {
 		items := make([]string, len(columns))
 		for i, column := range columns {
 			if items[i] = fmt.Sprintf("#%d", i+1); column.Type.IsSemiStructured() {
@@ -119,9 +119,9 @@ func (s *statement) queryPlain(query string) (_ Result, ok bool) {
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	dialect.Check(err)
-	columns := make([]snowflake.Column, len(types))
+	columns := make([]sqltext.Column, len(types))
 	for i, each := range types {
-		columns[i] = snowflake.Column{Name: dialect.Unquote(each.Name()), Type: snowflakeType(each.DatabaseTypeName())}
+		columns[i] = sqltext.Column{Name: dialect.Unquote(each.Name()), Type: snowflakeType(each.DatabaseTypeName())}
 		if columns[i].Type.IsSemiStructured() {
 			return Result{}, false
 		}
@@ -130,21 +130,21 @@ func (s *statement) queryPlain(query string) (_ Result, ok bool) {
 }
 
 // Describe implements dialect.Catalog.
-func (s *statement) Describe(query string) (columns []snowflake.Column) {
+func (s *statement) Describe(query string) (columns []sqltext.Column) {
 	for _, row := range s.rows("DESCRIBE " + query) {
-		columns = append(columns, snowflake.Column{Name: dialect.Unquote(fmt.Sprint(row[0])), Type: snowflakeType(fmt.Sprint(row[1]))})
+		columns = append(columns, sqltext.Column{Name: dialect.Unquote(fmt.Sprint(row[0])), Type: snowflakeType(fmt.Sprint(row[1]))})
 	}
 	return columns
 }
 
-func snowflakeType(duck string) snowflake.Type {
+func snowflakeType(duck string) sqltext.Type {
 	if other, ok := map[string]string{
 		"BIGINT": "NUMBER(19,0)", "UBIGINT": "NUMBER", "HUGEINT": "NUMBER", "JSON": "VARIANT", "BLOB": "BINARY",
 		"TIMESTAMP WITH TIME ZONE": "TIMESTAMP_LTZ", "TIMESTAMPTZ": "TIMESTAMP_LTZ", `"NULL"`: "VARCHAR",
 	}[duck]; ok {
 		duck = other
 	}
-	t, err := snowflake.ParseType(duck)
+	t, err := sqltext.ParseType(duck)
 	if err != nil {
 		dialect.Fail(dialect.Unsupported("an expression of DuckDB's type %s", duck))
 	}

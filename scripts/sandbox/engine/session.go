@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Login is what a client signs in with. Names are as they are written in SQL.
@@ -28,7 +28,7 @@ type Session struct {
 	busy                  sync.Mutex
 	closed                bool
 	user, role            string
-	warehouse, db, schema snowflake.Ident
+	warehouse, db, schema sqltext.Ident
 	parameters            map[string]string
 	temporary             map[string]*object
 	transaction           transaction
@@ -57,16 +57,16 @@ func (e *Engine) Connect(ctx context.Context, login Login) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	ident := func(text string) snowflake.Ident {
-		name, _ := snowflake.ParseIdent(text)
+	ident := func(text string) sqltext.Ident {
+		name, _ := sqltext.ParseIdent(text)
 		return name
 	}
 	err = session.run(ctx, func(s *statement) {
-		name, err := snowflake.ParseIdent(login.User)
+		name, err := sqltext.ParseIdent(login.User)
 		if err != nil {
-			name = snowflake.Ident(login.User)
+			name = sqltext.Ident(login.User)
 		}
-		user := e.catalog.find(kindUser, snowflake.Name{Object: name})
+		user := e.catalog.find(kindUser, sqltext.Name{Object: name})
 		if user == nil || user.Properties["DISABLED"] == "TRUE" {
 			dialect.Fail(dialect.Errorf(390100, "08004", "Incorrect username or password was specified."))
 		}
@@ -218,7 +218,7 @@ func (s *statement) useWarehouse() {
 		s.usedWarehouse = true
 		return
 	}
-	warehouse := s.engine.catalog.find(kindWarehouse, snowflake.Name{Object: s.warehouse})
+	warehouse := s.engine.catalog.find(kindWarehouse, sqltext.Name{Object: s.warehouse})
 	if warehouse == nil || !s.holds(s.role, warehouse, "USAGE") {
 		dialect.Fail(dialect.Errorf(606, "57P03", "No active warehouse selected in the current session. Select an active warehouse with the 'use warehouse' command."))
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // shown maps what SHOW can list to the kinds that it covers.
@@ -47,7 +47,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 		result.Columns = append(result.Columns, listing(typeShow, "auto_suspend:NUMBER, auto_resume").Columns...)
 	}
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return slices.Contains(shown[what], o.Kind) && o.within(in) }) {
-		name := string(slices.MaxFunc([]snowflake.Ident{o.Name.Object, o.Name.Schema, o.Name.DB}, func(a, b snowflake.Ident) int { return min(len(a), 1) - min(len(b), 1) }))
+		name := string(slices.MaxFunc([]sqltext.Ident{o.Name.Object, o.Name.Schema, o.Name.DB}, func(a, b sqltext.Ident) int { return min(len(a), 1) - min(len(b), 1) }))
 		if !like.MatchString(name) || name <= after || len(result.Rows) == limit || !s.may(o, "") {
 			continue
 		}
@@ -71,22 +71,22 @@ func (s *statement) show(c *dialect.Cursor) Result {
 }
 
 // readScope takes IN …. Without it, what lives in a schema is listed for the current database.
-func (s *statement) readScope(c *dialect.Cursor, listed string) snowflake.Name {
+func (s *statement) readScope(c *dialect.Cursor, listed string) sqltext.Name {
 	if !c.Accept("IN") {
 		if slices.Contains([]string{kindSchema, kindTable, kindView, kindStage}, listed) {
-			return snowflake.Name{DB: s.db}
+			return sqltext.Name{DB: s.db}
 		}
-		return snowflake.Name{}
+		return sqltext.Name{}
 	}
 	kind := c.Choose(kindAccount, kindDatabase, kindSchema)
 	switch kind {
 	case kindAccount:
-		return snowflake.Name{}
+		return sqltext.Name{}
 	case "":
 		kind = kindSchema
 	}
 	name := s.qualify(kind, c.Name())
-	for kind, name := range map[string]snowflake.Name{kindDatabase: {DB: name.DB}, kind: name} {
+	for kind, name := range map[string]sqltext.Name{kindDatabase: {DB: name.DB}, kind: name} {
 		if o := s.engine.catalog.find(kind, name); o == nil || !s.may(o, "") {
 			dialect.Fail(errCannotPerform)
 		}

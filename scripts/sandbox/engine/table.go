@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // unusableNames fail as column names even in quotes.
-var unusableNames = []snowflake.Ident{"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP"}
+var unusableNames = []sqltext.Ident{"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "LOCALTIME", "LOCALTIMESTAMP"}
 
 // readColumns reads the list in CREATE TABLE. Keys are accepted and, as in
 // Snowflake, not enforced.
@@ -46,7 +46,7 @@ func readColumn(c *dialect.Cursor) (column dialect.Column) {
 }
 
 func checkNames(columns []dialect.Column) {
-	seen := map[snowflake.Ident]bool{}
+	seen := map[sqltext.Ident]bool{}
 	for _, column := range columns {
 		if seen[column.Name] {
 			dialect.Fail(dialect.Errorf(2025, "42S21", "SQL compilation error: duplicate column name '%s'", column.Name.Display()))
@@ -93,7 +93,7 @@ func (s *statement) defineTable(table *object, c *dialect.Cursor) {
 func (s *statement) defineView(view *object, c *dialect.Cursor) {
 	if c.Peek(0).Kind == dialect.Parens {
 		for _, column := range dialect.Split(c.Next().Children) {
-			view.Columns = append(view.Columns, dialect.Column{Column: snowflake.Column{Name: dialect.Over(column).Ident()}})
+			view.Columns = append(view.Columns, dialect.Column{Column: sqltext.Column{Name: dialect.Over(column).Ident()}})
 		}
 	}
 	readOptions(view, c)
@@ -119,7 +119,7 @@ func readOptions(o *object, c *dialect.Cursor) {
 }
 
 // completeColumns takes from a query's columns the names and types that were not given.
-func completeColumns(o *object, found []snowflake.Column) {
+func completeColumns(o *object, found []sqltext.Column) {
 	if o.Columns != nil && len(o.Columns) != len(found) {
 		dialect.Fail(dialect.Errorf(2026, "42601", "SQL compilation error: Invalid column definition list"))
 	}
@@ -133,7 +133,7 @@ func completeColumns(o *object, found []snowflake.Column) {
 }
 
 func (s *statement) createStorage(table *object) {
-	s.createAs(table, "("+snowflake.List(table.Columns, func(column dialect.Column) string {
+	s.createAs(table, "("+sqltext.List(table.Columns, func(column dialect.Column) string {
 		if column.NotNull {
 			return storedColumn(column) + " NOT NULL"
 		}
@@ -157,7 +157,7 @@ func storedColumn(column dialect.Column) string {
 
 func storedType(column dialect.Column) string {
 	switch column.Type {
-	case snowflake.Type{}:
+	case sqltext.Type{}:
 		dialect.Fail(dialect.Syntax("column %s has no type", column.Name.Display()))
 	case snowflakeType("BIGINT"):
 		return "BIGINT" // DuckDB is slow at decimals of over 18 digits

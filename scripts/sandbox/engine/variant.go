@@ -12,7 +12,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"firn/scripts/sandbox/dialect"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // A VARIANT is JSON text in one canonical form, so that equal values are equal
@@ -136,9 +136,9 @@ func variantText(text string) (any, error) {
 		return nil, nil
 	case kind == "DOUBLE":
 		return exact, nil
-	case kind == snowflake.TimestampNTZ: // in the session's format, which drops digits
+	case kind == sqltext.TimestampNTZ: // in the session's format, which drops digits
 		return toText(arguments{"TIMESTAMP", exact})
-	case kind == snowflake.TimestampLTZ:
+	case kind == sqltext.TimestampLTZ:
 		return toText(arguments{"TIMESTAMPTZ", exact})
 	case text[0] == '"':
 		var unquoted string

@@ -15,6 +15,7 @@ import (
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Start is where the clock starts: noon on a Monday.
@@ -28,8 +29,14 @@ type Account struct {
 	*sandbox.Sandbox
 	// Session is a person's, and may do anything.
 	Session *snowflake.Session
+	// T is the test that hears of failures.
+	T testing.TB
 
-	t      testing.TB
+	*setting
+}
+
+// setting is what an account shares with its copies for subtests.
+type setting struct {
 	prefix string
 	live   bool
 	// checked counts the AWS calls that have been held to their policy.
@@ -49,45 +56,45 @@ func New(t testing.TB, yaml string) *Account {
 
 func start(t testing.TB, yaml string, account *snowflake.Options) *Account {
 	t.Helper()
-	a := &Account{t: t, prefix: fmt.Sprintf("test%d", sandboxes.Add(1)), now: Start, seen: map[config.Function]int{}}
+	a := &Account{T: t, setting: &setting{prefix: fmt.Sprintf("test%d", sandboxes.Add(1)), now: Start, seen: map[config.Function]int{}}}
 	options := sandbox.Options{Now: a.Now}
 	if a.live = account != nil; a.live {
 		options.Backend = newRelay(t, *account, a.Now).backend
 	}
 	var err error
 	a.Sandbox, err = sandbox.Open(t.Context(), a.parse(yaml), options)
-	a.check(err)
+	a.Must(err)
 	t.Cleanup(func() {
 		a.checkCalls()
-		a.check(a.Close())
+		a.Must(a.Close())
 	})
 	a.Session, err = a.Connect(t.Context(), "test")
-	a.check(err)
+	a.Must(err)
 	t.Cleanup(a.Session.Close)
 	return a
 }
 
+// In returns the same account, reporting to a subtest.
+func (a *Account) In(t testing.TB) *Account {
+	sub := *a
+	sub.T = t
+	return &sub
+}
+
 // Reconfigure deploys another firn.yaml.
 func (a *Account) Reconfigure(yaml string) {
-	a.t.Helper()
+	a.T.Helper()
 	a.checkCalls()
-	a.check(a.Configure(a.t.Context(), a.parse(yaml)))
+	a.Must(a.Configure(a.T.Context(), a.parse(yaml)))
 }
 
 func (a *Account) parse(yaml string) *config.Env {
-	a.t.Helper()
+	a.T.Helper()
 	file, err := config.Parse("firn.yaml", []byte(yaml))
-	a.check(err)
+	a.Must(err)
 	env := file.Envs[0]
 	env.AWS.Prefix = a.prefix
 	return env
-}
-
-func (a *Account) check(err error) {
-	a.t.Helper()
-	if err != nil {
-		a.t.Fatal(err)
-	}
 }
 
 // Now reads the clock, which stands still between calls of SetNow and Advance.
@@ -109,8 +116,8 @@ func (a *Account) Advance(by time.Duration) { a.SetNow(a.Now().Add(by)) }
 
 // Exec runs statements separated by semicolons.
 func (a *Account) Exec(script string) {
-	a.t.Helper()
-	for _, statement := range snowflake.SplitScript(script) {
+	a.T.Helper()
+	for _, statement := range sqltext.SplitScript(script) {
 		a.Rows(statement)
 	}
 }
@@ -118,13 +125,13 @@ func (a *Account) Exec(script string) {
 // Rows runs a statement and returns its cells as text: NULL for NULL, and
 // timestamps in RFC 3339.
 func (a *Account) Rows(statement string) [][]string {
-	a.t.Helper()
+	a.T.Helper()
 	if a.live && accountWide(statement) {
 		a.SandboxOnly()
 	}
-	table, err := a.Session.Query(a.t.Context(), statement)
+	table, err := a.Session.Query(a.T.Context(), statement)
 	if err != nil {
-		a.t.Fatalf("%.2000s\n%s", statement, snowflake.Detail(err))
+		a.T.Fatalf("%.2000s\n%s", statement, snowflake.Detail(err))
 	}
 	return Cells(table)
 }
@@ -152,19 +159,19 @@ func Cells(table snowflake.Table) (rows [][]string) {
 
 // Text runs a query that gives one cell.
 func (a *Account) Text(query string) string {
-	a.t.Helper()
+	a.T.Helper()
 	rows := a.Rows(query)
 	if len(rows) != 1 || len(rows[0]) != 1 {
-		a.t.Fatalf("%s\ngave %q, not one cell", query, rows)
+		a.T.Fatalf("%s\ngave %q, not one cell", query, rows)
 	}
 	return rows[0][0]
 }
 
 // Int runs a query that gives one whole number.
 func (a *Account) Int(query string) int {
-	a.t.Helper()
+	a.T.Helper()
 	number, err := strconv.Atoi(a.Text(query))
-	a.check(err)
+	a.Must(err)
 	return number
 }
 

@@ -16,12 +16,13 @@ import (
 	"firn/scripts/sandbox/engine"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // liveAccount returns nil unless the tests are to run on a real account. The
 // role is never one of the person's own, so that a test can touch only what it made.
 func liveAccount() *snowflake.Options {
-	account, host := snowflake.SplitAccount(os.Getenv("FIRN_LIVE_ACCOUNT"))
+	account, host := sqltext.SplitAccount(os.Getenv("FIRN_LIVE_ACCOUNT"))
 	if account == "" {
 		return nil
 	}
@@ -46,9 +47,9 @@ func (a *Account) Wait(period time.Duration) {
 
 // SandboxOnly skips, on a real account, a test that needs roles, users or warehouses of its own.
 func (a *Account) SandboxOnly() {
-	a.t.Helper()
+	a.T.Helper()
 	if a.live {
-		a.t.Skip("it needs more than a scratch database")
+		a.T.Skip("it needs more than a scratch database")
 	}
 }
 
@@ -93,9 +94,9 @@ func (r *relay) backend(stages engine.Files) wire.Backend {
 	return func(ctx context.Context, login engine.Login) (wire.Session, error) {
 		options := r.account
 		options.Parameters, options.Tag = login.Parameters, login.Parameters["QUERY_TAG"]
-		if db, err := snowflake.ParseIdent(login.DB); err == nil && r.scratch.has(db) {
-			options.DB = snowflake.Ident(r.scratch.prefix) + db
-			options.Schema, _ = snowflake.ParseIdent(login.Schema) // none, if it is empty
+		if db, err := sqltext.ParseIdent(login.DB); err == nil && r.scratch.has(db) {
+			options.DB = sqltext.Ident(r.scratch.prefix) + db
+			options.Schema, _ = sqltext.ParseIdent(login.Schema) // none, if it is empty
 		}
 		session, err := r.open(ctx, options)
 		return relayed{session, r.scratch, login.Role}, r.scratch.restoreError(err)
@@ -135,8 +136,8 @@ func (s relayed) Execute(ctx context.Context, text string, binds ...dialect.Node
 		UsedWarehouse: changes || verb == "COPY" || readsTable.MatchString(text),
 	}
 	for i, column := range result.Columns {
-		if column.Type.Kind == snowflake.TimestampTZ { // the endpoint writes no offsets
-			result.Columns[i].Type.Kind = snowflake.TimestampLTZ
+		if column.Type.Kind == sqltext.TimestampTZ { // the endpoint writes no offsets
+			result.Columns[i].Type.Kind = sqltext.TimestampLTZ
 		}
 	}
 	for _, row := range result.Rows {

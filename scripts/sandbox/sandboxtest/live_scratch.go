@@ -18,6 +18,7 @@ import (
 	"firn/scripts/sandbox/dialect"
 	"firn/scripts/sandbox/engine"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // scratch makes a real account look like a fresh sandbox. Each database that a
@@ -31,16 +32,16 @@ type scratch struct {
 	// keeper has a session of its own, since DDL would commit a test's transaction.
 	mu        sync.Mutex
 	keeper    *snowflake.Session
-	databases []snowflake.Ident
+	databases []sqltext.Ident
 	done      map[string]bool
-	stages    map[snowflake.Ident]string
+	stages    map[sqltext.Ident]string
 	// Once there are views, a table shows them the time.
 	views bool
 	shown string
 }
 
 func newScratch(keeper *snowflake.Session, now func() time.Time) *scratch {
-	return &scratch{prefix: "FIRN_LIVE_" + rand.Text()[:8] + "_", now: now, keeper: keeper, done: map[string]bool{}, stages: map[snowflake.Ident]string{}}
+	return &scratch{prefix: "FIRN_LIVE_" + rand.Text()[:8] + "_", now: now, keeper: keeper, done: map[string]bool{}, stages: map[sqltext.Ident]string{}}
 }
 
 var (
@@ -70,7 +71,7 @@ func firstWord(statement string) string {
 
 func accountWide(statement string) bool { return wideStatement.MatchString(plain(statement)) }
 
-func (s *scratch) has(db snowflake.Ident) bool {
+func (s *scratch) has(db sqltext.Ident) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Contains(s.databases, db)
@@ -83,7 +84,7 @@ func (s *scratch) rename(text string) string {
 	return database.ReplaceAllStringFunc(text, func(match string) string {
 		parts := database.FindStringSubmatch(match)
 		before, name, after := parts[1]+parts[2]+parts[5]+parts[6], parts[3]+parts[7], parts[4]
-		if !s.has(snowflake.Ident(strings.ToUpper(name))) {
+		if !s.has(sqltext.Ident(strings.ToUpper(name))) {
 			return match
 		}
 		return before + s.prefix + name + after
@@ -98,17 +99,17 @@ func (s *scratch) prepare(ctx context.Context, statement string) (string, error)
 	s.mu.Lock()
 	var err error
 	if match := newDatabase.FindStringSubmatch(text); match != nil {
-		name, _ := snowflake.ParseIdent(match[1])
+		name, _ := sqltext.ParseIdent(match[1])
 		s.databases = append(s.databases, name)
 	}
 	if match := newStage.FindStringSubmatch(text); match != nil {
-		name, _ := snowflake.ParseName(match[2])
+		name, _ := sqltext.ParseName(match[2])
 		statement, s.stages[name.Object] = match[1], match[3]
 	}
 	for _, match := range usageView.FindAllStringSubmatch(text, -1) {
 		err = errors.Join(err, s.copyView(ctx, match[2]))
 	}
-	now := "(" + snowflake.Literal(s.now()) + ")"
+	now := "(" + sqltext.Literal(s.now()) + ")"
 	if s.views = s.views || newView.MatchString(text); s.views && s.shown != now {
 		s.shown = now
 		err = errors.Join(err, s.copyView(ctx, ""), s.setClock(ctx, now))
@@ -154,7 +155,7 @@ func (s *scratch) once(ctx context.Context, statement string) (err error) {
 func (s *scratch) fillStage(ctx context.Context, stage string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	name, _ := snowflake.ParseName(stage)
+	name, _ := sqltext.ParseName(stage)
 	url, known := s.stages[name.Object]
 	if !known {
 		return nil
@@ -185,7 +186,7 @@ func (s *scratch) put(ctx context.Context, url, folder string) error {
 	if err = errors.Join(err, os.WriteFile(local, data, 0o600)); err != nil {
 		return err
 	}
-	_, err = s.keeper.Exec(ctx, fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE OVERWRITE = TRUE", snowflake.Literal("file://"+local), folder))
+	_, err = s.keeper.Exec(ctx, fmt.Sprintf("PUT %s %s AUTO_COMPRESS = FALSE OVERWRITE = TRUE", sqltext.Literal("file://"+local), folder))
 	return err
 }
 
@@ -193,7 +194,7 @@ func (s *scratch) remove(ctx context.Context) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, name := range append(s.databases, "SNOWFLAKE") {
-		err = errors.Join(err, s.once(ctx, fmt.Sprintf("DROP DATABASE IF EXISTS %s", snowflake.Ident(s.prefix)+name)))
+		err = errors.Join(err, s.once(ctx, fmt.Sprintf("DROP DATABASE IF EXISTS %s", sqltext.Ident(s.prefix)+name)))
 	}
 	return err
 }

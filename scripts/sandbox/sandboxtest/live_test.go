@@ -35,7 +35,7 @@ func TestLiveRunsInScratchDatabasesAndRemovesThem(t *testing.T) {
 		a := start(t, "archive: {views: [LOGIN_HISTORY]}\nchecks: [{table: SHOP.PUBLIC.ORDERS, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]", account)
 		a.Exec(`CREATE DATABASE SHOP; CREATE TABLE shop.public.orders (ID INT); INSERT INTO SHOP.PUBLIC.ORDERS VALUES (NULL);
 			INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT 1, DATEADD(DAY, -1, CURRENT_TIMESTAMP())`)
-		a.check(a.Tick(t.Context()))
+		a.Must(a.Tick(t.Context()))
 		if got := a.Text("SELECT EVENT_TIMESTAMP FROM ACCOUNT_USAGE.LOGIN_HISTORY"); got != "2026-03-01T12:00:00Z" {
 			t.Errorf("archived %s", got)
 		}
@@ -46,10 +46,10 @@ func TestLiveRunsInScratchDatabasesAndRemovesThem(t *testing.T) {
 	t.Run("attached DMFs", func(t *testing.T) {
 		a := start(t, "checks: [{table: ORDERS, engine: native, rules: [{metric: ROW_COUNT, expect: VALUE = 0}]}]", account)
 		a.Exec("CREATE TABLE ORDERS (ID INT)")
-		a.check(a.Tick(t.Context(), config.Checker))
+		a.Must(a.Tick(t.Context(), config.Checker))
 		a.Reconfigure("")
 		var plan struct{ Changes []any }
-		a.check(a.Invoke(t.Context(), config.Checker, map[string]string{"action": "plan"}, &plan))
+		a.Must(a.Invoke(t.Context(), config.Checker, map[string]string{"action": "plan"}, &plan))
 		if !strings.Contains(fmt.Sprint(plan), "DROP DATA METRIC FUNCTION") {
 			t.Errorf("the checker does not take the DMF for its own: %v, %q", plan, a.Rows("SELECT MESSAGE FROM QUALITY.RESULTS"))
 		}
@@ -58,7 +58,7 @@ func TestLiveRunsInScratchDatabasesAndRemovesThem(t *testing.T) {
 		a := start(t, "", account)
 		state := store.New(a.Cloud.Config("person"), a.Env.StateBucket())
 		_, err := state.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &state.Bucket, Key: new("stage/batch/1.csv"), Body: strings.NewReader("1")})
-		a.check(err)
+		a.Must(err)
 		a.Exec("CREATE TABLE T (A INT)")
 		_, _ = a.Session.Exec(t.Context(), "COPY INTO T FROM @FIRN.LOADS.STAGE/batch/") // the sandbox has no PUT
 		if !slices.ContainsFunc(far.Snowflake.Statements(), func(s wire.Statement) bool {

@@ -15,13 +15,13 @@ var parquetWriter = sync.OnceValues(func() (*sql.DB, error) {
 
 // Parquet returns a file that holds the result of a query, which is in DuckDB's SQL.
 func (a *Account) Parquet(query string) string {
-	a.t.Helper()
+	a.T.Helper()
 	db, err := parquetWriter()
-	a.check(err)
-	path := filepath.Join(a.t.TempDir(), "rows.parquet")
-	_, err = db.ExecContext(a.t.Context(), "COPY ("+query+") TO "+dialect.Literal(path))
-	a.check(err)
+	a.Must(err)
+	path := filepath.Join(a.T.TempDir(), "rows.parquet")
+	_, err = db.ExecContext(a.T.Context(), "COPY ("+query+") TO "+dialect.Literal(path))
+	a.Must(err)
 	file, err := os.ReadFile(path)
-	a.check(err)
+	a.Must(err)
 	return string(file)
 }

@@ -21,7 +21,7 @@ func (a *Account) checkCalls() {
 		if bound && !slices.ContainsFunc(statements, func(s policy.Statement) bool { return s.Allows(call.Action, call.Resource) }) {
 			if kind := (cloud.Call{Principal: call.Principal, Action: call.Action}); !refused[kind] {
 				refused[kind] = true
-				a.t.Errorf("infra/policy does not allow the %s %s on %s", call.Principal, call.Action, call.Resource)
+				a.T.Errorf("infra/policy does not allow the %s %s on %s", call.Principal, call.Action, call.Resource)
 			}
 		}
 	}

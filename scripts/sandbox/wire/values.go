@@ -12,7 +12,7 @@ import (
 
 	"firn/scripts/sandbox/dialect"
 	"firn/scripts/sandbox/engine"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 type binding struct {
@@ -45,11 +45,11 @@ func encodeResult(result engine.Result, data map[string]any) {
 		t := column.Type
 		types[i] = map[string]any{"name": string(column.Name), "type": strings.ToLower(string(t.Kind)), "nullable": true}
 		switch t.Kind {
-		case snowflake.Number:
+		case sqltext.Number:
 			types[i]["type"], types[i]["precision"], types[i]["scale"] = "fixed", t.Size, t.Scale
-		case snowflake.Float:
+		case sqltext.Float:
 			types[i]["type"] = "real"
-		case snowflake.Varchar:
+		case sqltext.Varchar:
 			types[i]["type"], types[i]["length"] = "text", t.Size
 		default:
 			types[i]["scale"] = t.Size
@@ -68,7 +68,7 @@ func encodeResult(result engine.Result, data map[string]any) {
 	data["rowtype"], data["rowset"], data["total"], data["returned"] = types, rows, len(rows), len(rows)
 }
 
-func encodeCell(value any, t snowflake.Type) string {
+func encodeCell(value any, t sqltext.Type) string {
 	switch v := value.(type) {
 	case duckdb.Decimal:
 		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(v.Scale)), nil)
@@ -77,9 +77,9 @@ func encodeCell(value any, t snowflake.Type) string {
 		return hex.EncodeToString(v)
 	case time.Time:
 		switch t.Kind {
-		case snowflake.Date:
+		case sqltext.Date:
 			return strconv.FormatInt(v.Unix()/86400, 10)
-		case snowflake.Time:
+		case sqltext.Time:
 			return fmt.Sprintf("%d.%09d", v.Hour()*3600+v.Minute()*60+v.Second(), v.Nanosecond())
 		default:
 			return fmt.Sprintf("%d.%09d", v.Unix(), v.Nanosecond())

@@ -12,8 +12,6 @@ import (
 	"io"
 	"slices"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/htmlindex"
 )
 
 // The stated limits.
@@ -33,25 +31,6 @@ type Options struct {
 	DecimalMark string // "," or "."; either also allows grouped digits
 	DateOrder   string // "dmy" or "mdy"
 	MaxBytes    int64  // a file's uncompressed size; 0 means DefaultMaxBytes
-}
-
-// Validate reports every setting that has no meaning, by its key in firn.yaml.
-func (o Options) Validate() error {
-	var errs []error
-	check := func(ok bool, key string, value any, want string) {
-		if !ok {
-			errs = append(errs, fmt.Errorf("%s is %q; it must be %s", key, fmt.Sprint(value), want))
-		}
-	}
-	_, unknown := htmlindex.Get(o.Encoding)
-	check(slices.Contains([]string{"", "json", "csv"}, o.Format), "format", o.Format, "json or csv")
-	check(o.Encoding == "" || unknown == nil, "encoding", o.Encoding, "a name such as windows-1252, shift_jis or gbk")
-	check(o.Separator == "" || o.separator() != 0, "separator", o.Separator, `"tab" or one ASCII character that is no quote or line end`)
-	check(o.HeaderLine >= 0, "header_line", o.HeaderLine, "1 or more")
-	check(slices.Contains([]string{"", ",", "."}, o.DecimalMark), "decimal_mark", o.DecimalMark, `"," or "."`)
-	check(slices.Contains([]string{"", "dmy", "mdy"}, o.DateOrder), "date_order", o.DateOrder, "dmy or mdy")
-	check(o.MaxBytes >= 0, "max_file_size", o.MaxBytes, "above 0")
-	return errors.Join(errs...)
 }
 
 func (o Options) separator() byte {

@@ -170,15 +170,3 @@ func TestAnOutageIsNotCorruption(t *testing.T) {
 		}
 	}
 }
-
-func TestValidateNamesEachSetting(t *testing.T) {
-	err := decode.Options{Format: "xml", Encoding: "x", Separator: "||", HeaderLine: -1, DecimalMark: ";", DateOrder: "ymd", MaxBytes: -1}.Validate()
-	for _, key := range []string{"format", "encoding", "separator", "header_line", "decimal_mark", "date_order", "max_file_size"} {
-		if err == nil || !strings.Contains(err.Error(), key+" is ") {
-			t.Errorf("%s is not in %v", key, err)
-		}
-	}
-	if err := (decode.Options{Format: "csv", Encoding: "latin1", Separator: "tab"}).Validate(); err != nil {
-		t.Error(err)
-	}
-}

@@ -21,7 +21,9 @@ import (
 	"time"
 
 	"firn/events/corpus"
+	"firn/shared/column"
 	"firn/shared/load/flatten"
+	"firn/shared/sqltext"
 )
 
 const corpusEvents = 200_000
@@ -146,12 +148,12 @@ func baseline(b *testing.B, file flatten.File) int64 {
 	var size counter
 	zipped := gzip.NewWriter(&size)
 	out := csv.NewWriter(zipped)
-	type column struct {
+	type known struct {
 		name  string
 		slot  int
-		kinds map[flatten.Kind]bool
+		kinds map[sqltext.Kind]bool
 	}
-	known := map[string]*column{}
+	columns := map[string]*known{}
 	for lines, line := bufio.NewScanner(body), 1; lines.Scan(); line++ {
 		var event map[string]any
 		in := json.NewDecoder(bytes.NewReader(lines.Bytes()))
@@ -159,12 +161,12 @@ func baseline(b *testing.B, file flatten.File) int64 {
 		if err := in.Decode(&event); err != nil {
 			b.Fatal(err)
 		}
-		row := append(make([]string, 0, 2+len(known)), file.Name, strconv.Itoa(line))[:2+len(known)]
-		walk("", event, func(path string, kind flatten.Kind, value string) {
-			c := known[path]
+		row := append(make([]string, 0, 2+len(columns)), file.Name, strconv.Itoa(line))[:2+len(columns)]
+		walk("", event, func(path string, kind sqltext.Kind, value string) {
+			c := columns[path]
 			if c == nil {
-				c = &column{flatten.ColumnName(path), len(row), map[flatten.Kind]bool{}}
-				known[path], row = c, append(row, "")
+				c = &known{column.Name(path), len(row), map[sqltext.Kind]bool{}}
+				columns[path], row = c, append(row, "")
 			}
 			row[c.slot], c.kinds[kind] = value, true
 		})
@@ -175,28 +177,28 @@ func baseline(b *testing.B, file flatten.File) int64 {
 	return int64(size)
 }
 
-func walk(prefix string, object map[string]any, visit func(path string, kind flatten.Kind, value string)) {
+func walk(prefix string, object map[string]any, visit func(path string, kind sqltext.Kind, value string)) {
 	for key, value := range object {
 		switch path := prefix + key; value := value.(type) {
 		case map[string]any:
 			walk(path+".", value, visit)
 		case string:
 			if at, err := time.Parse(time.RFC3339Nano, value); err == nil {
-				visit(path, flatten.TimestampTZ, at.Format("2006-01-02T15:04:05.999999999-07:00"))
+				visit(path, sqltext.TimestampTZ, at.Format("2006-01-02T15:04:05.999999999-07:00"))
 			} else {
-				visit(path, flatten.Varchar, value)
+				visit(path, sqltext.Varchar, value)
 			}
 		case json.Number:
 			if strings.ContainsAny(string(value), ".eE") {
-				visit(path, flatten.Float, string(value))
+				visit(path, sqltext.Float, string(value))
 			} else {
-				visit(path, flatten.Number, string(value))
+				visit(path, sqltext.Number, string(value))
 			}
 		case bool:
-			visit(path, flatten.Boolean, strconv.FormatBool(value))
+			visit(path, sqltext.Boolean, strconv.FormatBool(value))
 		case []any:
 			encoded, _ := json.Marshal(value) // it has just been decoded
-			visit(path, flatten.Variant, string(encoded))
+			visit(path, sqltext.Variant, string(encoded))
 		}
 	}
 }

@@ -6,15 +6,16 @@ import (
 	"unicode/utf8"
 
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
 // appendAs stages a value for a column of type t, if the column can hold it unchanged.
-func (s *spelling) appendAs(dst []byte, t Type, f *decode.Field) (_ []byte, fits bool) {
+func (s *spelling) appendAs(dst []byte, t sqltext.Type, f *decode.Field) (_ []byte, fits bool) {
 	text := f.Text
 	if f.Kind == decode.Broken {
 		return dst, false
 	}
-	if t.Kind == Varchar {
+	if t.Kind == sqltext.Varchar {
 		if len(text) > t.Size && utf8.RuneCount(text) > t.Size {
 			return dst, false
 		}
@@ -26,17 +27,17 @@ func (s *spelling) appendAs(dst []byte, t Type, f *decode.Field) (_ []byte, fits
 		}
 	}
 	switch t.Kind {
-	case Number, Float:
+	case sqltext.Number, sqltext.Float:
 		return s.appendNumber(dst, t, f.Kind, text)
-	case Boolean:
+	case sqltext.Boolean:
 		if value, ok := parseBoolean(text); ok {
 			return strconv.AppendBool(dst, value), true
 		}
-	case Date, Time, TimestampTZ, TimestampLTZ, TimestampNTZ:
+	case sqltext.Date, sqltext.Time, sqltext.TimestampTZ, sqltext.TimestampLTZ, sqltext.TimestampNTZ:
 		return appendTime(dst, t, text, s.dateOrder)
-	case Variant, Object, Array:
+	case sqltext.Variant, sqltext.Object, sqltext.Array:
 		return appendSemiStructured(dst, t, f)
-	case Varchar:
+	case sqltext.Varchar:
 	}
 	return dst, false
 }
@@ -52,15 +53,15 @@ func parseBoolean(text []byte) (value, ok bool) {
 	return false, false
 }
 
-func appendSemiStructured(dst []byte, t Type, f *decode.Field) (_ []byte, fits bool) {
+func appendSemiStructured(dst []byte, t sqltext.Type, f *decode.Field) (_ []byte, fits bool) {
 	kind, text := f.Kind, f.Text
 	if kind == decode.Cell {
 		kind = decode.Classify(text)
 	}
 	switch {
 	case kind == decode.Nested:
-		fits = t.Kind == Variant || (t.Kind == Array) == (text[0] == '[')
-	case t.Kind != Variant:
+		fits = t.Kind == sqltext.Variant || (t.Kind == sqltext.Array) == (text[0] == '[')
+	case t.Kind != sqltext.Variant:
 	case kind == decode.String:
 		text = appendJSONString(nil, text)
 		fits = len(text) <= maxCellBytes

@@ -10,7 +10,9 @@ import (
 	"errors"
 	"io"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
 // Defaults for the caps in [Options].
@@ -18,9 +20,6 @@ const (
 	DefaultMaxColumns = 1000
 	DefaultMaxTables  = 100
 )
-
-// UnmappedColumn holds the values that fit no other column.
-const UnmappedColumn = "_UNMAPPED_DATA"
 
 // FileFormat describes the parts to COPY INTO. Rows are as wide as their last value, since columns appear mid-batch.
 const FileFormat = `TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '"' ESCAPE_UNENCLOSED_FIELD = NONE ` +
@@ -52,18 +51,16 @@ type Options struct {
 	Tables    []string // those that the template has made already
 	MaxTables int      // counts Tables too
 
-	Naming       Naming
-	Key          string          // the field to de-duplicate on
-	Columns      map[string]Type // types for new columns, by field or column name
-	Drop         []string        // fields never to store
-	NoNewColumns bool            // but for Key and Columns
-	MaxColumns   int             // counts existing and reserved columns too
-	Reserved     []string        // the loader's own columns, which no field may take
+	Naming       column.Naming
+	Key          string                  // the field to de-duplicate on
+	Columns      map[string]sqltext.Type // types for new columns, by field or column name
+	Drop         []string                // fields never to store
+	NoNewColumns bool                    // but for Key and Columns
+	MaxColumns   int                     // counts existing and reserved columns too
+	Reserved     []string                // the loader's own columns, which no field may take
 
-	// ParseType reads the name of a type. The naming Jitsu needs it, for hints.
-	ParseType func(name string) (Type, error)
 	// Describe returns a table's columns, or nil if there is no such table. It is called at most once for each.
-	Describe func(ctx context.Context, table string) (map[string]Type, error)
+	Describe func(ctx context.Context, table string) (map[string]sqltext.Type, error)
 	// Put stores one part. It must not keep data. It may run at the same time as Describe, but not as itself.
 	Put func(ctx context.Context, part string, data []byte) error
 }
@@ -99,7 +96,7 @@ type Table struct {
 // Column is a column whose every staged value is a valid and exact spelling for its type.
 type Column struct {
 	Name string
-	Type Type
+	Type sqltext.Type
 	New  bool
 }
 
@@ -126,7 +123,7 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := &findings{described: map[string]description{}, settled: map[[2]string]class{}, hinted: map[[2]string]Type{}, failed: map[int]error{}}
+	known := &findings{described: map[string]description{}, settled: map[[2]string]class{}, hinted: map[[2]string]sqltext.Type{}, failed: map[int]error{}}
 	for number := 1; ; number++ {
 		p := newPass(number, files, rules, known)
 		if err := p.run(ctx); err != nil {
@@ -141,12 +138,12 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 // findings are what one pass hands to the next.
 type findings struct {
 	described map[string]description
-	settled   map[[2]string]class // by table and column
-	hinted    map[[2]string]Type  // likewise
-	failed    map[int]error       // by file
+	settled   map[[2]string]class        // by table and column
+	hinted    map[[2]string]sqltext.Type // likewise
+	failed    map[int]error              // by file
 }
 
 type description struct {
-	columns map[string]Type
+	columns map[string]sqltext.Type
 	err     error
 }

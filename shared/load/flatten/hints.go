@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
 // Under the naming Jitsu, "__sql_type_price": "numeric(12,2)" asks for the type of the field price beside it.
@@ -17,11 +19,11 @@ const (
 	maxHintTexts = 256 // bounds what a worker remembers
 )
 
-var hintable = []Kind{Number, Float, Varchar, Boolean, Date, Time, TimestampLTZ, TimestampNTZ, TimestampTZ, Variant, Object, Array}
+var hintable = []sqltext.Kind{sqltext.Number, sqltext.Float, sqltext.Varchar, sqltext.Boolean, sqltext.Date, sqltext.Time, sqltext.TimestampLTZ, sqltext.TimestampNTZ, sqltext.TimestampTZ, sqltext.Variant, sqltext.Object, sqltext.Array}
 
 // hinted returns the column that a path is a hint for, or nothing.
 func (r *rules) hinted(path string) string {
-	if name := plainName(path); strings.Contains(name, hintMark) {
+	if name := column.PlainName(path); strings.Contains(name, hintMark) {
 		return r.column(strings.ReplaceAll(name, hintMark, ""))
 	}
 	return ""
@@ -67,7 +69,7 @@ func (w *worker) followHints(ctx context.Context, t *table, view *view) error {
 }
 
 // hintedType reads "type" or ["type to cast to", "type of the column"]. It returns nil for anything else.
-func (w *worker) hintedType(hint *decode.Field) *Type {
+func (w *worker) hintedType(hint *decode.Field) *sqltext.Type {
 	if len(hint.Text) > maxHintBytes {
 		return nil
 	}
@@ -78,12 +80,12 @@ func (w *worker) hintedType(hint *decode.Field) *Type {
 	if json.Unmarshal(hint.Text, &types) != nil || len(types) == 0 || len(types) > 2 {
 		types = []string{string(hint.Text)}
 	}
-	var wanted *Type
-	if t, err := w.ParseType(types[len(types)-1]); err == nil && slices.Contains(hintable, t.Kind) {
+	var wanted *sqltext.Type
+	if t, err := sqltext.ParseType(types[len(types)-1]); err == nil && slices.Contains(hintable, t.Kind) {
 		wanted = &t
 	}
 	if w.hintTexts == nil || len(w.hintTexts) == maxHintTexts {
-		w.hintTexts = map[string]*Type{}
+		w.hintTexts = map[string]*sqltext.Type{}
 	}
 	w.hintTexts[string(hint.Text)] = wanted
 	return wanted

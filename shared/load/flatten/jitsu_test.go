@@ -1,46 +1,18 @@
 package flatten_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
-	"firn/shared/config"
+	"firn/shared/column"
 	"firn/shared/load/flatten"
+	"firn/shared/sqltext"
 )
 
-var microseconds = flatten.Type{Kind: flatten.TimestampNTZ, Size: 6}
+var microseconds = sqltext.Type{Kind: sqltext.TimestampNTZ, Size: 6}
 
 func jitsuWarehouse(tables map[string]columns) *warehouse {
-	return &warehouse{Options: (&config.Load{Naming: "jitsu"}).FlattenOptions(), tables: tables}
-}
-
-func TestJitsuNames(t *testing.T) {
-	repeat := strings.Repeat
-	for path, want := range map[string]string{
-		"userId":                         "USERID",
-		"context.page.URL":               "CONTEXT_PAGE_URL",
-		"Price (USD)":                    "PRICE__USD_",
-		"$os":                            "_OS",
-		"имя":                            "___",
-		"café":                           "CAF_",
-		"order":                          "ORDER",
-		"1stVisit":                       "1stvisit",
-		"a.1st":                          "A_1ST",
-		"":                               "_UNNAMED",
-		"a.":                             "A_",
-		"current_date":                   "_CURRENT_DATE",
-		repeat("x", 251):                 repeat("X", 251),
-		"ab" + repeat("x", 251):          repeat("X", 251),
-		"one.two." + repeat("x", 244):    "ON_TWO_" + repeat("X", 244),
-		"one.two." + repeat("x", 246):    "ON_TW_XX",
-		"_one.stone." + repeat("x", 241): "_ON_STON_" + repeat("X", 241),
-		repeat("abc.", 100) + "1z":       repeat("AB_", 83) + "1Z",
-		repeat("1bc.", 1<<16) + "z1":     repeat("1b_", 83) + "z1",
-	} {
-		same(t, fmt.Sprintf("%.20q", path), want, flatten.Jitsu.Column(path))
-		same(t, fmt.Sprintf("the column of %.20q", path), want, flatten.Jitsu.Column(want))
-	}
+	return &warehouse{Options: flatten.Options{Naming: column.Jitsu}, tables: tables}
 }
 
 func TestJitsuValues(t *testing.T) {
@@ -65,7 +37,7 @@ func TestJitsuHints(t *testing.T) {
 		{"price":2,"__sql_type_price":"text","old":1,"__sql_type_old":"text","pinned":1,"__sql_type_pinned":"int","id":"1","__sql_type_id":"float"}
 		{"x":1,"__sql_type_x":"text); DROP TABLE T; --","y":1,"__sql_type_y":"binary","z":1,"__sql_type_z":{"a":"date"}}`)
 	same(t, "types", columns{
-		"PRICE": {Kind: flatten.Number, Size: 12, Scale: 2}, "DAY": {Kind: flatten.Date}, "A_LIST": {Kind: flatten.Array},
+		"PRICE": {Kind: sqltext.Number, Size: 12, Scale: 2}, "DAY": {Kind: sqltext.Date}, "A_LIST": {Kind: sqltext.Array},
 		"OLD": integer, "PINNED": text, "ID": text, "X": integer, "Y": integer, "Z": integer,
 	}, w.tables["T"])
 	same(t, "rows", []cells{

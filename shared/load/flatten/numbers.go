@@ -8,9 +8,10 @@ import (
 	"unicode"
 
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
-func (s *spelling) appendNumber(dst []byte, t Type, kind decode.Kind, text []byte) (_ []byte, fits bool) {
+func (s *spelling) appendNumber(dst []byte, t sqltext.Type, kind decode.Kind, text []byte) (_ []byte, fits bool) {
 	switch kind {
 	case decode.Integer, decode.Fraction:
 		fits = true
@@ -21,9 +22,9 @@ func (s *spelling) appendNumber(dst []byte, t Type, kind decode.Kind, text []byt
 	}
 	switch {
 	case !fits:
-	case t.Kind == Float && kind == decode.Integer:
+	case t.Kind == sqltext.Float && kind == decode.Integer:
 		fits = floatHoldsInteger(text)
-	case t.Kind == Float:
+	case t.Kind == sqltext.Float:
 		fits = decode.FloatHolds(text)
 	case kind == decode.Fraction || len(text) > t.Size-t.Scale:
 		return appendDecimal(dst, t, string(text))
@@ -51,7 +52,7 @@ func floatHoldsInteger(number []byte) bool {
 }
 
 // appendDecimal writes number without exponent or idle zeros, if no digit is lost in NUMBER(t.Size, t.Scale).
-func appendDecimal(dst []byte, t Type, number string) (_ []byte, fits bool) {
+func appendDecimal(dst []byte, t sqltext.Type, number string) (_ []byte, fits bool) {
 	number, negative := strings.CutPrefix(strings.ToLower(number), "-")
 	mantissa, exponent, _ := strings.Cut(number, "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
@@ -127,3 +128,5 @@ func mayBeLocalNumber(text []byte) bool {
 	digits := unsigned(text)
 	return len(digits) > 0 && len(digits) < 64 && isDigit(digits[0]) && isDigit(digits[len(digits)-1])
 }
+
+func isDigit(c byte) bool { return c-'0' < 10 }

@@ -16,8 +16,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
+	"firn/shared/sqltext"
 )
 
 func TestMain(m *testing.M) {
@@ -47,8 +49,8 @@ var (
 	stamps  = rapid.StringMatching(`(2024|0001|9999|20245)-(02|12)-(01|29|31)[T ](00|23):59:59(\.[0-9]{1,10})?(Z|\+0100|-03:30)?`)
 	numbers = rapid.StringMatching(`-?(0|[1-9][0-9]{0,3}|[1-9][0-9]{15,16}|[1-9][0-9]{36,40})(\.[0-9]{1,20})?(e-?[0-9]{1,3})?`)
 	scalars = rapid.OneOf(numbers, rapid.Map(rapid.OneOf(strs, stamps), quote), rapid.SampledFrom([]string{"true", "false"}))
-	types   = rapid.SampledFrom([]flatten.Type{
-		integer, float, text, boolean, timestamp, variant, {Kind: flatten.Number, Size: 6, Scale: 2}, {Kind: flatten.Varchar, Size: 3}, {Kind: flatten.Date}, {Kind: flatten.TimestampNTZ, Size: 3},
+	types   = rapid.SampledFrom([]sqltext.Type{
+		integer, float, text, boolean, timestamp, variant, {Kind: sqltext.Number, Size: 6, Scale: 2}, {Kind: sqltext.Varchar, Size: 3}, {Kind: sqltext.Date}, {Kind: sqltext.TimestampNTZ, Size: 3},
 	})
 )
 
@@ -134,7 +136,7 @@ func readBack(t *rapid.T, e event, r row, table columns) {
 	var places []func(leaf) bool
 	for name, cell := range r.cells {
 		if name != unmapped {
-			places = append(places, func(l leaf) bool { return flatten.ColumnName(l.path) == name && holds(table[name], cell, l.json) })
+			places = append(places, func(l leaf) bool { return column.Name(l.path) == name && holds(table[name], cell, l.json) })
 		}
 	}
 	var misfits map[string]json.RawMessage
@@ -142,7 +144,7 @@ func readBack(t *rapid.T, e event, r row, table columns) {
 	for key, stored := range misfits {
 		places = append(places, func(l leaf) bool {
 			_, path, _ := strings.Cut(key, ".")
-			return (key == flatten.ColumnName(l.path) || key[0] == '$' && path == l.path) && textOf(string(stored)) == textOf(l.json)
+			return (key == column.Name(l.path) || key[0] == '$' && path == l.path) && textOf(string(stored)) == textOf(l.json)
 		})
 	}
 	if e.bad || !paired(e.leaves, places) {
@@ -166,16 +168,16 @@ func textOf(value string) string {
 }
 
 // holds reports whether a column of that type, given the cell, would hold the value exactly.
-func holds(typ flatten.Type, cell, value string) bool {
+func holds(typ sqltext.Type, cell, value string) bool {
 	spelled := textOf(value)
 	switch typ.Kind {
-	case flatten.Varchar:
+	case sqltext.Varchar:
 		return cell == spelled && utf8.RuneCountInString(cell) <= typ.Size
-	case flatten.Variant:
+	case sqltext.Variant:
 		return json.Valid([]byte(cell)) && textOf(cell) == spelled
-	case flatten.Boolean:
+	case sqltext.Boolean:
 		return strings.EqualFold(cell, strings.TrimSpace(spelled))
-	case flatten.Number, flatten.Float:
+	case sqltext.Number, sqltext.Float:
 		return holdsNumber(typ, cell, strings.TrimSpace(spelled))
 	default:
 		in, ok := instant(spelled)
@@ -185,13 +187,13 @@ func holds(typ flatten.Type, cell, value string) bool {
 	}
 }
 
-func holdsNumber(typ flatten.Type, cell, spelled string) bool {
+func holdsNumber(typ sqltext.Type, cell, spelled string) bool {
 	in, ok := new(big.Rat).SetString(spelled)
 	out, _ := new(big.Rat).SetString(cell)
 	if !ok || out == nil || in.Cmp(out) != 0 {
 		return false
 	}
-	if typ.Kind == flatten.Float {
+	if typ.Kind == sqltext.Float {
 		nearest, exact := in.Float64()
 		_, err := strconv.ParseFloat(cell, 64)
 		return exact || err == nil && nearest != 0 && strings.ContainsAny(spelled, ".eE")
@@ -223,7 +225,7 @@ func FuzzStage(f *testing.F) {
 	settings := []flatten.Options{
 		{Key: "id", Drop: []string{"l.x", "x"}},
 		{Table: `{{or .t "x"}}`, MaxTables: 2, Decode: decode.Options{Records: "batch"}},
-		{MaxColumns: 3, Columns: columns{"a": variant, "id": {Kind: flatten.Number, Size: 4, Scale: 1}}},
+		{MaxColumns: 3, Columns: columns{"a": variant, "id": {Kind: sqltext.Number, Size: 4, Scale: 1}}},
 		{Decode: decode.Options{DecimalMark: ",", DateOrder: "dmy", Encoding: "shift_jis"}},
 		{},
 	}
@@ -238,7 +240,7 @@ func FuzzStage(f *testing.F) {
 				if name == unmapped && !json.Valid([]byte(cell)) || name != unmapped && !accepts(w.tables[r.table][name], cell) || !utf8.ValidString(cell) {
 					t.Fatalf("%s is %q in %v", name, cell, w.tables)
 				}
-				if name != "_"+unmapped && flatten.ColumnName(name) != name || len(name) > 255 {
+				if name != "_"+unmapped && column.Name(name) != name || len(name) > 255 {
 					t.Fatalf("%q is not a lasting name", name)
 				}
 			}
@@ -259,14 +261,14 @@ func FuzzStage(f *testing.F) {
 	})
 }
 
-func accepts(typ flatten.Type, cell string) bool {
-	if typ.Kind == flatten.Boolean {
+func accepts(typ sqltext.Type, cell string) bool {
+	if typ.Kind == sqltext.Boolean {
 		return strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
 	}
-	if typ.Kind == flatten.Variant {
+	if typ.Kind == sqltext.Variant {
 		return json.Valid([]byte(cell))
 	}
-	if typ.Kind == flatten.Float { // big.Rat would work out 0e999999999
+	if typ.Kind == sqltext.Float { // big.Rat would work out 0e999999999
 		_, err := strconv.ParseFloat(cell, 64)
 		return err == nil
 	}

@@ -10,12 +10,13 @@ import (
 	"strings"
 
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
 // view is a worker's copy of what it has asked the schema about one table.
 type view struct {
 	byPath []int32 // by Path.ID: a slot plus one, or one of the constants
-	bySlot []*column
+	bySlot []*slotColumn
 }
 
 const (
@@ -80,7 +81,7 @@ func (w *worker) checkKey(t *table, view *view) error {
 		return nil
 	}
 	var fits bool
-	if keyType := w.schema.typeOf(t, w.key); keyType != (Type{}) {
+	if keyType := w.schema.typeOf(t, w.key); keyType != (sqltext.Type{}) {
 		w.scratch, fits = w.appendAs(w.scratch[:0], keyType, v)
 	} else {
 		w.scratch, _, fits = w.appendOpen(w.scratch[:0], v)

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+
+	"firn/shared/column"
+	"firn/shared/sqltext"
 )
 
 // schema is the tables and columns that a pass has met. Only the worker with the earliest unfinished chunk may use its
@@ -21,18 +24,18 @@ type schema struct {
 type table struct {
 	number   int
 	name     string
-	existing map[string]Type // nil if there is no such table
-	columns  []*column       // by slot
+	existing map[string]sqltext.Type // nil if there is no such table
+	columns  []*slotColumn           // by slot
 	slots    map[string]int
 	width    int // columns that count towards MaxColumns
 }
 
-type column struct {
+type slotColumn struct {
 	Column
-	open bool                 // it is new and unpinned, so its type follows from seen
-	seen atomic.Uint32        // a class
-	file int                  // the first to have it
-	hint atomic.Pointer[Type] // the first that an event gave while it was open
+	open bool                         // it is new and unpinned, so its type follows from seen
+	seen atomic.Uint32                // a class
+	file int                          // the first to have it
+	hint atomic.Pointer[sqltext.Type] // the first that an event gave while it was open
 }
 
 // refusal is why a record goes to quarantine, as opposed to an error that ends the batch.
@@ -42,7 +45,7 @@ func (s *schema) table(ctx context.Context, name string) (*table, error) {
 	if t := s.named[name]; t != nil {
 		return t, nil
 	}
-	counts := len(s.rules.template.holes) > 0 && !slices.Contains(s.rules.Tables, name)
+	counts := len(s.rules.template.columns) > 0 && !slices.Contains(s.rules.Tables, name)
 	if counts && s.made >= s.rules.MaxTables {
 		return nil, refusal{fmt.Errorf("the record names one more table than max_tables (%d) allows; raise it, or mend the record", s.rules.MaxTables)}
 	}
@@ -51,7 +54,7 @@ func (s *schema) table(ctx context.Context, name string) (*table, error) {
 		d.columns, d.err = s.rules.Describe(ctx, name)
 		s.known.described[name] = d
 	}
-	if d.err == nil && s.rules.Naming == Jitsu {
+	if d.err == nil && s.rules.Naming == column.Jitsu {
 		d.err = s.rules.checkOwnColumns(name, d.columns)
 	}
 	if errors.Is(d.err, ErrTableRefused) {
@@ -78,13 +81,13 @@ func (s *schema) slot(t *table, name string, file int) (slot int, ok bool) {
 	if slot, ok = t.slots[name]; ok {
 		return slot, true
 	}
-	c := &column{Column: Column{Name: name, Type: s.typeOf(t, name)}, file: file}
+	c := &slotColumn{Column: Column{Name: name, Type: s.typeOf(t, name)}, file: file}
 	if _, exists := t.existing[name]; !exists {
 		_, pinned := s.rules.pins[name]
 		if !pinned && name != s.rules.key && (s.rules.NoNewColumns || t.width >= s.rules.MaxColumns) {
 			return 0, false
 		}
-		c.New, c.open = true, c.Type == Type{}
+		c.New, c.open = true, c.Type == sqltext.Type{}
 		c.seen.Store(uint32(s.known.settled[[2]string{t.name, name}]))
 		t.width++
 	}
@@ -93,7 +96,7 @@ func (s *schema) slot(t *table, name string, file int) (slot int, ok bool) {
 }
 
 // typeOf returns the zero Type if it is still open. Any worker may call it at any time.
-func (s *schema) typeOf(t *table, column string) Type {
+func (s *schema) typeOf(t *table, column string) sqltext.Type {
 	if existing, ok := t.existing[column]; ok {
 		return existing
 	}

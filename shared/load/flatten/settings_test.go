@@ -109,21 +109,6 @@ func TestKeys(t *testing.T) {
 	same(t, "columns", columns{"A": integer, "MESSAGE_ID": integer}, w.tables["T"])
 }
 
-func TestContradictorySettingsAreRefused(t *testing.T) {
-	for want, opts := range map[string]flatten.Options{
-		"not a table template": {Table: "{{if .a}}x{{end}}"},
-		"no name":              {},
-		"the key, a.b":         {Table: "T", Key: "a.b", Drop: []string{"a"}},
-		"names the table":      {Table: "{{.a}}", Drop: []string{"A"}},
-		"two types":            {Table: "T", Columns: columns{"a.b": text, "A_B": float}},
-		"date_order":           {Table: "T", Decode: decode.Options{DateOrder: "x"}},
-	} {
-		if err := opts.Validate(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
-
 func TestAQuarantinedRecordLoadsAloneOnceTheCauseIsGone(t *testing.T) {
 	type opts = flatten.Options
 	for _, c := range []struct {

@@ -9,21 +9,23 @@ import (
 	"strconv"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
+	"firn/shared/sqltext"
 )
 
 var (
-	integer   = flatten.Type{Kind: flatten.Number, Size: 38}
-	float     = flatten.Type{Kind: flatten.Float}
-	text      = flatten.Type{Kind: flatten.Varchar, Size: 16 << 20}
-	boolean   = flatten.Type{Kind: flatten.Boolean}
-	timestamp = flatten.Type{Kind: flatten.TimestampTZ, Size: 9}
-	variant   = flatten.Type{Kind: flatten.Variant}
+	integer   = sqltext.Type{Kind: sqltext.Number, Size: 38}
+	float     = sqltext.Type{Kind: sqltext.Float}
+	text      = sqltext.Type{Kind: sqltext.Varchar, Size: 16 << 20}
+	boolean   = sqltext.Type{Kind: sqltext.Boolean}
+	timestamp = sqltext.Type{Kind: sqltext.TimestampTZ, Size: 9}
+	variant   = sqltext.Type{Kind: sqltext.Variant}
 )
 
 type (
-	columns = map[string]flatten.Type
+	columns = map[string]sqltext.Type
 	cells   = map[string]string // a NULL has no entry
 )
 
@@ -152,7 +154,7 @@ func (s *staged) add(t fataler, files []flatten.File, fields map[int]string) {
 		r.table = table.Name
 		for field, value := range fields {
 			if field == flatten.FieldUnmapped {
-				r.cells[flatten.UnmappedColumn] = value
+				r.cells[column.Unmapped] = value
 			} else if field >= flatten.FieldColumns {
 				r.cells[table.Columns[field-flatten.FieldColumns].Name] = value
 			}

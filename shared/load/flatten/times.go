@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"strings"
 	"time"
+
+	"firn/shared/sqltext"
 )
 
 // moment is a date, perhaps with a time and an offset. Reading it by hand is many times faster than trying layouts.
@@ -19,30 +21,30 @@ type moment struct {
 	rest []byte
 }
 
-func appendTime(dst []byte, t Type, text []byte, order string) (_ []byte, fits bool) {
+func appendTime(dst []byte, t sqltext.Type, text []byte, order string) (_ []byte, fits bool) {
 	if t == timestampType {
 		if dst, ok := appendUsual(dst, text); ok {
 			return dst, true
 		}
 	}
 	m := moment{rest: text}
-	if t.Kind == Time {
+	if t.Kind == sqltext.Time {
 		fits = m.clock() && len(m.rest) == 0
 	} else {
 		fits = m.parse(text, order)
 	}
 	switch {
-	case !fits || len(m.fraction) > t.Size || t.Kind == Date && m.hasTime:
+	case !fits || len(m.fraction) > t.Size || t.Kind == sqltext.Date && m.hasTime:
 		return dst, false
-	case t.Kind == Date:
+	case t.Kind == sqltext.Date:
 		return m.appendDate(dst), true
-	case t.Kind == Time:
+	case t.Kind == sqltext.Time:
 		return m.appendClock(dst), true
-	case t.Kind == TimestampNTZ:
+	case t.Kind == sqltext.TimestampNTZ:
 		utc := m.utc()
 		m.year, m.month, m.day, m.hour, m.minute = utc.Year(), int(utc.Month()), utc.Day(), utc.Hour(), utc.Minute()
 	}
-	return m.appendTo(dst, t.Kind != TimestampNTZ), true
+	return m.appendTo(dst, t.Kind != sqltext.TimestampNTZ), true
 }
 
 // mayBeDate turns most text away at a glance: each spelling starts with a short number and a mark, or with a weekday.

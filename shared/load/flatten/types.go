@@ -3,46 +3,22 @@ package flatten
 import (
 	"bytes"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
-
-// Kind is a Snowflake type without its size, as DESCRIBE names it. A column of a kind not listed takes no values.
-type Kind string
-
-// The kinds that can be filled.
-const (
-	Number       Kind = "NUMBER"
-	Float        Kind = "FLOAT"
-	Varchar      Kind = "VARCHAR"
-	Boolean      Kind = "BOOLEAN"
-	Date         Kind = "DATE"
-	Time         Kind = "TIME"
-	TimestampLTZ Kind = "TIMESTAMP_LTZ"
-	TimestampNTZ Kind = "TIMESTAMP_NTZ"
-	TimestampTZ  Kind = "TIMESTAMP_TZ"
-	Variant      Kind = "VARIANT"
-	Object       Kind = "OBJECT"
-	Array        Kind = "ARRAY"
-)
-
-// Type mirrors snowflake.Type, which cannot be imported without the driver.
-type Type struct {
-	Kind  Kind
-	Size  int // digits of a NUMBER, characters of a VARCHAR, or fractional digits of a time
-	Scale int
-}
 
 // maxCellBytes is what a VARCHAR holds by default, and so what any staged field may.
 const maxCellBytes = 16 << 20
 
 // The types that new columns get.
 var (
-	integerType   = Type{Kind: Number, Size: 38}
-	floatType     = Type{Kind: Float}
-	booleanType   = Type{Kind: Boolean}
-	timestampType = Type{Kind: TimestampTZ, Size: 9}
-	textType      = Type{Kind: Varchar, Size: maxCellBytes}
-	variantType   = Type{Kind: Variant}
+	integerType   = sqltext.Type{Kind: sqltext.Number, Size: 38}
+	floatType     = sqltext.Type{Kind: sqltext.Float}
+	booleanType   = sqltext.Type{Kind: sqltext.Boolean}
+	timestampType = sqltext.Type{Kind: sqltext.TimestampTZ, Size: 9}
+	textType      = sqltext.Type{Kind: sqltext.Varchar, Size: maxCellBytes}
+	variantType   = sqltext.Type{Kind: sqltext.Variant}
 )
 
 // class is a set of facts about values, from which a new column's type follows whatever their order.
@@ -72,7 +48,7 @@ const (
 
 // settle returns the type for a column that saw these values. If each was staged for the type that it alone would
 // get, faithful reports whether that is also its spelling in the column.
-func (seen class) settle() (t Type, faithful bool) {
+func (seen class) settle() (t sqltext.Type, faithful bool) {
 	switch kinds := seen &^ (remarks | isBlank); {
 	case kinds&isNested != 0:
 		return variantType, seen&^remarks == isNested
@@ -100,7 +76,7 @@ func (seen class) advice() string {
 	case seen&localDate != 0:
 		return "some of its values look like dates that could start with the day or the month; set date_order"
 	case kinds&(numeric|isTimestamp|isBoolean) != 0:
-		return "its values are of several types; pin one under columns, and the others will go to " + UnmappedColumn
+		return "its values are of several types; pin one under columns, and the others will go to " + column.Unmapped
 	}
 	return ""
 }

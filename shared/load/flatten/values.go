@@ -1,9 +1,14 @@
 package flatten
 
-import "firn/shared/load/decode"
+import (
+	"firn/shared/load/decode"
+
+	"firn/shared/column"
+	"firn/shared/sqltext"
+)
 
 // appendValues stages w.slots, and adds those that do not fit to w.unmapped.
-func (w *worker) appendValues(rows []byte, columns []*column) []byte {
+func (w *worker) appendValues(rows []byte, columns []*slotColumn) []byte {
 	columns = columns[:len(w.slots)]
 	for slot, v := range w.slots {
 		rows = append(rows, ',')
@@ -20,7 +25,7 @@ func (w *worker) appendValues(rows []byte, columns []*column) []byte {
 	return rows
 }
 
-func (w *worker) appendValue(rows []byte, c *column, v *decode.Field) []byte {
+func (w *worker) appendValue(rows []byte, c *slotColumn, v *decode.Field) []byte {
 	var fits bool
 	if c.open {
 		var seen class
@@ -31,7 +36,7 @@ func (w *worker) appendValue(rows []byte, c *column, v *decode.Field) []byte {
 		rows, fits = w.appendAs(rows, c.Type, v)
 	}
 	if !fits {
-		if w.Naming == Jitsu && !c.open {
+		if w.Naming == column.Jitsu && !c.open {
 			rows = w.appendCutTime(rows, c.Type, v)
 		}
 		w.respell(v)
@@ -41,19 +46,19 @@ func (w *worker) appendValue(rows []byte, c *column, v *decode.Field) []byte {
 }
 
 // takesText is a short cut for most strings: the column is text, or will be whatever this one holds.
-func (c *column) takesText(text []byte) bool {
+func (c *slotColumn) takesText(text []byte) bool {
 	if c.open {
 		return class(c.seen.Load())&isText != 0 && !mayBeDate(text)
 	}
-	return c.Type.Kind == Varchar && len(text) <= c.Type.Size
+	return c.Type.Kind == sqltext.Varchar && len(text) <= c.Type.Size
 }
 
 // takesInteger is the same for most integers.
-func (c *column) takesInteger(digits []byte) bool {
+func (c *slotColumn) takesInteger(digits []byte) bool {
 	if c.open {
 		return class(c.seen.Load())&isInteger != 0 && len(digits) < len(largestExact)
 	}
-	return c.Type.Kind == Number && len(digits) <= c.Type.Size-c.Type.Scale
+	return c.Type.Kind == sqltext.Number && len(digits) <= c.Type.Size-c.Type.Scale
 }
 
 // appendShort is append, but moves a block of one size if both sides have the room. That takes no call, and no branch

@@ -6,11 +6,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/load/flatten"
+	"firn/shared/sqltext"
 )
 
-const unmapped = flatten.UnmappedColumn
+const unmapped = column.Unmapped
 
 func same[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
@@ -19,30 +21,12 @@ func same[T any](t *testing.T, what string, want, got T) {
 	}
 }
 
-func TestColumnName(t *testing.T) {
-	for path, want := range map[string]string{
-		"context.page.url": "CONTEXT_PAGE_URL", "userId": "USER_ID", "userID": "USER_ID", "User ID ": "USER_ID", "order-id": "ORDER_ID",
-		"HTTPStatus": "HTTP_STATUS", "userIDs": "USER_IDS", "sha256Sum": "SHA256_SUM", "S3URL": "S3URL", "Price (USD)": "PRICE_USD", "Price（USD）": "PRICE_USD",
-		"_id": "_ID", "a._b": "A__B", "$os": "_OS", "@type": "_TYPE", "1st": "_1ST", "a.1": "A_1", "No.": "NO", "": "_UNNAMED",
-		"reactions.+1": "REACTIONS_PLUS_1", "reactions.-1": "REACTIONS_MINUS_1", "%": "U0025", "👍": "U1F44D",
-		"order": "ORDER", "current_date": "_CURRENT_DATE", "localtime": "_LOCALTIME", "constraint": "_CONSTRAINT",
-		"имяКлиента": "ИМЯ_КЛИЕНТА", "名前": "名前", "cafe\u0301": "CAFÉ", "नाम": "नाम", "größe": "GRÖßE", `a"; DROP`: "A_DROP",
-	} {
-		same(t, path, want, flatten.ColumnName(path))
-		same(t, want+" again", want, flatten.ColumnName(want))
-	}
-	long := strings.Repeat("é", 200)
-	if one, other := flatten.ColumnName(long+"1"), flatten.ColumnName(long+"2"); one == other || len(one) > 255 || !strings.HasPrefix(one, "ÉÉ") {
-		t.Errorf("long names became %s and %s", one, other)
-	}
-}
-
 // Each case is the values of one new column, in JSON. The result must not depend on their order.
 func TestNewColumnsTakeTheTypeThatHoldsEveryValue(t *testing.T) {
 	const digits40, noon = "1234567890123456789012345678901234567890", `"2024-03-01T12:00:00Z"`
 	for _, c := range []struct {
 		values []string
-		typ    flatten.Type
+		typ    sqltext.Type
 		want   []string // "?" leads what is unmapped
 	}{
 		{[]string{"10", "-9223372036854775809"}, integer, []string{"10", "-9223372036854775809"}},
@@ -88,9 +72,9 @@ func expected(value string) cells {
 }
 
 func TestAValueFitsAColumnUnchangedOrNotAtAll(t *testing.T) {
-	money := flatten.Type{Kind: flatten.Number, Size: 5, Scale: 2}
-	millis := flatten.Type{Kind: flatten.TimestampNTZ, Size: 3}
-	for typ, values := range map[flatten.Type]map[string]string{
+	money := sqltext.Type{Kind: sqltext.Number, Size: 5, Scale: 2}
+	millis := sqltext.Type{Kind: sqltext.TimestampNTZ, Size: 3}
+	for typ, values := range map[sqltext.Type]map[string]string{
 		integer: {"10.49": "?10.49", "12.0": "12", "1e3": "1000", "1e38": `?"1e38"`, "1e99999999999": `?"1e99999999999"`, `"7"`: "7", `"007"`: `?"007"`, `""`: `?""`,
 			"true": "?true", "[1]": "?[1]", "0.30000000000000004": `?"0.30000000000000004"`, "-" + strings.Repeat("9", 38): "-" + strings.Repeat("9", 38)},
 		money:   {"999.99": "999.99", "-999": "-999", "1000": "?1000", "0.001": "?0.001", "5e-2": "0.05", "1.500": "1.5", "-0.0": "0"},
@@ -100,10 +84,10 @@ func TestAValueFitsAColumnUnchangedOrNotAtAll(t *testing.T) {
 		variant: {`"a\"\n"`: `"a\"\n"`, "true": "true", "1e999": `?"1e999"`},
 		millis:  {`"2024-03-01T00:30:00.1230+01:00"`: "2024-02-29T23:30:00.123", `"2024-03-01T00:00:00.1234Z"`: `?"2024-03-01T00:00:00.1234Z"`},
 
-		{Kind: flatten.Varchar, Size: 2}: {`"東京"`: "東京", `"abc"`: `?"abc"`},
-		{Kind: flatten.Date}:             {`"2024/3/1"`: "2024-03-01", `"2024-03-01T10:00:00Z"`: `?"2024-03-01T10:00:00Z"`},
-		{Kind: flatten.Time, Size: 9}:    {`"1:05 PM"`: "13:05:00", `"25:00"`: `?"25:00"`},
-		{Kind: flatten.Array}:            {"[1]": "[1]", "1": "?1"},
+		{Kind: sqltext.Varchar, Size: 2}: {`"東京"`: "東京", `"abc"`: `?"abc"`},
+		{Kind: sqltext.Date}:             {`"2024/3/1"`: "2024-03-01", `"2024-03-01T10:00:00Z"`: `?"2024-03-01T10:00:00Z"`},
+		{Kind: sqltext.Time, Size: 9}:    {`"1:05 PM"`: "13:05:00", `"25:00"`: `?"25:00"`},
+		{Kind: sqltext.Array}:            {"[1]": "[1]", "1": "?1"},
 		{Kind: "GEOGRAPHY"}:              {`"POINT(1 2)"`: `?"POINT(1 2)"`},
 	} {
 		for value, want := range values {

@@ -10,7 +10,9 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
+	"firn/shared/sqltext"
 )
 
 const (
@@ -42,7 +44,7 @@ type worker struct {
 	unmapped []misfit
 
 	hints     []decode.Field // the record's
-	hintTexts map[string]*Type
+	hintTexts map[string]*sqltext.Type
 }
 
 type route struct {
@@ -115,7 +117,7 @@ func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.
 	if w.decimalMark == "" && rec.DecimalComma() {
 		w.decimalMark = ","
 	}
-	if w.Naming == Jitsu {
+	if w.Naming == column.Jitsu {
 		w.arraysAsText, values = true, w.setHintsAside(values)
 	}
 	w.notable = w.notable[:0]
@@ -159,7 +161,7 @@ func (w *worker) route(ctx context.Context) (_ *table, err error) {
 			return nil, err
 		}
 		name := string(w.scratch)
-		if len(w.template.holes) > 0 {
+		if len(w.template.columns) > 0 {
 			name = w.Naming.Column(name)
 		}
 		if len(w.routes) == maxRoutes {
@@ -191,7 +193,7 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 		if !suspect || !v.Kind.IsJSON() || v.Text[0] != '[' || bytes.TrimSpace(v.Text[1:])[0] != '{' {
 			continue
 		}
-		if _, pinned := w.pins[name]; !pinned && (t == nil || t.existing[name] == Type{}) {
+		if _, pinned := w.pins[name]; !pinned && (t == nil || t.existing[name] == sqltext.Type{}) {
 			return fmt.Errorf("%.255q looks like a list of events; set records: to it if so, or pin it as VARIANT under columns to keep it in one row", path)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // MaxAssociations is Snowflake's limit for an account.
@@ -24,15 +24,15 @@ const useSQL = "use engine: sql"
 
 // Table is a table as it should be.
 type Table struct {
-	Name                 snowflake.Name
+	Name                 sqltext.Name
 	Listed, View, Hybrid bool
-	Columns              []snowflake.Column
+	Columns              []sqltext.Column
 	Rules                []Rule
 	// Made is what the last Apply returned.
 	Made map[string]Made
 	// Role runs the DMFs, and Home is the schema of those that rules define in SQL.
-	Role snowflake.Ident
-	Home snowflake.Name
+	Role sqltext.Ident
+	Home sqltext.Name
 }
 
 // Rule is a rule to attach.
@@ -59,7 +59,7 @@ type association struct {
 	create       string
 	filter       string
 	sensitivity  string // empty without anomaly detection
-	expectations map[snowflake.Ident]string
+	expectations map[sqltext.Ident]string
 
 	rules            []string // the wanted one's
 	id, role, status string   // the actual one's
@@ -69,17 +69,17 @@ type association struct {
 // expectationPrefix marks the expectations that are firn's.
 const expectationPrefix = "FIRN_"
 
-func key(function snowflake.Name, columns []snowflake.Ident) string {
-	return function.Display() + "(" + snowflake.List(columns, snowflake.Ident.Display) + ")"
+func key(function sqltext.Name, columns []sqltext.Ident) string {
+	return function.Display() + "(" + sqltext.List(columns, sqltext.Ident.Display) + ")"
 }
 
-func on(function snowflake.Name, columns []snowflake.Ident, more string) string {
-	return fmt.Sprintf("%s ON (%s%s)", function, snowflake.List(columns, snowflake.Ident.String), more)
+func on(function sqltext.Name, columns []sqltext.Ident, more string) string {
+	return fmt.Sprintf("%s ON (%s%s)", function, sqltext.List(columns, sqltext.Ident.String), more)
 }
 
 // association says what the rule asks for.
 func (t Table) association(r Rule) *association {
-	a := &association{filter: string(r.Where), expectations: map[snowflake.Ident]string{}}
+	a := &association{filter: string(r.Where), expectations: map[sqltext.Ident]string{}}
 	function, more := r.Metric, ""
 	switch {
 	case r.SQL != "":
@@ -91,7 +91,7 @@ func (t Table) association(r Rule) *association {
 		more = fmt.Sprintf(", %s -> %s", r.Columns[0], r.Accept)
 	}
 	if r.References != nil {
-		more = fmt.Sprintf(", TABLE(%s(%s))", r.References.Table.In(t.Name.DB, t.Name.Schema), snowflake.List(r.References.Columns, snowflake.Ident.String))
+		more = fmt.Sprintf(", TABLE(%s(%s))", r.References.Table.In(t.Name.DB, t.Name.Schema), sqltext.List(r.References.Columns, sqltext.Ident.String))
 	}
 	a.key, a.On = key(function, r.Columns), on(function, r.Columns, more)
 	return a
@@ -101,7 +101,7 @@ func (t Table) association(r Rule) *association {
 func (a *association) join(r Rule) {
 	a.rules = append(a.rules, r.ID)
 	if !r.Expect.IsZero() {
-		a.expectations[snowflake.Ident(expectationPrefix+strings.ToUpper(r.ID))] = r.Expect.String()
+		a.expectations[sqltext.Ident(expectationPrefix+strings.ToUpper(r.ID))] = r.Expect.String()
 	}
 	// For other metrics Snowflake has no anomaly detection, and firn's own judges the results.
 	if r.Anomaly && (r.System() == "ROW_COUNT" || r.System() == "FRESHNESS") {
@@ -111,11 +111,11 @@ func (a *association) join(r Rule) {
 
 // customFunction names a DMF after its table and definition, so that an edit makes a new one and none is ever replaced
 // while it is attached.
-func (t Table) customFunction(r Rule) (name snowflake.Name, create, signature string) {
+func (t Table) customFunction(r Rule) (name sqltext.Name, create, signature string) {
 	var arguments, types []string
 	for _, column := range t.columns(r) {
 		kind := string(column.Type.Kind)
-		if column.Type.Kind == snowflake.Number {
+		if column.Type.Kind == sqltext.Number {
 			kind = column.Type.String()
 		}
 		arguments, types = append(arguments, column.Name.String()+" "+kind), append(types, string(column.Type.Kind))
@@ -124,16 +124,16 @@ func (t Table) customFunction(r Rule) (name snowflake.Name, create, signature st
 	if !r.SQL.IsQuery() {
 		body = "SELECT " + body + " FROM ARG_T"
 	}
-	definition := fmt.Sprintf("(ARG_T TABLE(%s)) RETURNS NUMBER AS %s", strings.Join(arguments, ", "), snowflake.Literal(body))
+	definition := fmt.Sprintf("(ARG_T TABLE(%s)) RETURNS NUMBER AS %s", strings.Join(arguments, ", "), sqltext.Literal(body))
 	hash := sha256.Sum256([]byte(t.Name.String() + definition))
-	name = t.Home.With(snowflake.Ident(fmt.Sprintf("%.200s_%X", string(r.Metric.Object), hash[:5])))
+	name = t.Home.With(sqltext.Ident(fmt.Sprintf("%.200s_%X", string(r.Metric.Object), hash[:5])))
 	return name, fmt.Sprintf("CREATE DATA METRIC FUNCTION IF NOT EXISTS %s%s", name, definition),
 		fmt.Sprintf("%s(TABLE(%s))", name, strings.Join(types, ", "))
 }
 
-func (t Table) columns(r Rule) (columns []snowflake.Column) {
+func (t Table) columns(r Rule) (columns []sqltext.Column) {
 	for _, name := range r.Columns {
-		if i := slices.IndexFunc(t.Columns, func(c snowflake.Column) bool { return c.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(t.Columns, func(c sqltext.Column) bool { return c.Name == name }); i >= 0 {
 			columns = append(columns, t.Columns[i])
 		}
 	}
@@ -151,9 +151,9 @@ func (t Table) refusal(r Rule) error {
 	}
 	for _, column := range t.columns(r) {
 		kind := column.Type.Kind
-		standard := slices.Contains([]snowflake.Kind{snowflake.Date, snowflake.Float, snowflake.Number, snowflake.Varchar}, kind) || column.Type.IsTimestamp()
+		standard := slices.Contains([]sqltext.Kind{sqltext.Date, sqltext.Float, sqltext.Number, sqltext.Varchar}, kind) || column.Type.IsTimestamp()
 		needsZone := slices.Contains([]string{"FRESHNESS", "FUTURE_TIMESTAMP_COUNT", "ROWS_IN_PAST_HOUR_COUNT"}, metric)
-		if metric != "" && metric != "ROW_COUNT_DIFFERENCE" && !standard || needsZone && kind == snowflake.TimestampNTZ {
+		if metric != "" && metric != "ROW_COUNT_DIFFERENCE" && !standard || needsZone && kind == sqltext.TimestampNTZ {
 			return fmt.Errorf("an attached %s does not take a %s column: %s", metric, kind, useSQL)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Plan is the least change that makes a table's DMFs equal its rules.
@@ -119,7 +120,7 @@ func (p *Plan) remove(actual map[string]*association, kept map[string]bool) {
 	}
 }
 
-func isForeign(expectation snowflake.Ident) bool {
+func isForeign(expectation sqltext.Ident) bool {
 	return !strings.HasPrefix(string(expectation), expectationPrefix)
 }
 
@@ -140,7 +141,7 @@ func (p *Plan) setSchedule(ctx context.Context, session *snowflake.Session, want
 	for _, w := range wanted {
 		all.rules = append(all.rules, w.rules...)
 	}
-	set := "SET DATA_METRIC_SCHEDULE = " + snowflake.Literal("USING CRON "+schedule)
+	set := "SET DATA_METRIC_SCHEDULE = " + sqltext.Literal("USING CRON "+schedule)
 	materialized, err := p.table.materialized(ctx, session)
 	if materialized {
 		p.add(all, fmt.Sprintf("ALTER MATERIALIZED VIEW %s %s", p.table.Name, set))
@@ -191,7 +192,7 @@ func (p *Plan) attach(w *association) {
 		clause += " FILTER (" + w.filter + ")"
 	}
 	if names := slices.Sorted(maps.Keys(w.expectations)); len(names) > 0 {
-		clause += " EXPECTATION " + snowflake.List(names, w.expectation)
+		clause += " EXPECTATION " + sqltext.List(names, w.expectation)
 	}
 	clause += " EXECUTE AS ROLE " + p.table.Role.String()
 	if w.sensitivity != "" {
@@ -227,12 +228,12 @@ func (p *Plan) reconcileAnomalies(w, a *association) {
 	}
 }
 
-func (a *association) expectation(name snowflake.Ident) string {
+func (a *association) expectation(name sqltext.Ident) string {
 	return fmt.Sprintf("%s (%s)", name, a.expectations[name])
 }
 
 func (a *association) anomalySettings() string {
-	return "ANOMALY_DETECTION = TRUE SENSITIVITY = " + snowflake.Literal(a.sensitivity)
+	return "ANOMALY_DETECTION = TRUE SENSITIVITY = " + sqltext.Literal(a.sensitivity)
 }
 
 func (p *Plan) modify(a *association, clause string) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // unsupported says why no DMF can be attached to the table.
@@ -25,7 +26,7 @@ func (t Table) unsupported(ctx context.Context, session *snowflake.Session) erro
 			return errors.New("DMFs cannot be attached to an object that is shared with the account or replicated to it: " + useSQL)
 		}
 		return nil
-	}, "SHOW DATABASES LIKE "+snowflake.Literal(string(t.Name.DB)))
+	}, "SHOW DATABASES LIKE "+sqltext.Literal(string(t.Name.DB)))
 }
 
 // associations reads what is attached, by key. Of the expectations it keeps the text by name.
@@ -41,7 +42,7 @@ func (t Table) associations(ctx context.Context, session *snowflake.Session) (ma
 	}
 	return byKey, session.Each(ctx, func(row snowflake.Row) error {
 		if a := byID[row.Text("REF_ID")]; a != nil {
-			a.expectations[snowflake.Ident(row.Text("EXPECTATION_NAME"))] = row.Text("EXPECTATION_EXPRESSION")
+			a.expectations[sqltext.Ident(row.Text("EXPECTATION_NAME"))] = row.Text("EXPECTATION_EXPRESSION")
 		}
 		return nil
 	}, t.lookUp("DATA_METRIC_FUNCTION_EXPECTATIONS"))
@@ -50,7 +51,7 @@ func (t Table) associations(ctx context.Context, session *snowflake.Session) (ma
 // lookUp selects every column, as their names differ between the documentation and real accounts.
 func (t Table) lookUp(function string) string {
 	return fmt.Sprintf("SELECT * FROM TABLE(%s.INFORMATION_SCHEMA.%s(REF_ENTITY_NAME => %s, REF_ENTITY_DOMAIN => '%s'))",
-		t.Name.DB, function, snowflake.Literal(t.Name.String()), t.domain())
+		t.Name.DB, function, sqltext.Literal(t.Name.String()), t.domain())
 }
 
 func (t Table) domain() string {
@@ -61,8 +62,8 @@ func (t Table) domain() string {
 }
 
 func readAssociation(row snowflake.Row) (*association, error) {
-	ident := func(column string) snowflake.Ident { return snowflake.Ident(strings.Trim(row.Text(column), `"`)) }
-	function := snowflake.Name{DB: ident("METRIC_DATABASE_NAME"), Schema: ident("METRIC_SCHEMA_NAME"), Object: ident("METRIC_NAME")}
+	ident := func(column string) sqltext.Ident { return sqltext.Ident(strings.Trim(row.Text(column), `"`)) }
+	function := sqltext.Name{DB: ident("METRIC_DATABASE_NAME"), Schema: ident("METRIC_SCHEMA_NAME"), Object: ident("METRIC_NAME")}
 	var arguments []struct{ Domain, Name string }
 	var properties struct {
 		Filter      string
@@ -71,17 +72,17 @@ func readAssociation(row snowflake.Row) (*association, error) {
 	err := errors.Join(decode(row, "REF_ARGUMENTS", &arguments), decode(row, "PROPERTIES", &properties))
 
 	// The table's own columns come first; a lambda or another table may follow.
-	var columns []snowflake.Ident
+	var columns []sqltext.Ident
 	for _, argument := range arguments {
 		if !strings.EqualFold(argument.Domain, "COLUMN") {
 			break
 		}
-		columns = append(columns, snowflake.Ident(strings.Trim(argument.Name, `"`)))
+		columns = append(columns, sqltext.Ident(strings.Trim(argument.Name, `"`)))
 	}
 	a := &association{
 		Made: Made{On: on(function, columns, "")}, key: key(function, columns),
 		id: row.Text("REF_ID"), role: string(ident("USE_ROLE")), status: row.Text("SCHEDULE_STATUS"),
-		filter: strings.TrimSpace(properties.Filter), grouped: properties.WithinGroup != nil, expectations: map[snowflake.Ident]string{},
+		filter: strings.TrimSpace(properties.Filter), grouped: properties.WithinGroup != nil, expectations: map[sqltext.Ident]string{},
 	}
 	// The documentation names only the status of training, so any that does not say off counts as on.
 	if !slices.Contains([]string{"", "OFF", "FALSE", "DISABLED", "NOT_ENABLED"}, strings.ToUpper(row.Text("ANOMALY_DETECTION_STATUS"))) {
@@ -110,6 +111,6 @@ func (t Table) materialized(ctx context.Context, session *snowflake.Session) (ma
 	err = session.Each(ctx, func(row snowflake.Row) error {
 		materialized = materialized || row.Text("name") == string(t.Name.Object) && row.Bool("is_materialized")
 		return nil
-	}, fmt.Sprintf("SHOW VIEWS LIKE %s IN SCHEMA %s", snowflake.Literal(string(t.Name.Object)), t.Name.With("")))
+	}, fmt.Sprintf("SHOW VIEWS LIKE %s IN SCHEMA %s", sqltext.Literal(string(t.Name.Object)), t.Name.With("")))
 	return materialized, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // Measurement is one run of a DMF.
@@ -45,7 +46,7 @@ func Latest(ctx context.Context, session *snowflake.Session, associations []stri
 			ON A.REFERENCE_ID = R.REFERENCE_ID AND A.SCHEDULED_TIME = R.SCHEDULED_TIME AND A.MEASUREMENT_TIME >= %[1]s
 		WHERE R.MEASUREMENT_TIME >= %[1]s AND R.REFERENCE_ID IN (%[2]s)
 		QUALIFY ROW_NUMBER() OVER (PARTITION BY R.REFERENCE_ID ORDER BY R.MEASUREMENT_TIME DESC) = 1`,
-		snowflake.Literal(since), snowflake.List(associations, snowflake.Literal)))
+		sqltext.Literal(since), sqltext.List(associations, sqltext.Literal)))
 	if err != nil {
 		return nil, fmt.Errorf("read the results of attached DMFs: %w", err)
 	}

@@ -1,0 +1,69 @@
+package check_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"firn/scripts/sandbox/sandboxtest"
+	"firn/scripts/sandbox/wire"
+)
+
+func TestCheckSeesADeadPipelineBehindAFutureRow(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: ORDERS
+    timestamp: AT
+    rules:
+      - {metric: SOURCE_TARGET_LAG, column: AT, references: RAW, expect: VALUE < 3600}
+      - {metric: ROW_COUNT, window: 1h, expect: VALUE > 0}
+      - {metric: FUTURE_TIMESTAMP_COUNT, column: AT, window: 1h, expect: VALUE = 0}`)
+	a.Exec(`CREATE TABLE RAW AS SELECT CURRENT_TIMESTAMP() AS AT; CREATE TABLE ORDERS AS SELECT DATEADD(SECOND, 30, AT) AS AT FROM RAW`)
+	wantStatuses(t, checkNow(t, a), "pass pass fail")
+	a.Exec(`INSERT INTO ORDERS VALUES ('2099-01-01')`)
+	for range 2 { // the second time, from what is remembered
+		a.Advance(3 * time.Hour)
+		wantStatuses(t, checkNow(t, a), "fail fail fail")
+	}
+}
+
+func TestCheckWindowTakesInWholeDates(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - {table: ORDERS, timestamp: SOLD_ON, window: 1d, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}`)
+	a.Exec(`CREATE TABLE ORDERS (ID NUMBER, SOLD_ON DATE); INSERT INTO ORDERS VALUES (NULL, '2026-02-28'), (NULL, '2026-03-01')`)
+	checkNow(t, a)
+	wantLatest(t, a, "NULL_COUNT=1:fail")
+}
+
+func TestCheckTellsOfATableThatLeavesItsPattern(t *testing.T) {
+	t.Parallel()
+	const yaml = `checks: [{table: "*", exclude: [NOTHING], rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`
+	a := sandboxtest.New(t, yaml)
+	a.Exec(`CREATE TABLE A AS SELECT 1 AS ID; CREATE TABLE B AS SELECT 1 AS ID; CREATE TABLE "c" AS SELECT 1 AS ID`)
+	checkLater(t, a, 0)
+
+	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
+		if strings.HasPrefix(s.SQL, "SHOW OBJECTS") {
+			return wire.Fault{Before: wire.Timeout}
+		}
+		return wire.Fault{}
+	})
+	checkLater(t, a, time.Hour)
+	a.Snowflake.Intercept(nil)
+	a.Reconfigure(strings.Replace(yaml, "NOTHING", "B", 1))
+	checkLater(t, a, time.Hour)
+	if alerts := a.Cloud.Published(); len(alerts) > 0 {
+		t.Fatalf("a slow listing or an excluded table was alerted: %v", alerts)
+	}
+
+	a.Exec(`DROP TABLE "c"`)
+	checkLater(t, a, time.Hour)
+	checkLater(t, a, 48*time.Hour)
+	if alerts := a.Cloud.Published(); len(alerts) != 1 || !strings.Contains(alerts[0].Body, `FIRN.PUBLIC."c" is no longer checked`) {
+		t.Errorf("alerts: %v", alerts)
+	}
+	wantLatest(t, a, "ROW_COUNT=1:pass")
+}

@@ -1,0 +1,162 @@
+package lineage_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"firn/functions/archiver/handler"
+	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/config"
+	"firn/shared/lineage"
+	"firn/shared/snowflake"
+	"firn/shared/sqltext"
+)
+
+const lineageViews = "archive: {views: [ACCESS_HISTORY, OBJECT_DEPENDENCIES]}\n"
+
+// tracing is an account whose objects are all in the schema D.S, which its helpers leave out.
+type tracing struct {
+	*sandboxtest.Account
+	t      testing.TB
+	person *snowflake.Session
+}
+
+func newTracing(t testing.TB, yaml string) tracing {
+	t.Helper()
+	a := tracing{Account: sandboxtest.New(t, yaml), t: t}
+	var err error
+	a.person, err = a.Connect(t.Context(), "firn:test:command")
+	a.must(err)
+	t.Cleanup(a.person.Close)
+	return a
+}
+
+func (a tracing) in(t testing.TB) tracing {
+	a.t = t
+	return a
+}
+
+func (a tracing) must(err error) {
+	a.t.Helper()
+	if err != nil {
+		a.t.Fatal(snowflake.Detail(err))
+	}
+}
+
+// accessRow is a row of ACCESS_HISTORY. What is empty is NULL, but the day is NULL only if it is "never".
+type accessRow struct{ id, day, user, direct, base, modified, ddl string }
+
+func (a tracing) record(rows ...accessRow) {
+	a.t.Helper()
+	values := sqltext.List(rows, func(r accessRow) string {
+		if r.day == "" {
+			r.day = "2026-02-20"
+		}
+		return "(" + sqltext.List([]string{r.id, r.day, r.user, r.direct, r.base, r.modified, r.ddl}, func(text string) string {
+			if text == "" || text == "never" {
+				return "NULL"
+			}
+			return sqltext.Literal(text)
+		}) + ")"
+	})
+	a.Rows(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY
+		(QUERY_ID, QUERY_START_TIME, USER_NAME, DIRECT_OBJECTS_ACCESSED, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED, OBJECT_MODIFIED_BY_DDL)
+		SELECT COLUMN1, COLUMN2::TIMESTAMP_LTZ, COLUMN3, PARSE_JSON(COLUMN4), PARSE_JSON(COLUMN5), PARSE_JSON(COLUMN6), PARSE_JSON(COLUMN7) FROM VALUES ` + values)
+}
+
+// copied is a statement that fills the column C of one table from that of another.
+func copied(from, to, day string) accessRow {
+	read := fmt.Sprintf(`[{"objectDomain":"Table","objectName":"D.S.%s","columns":[{"columnName":"C"}]}]`, from)
+	source := fmt.Sprintf(`[{"objectDomain":"Table","objectName":"D.S.%s","columnName":"C"}]`, from)
+	return accessRow{id: from + ">" + to + "@" + day, day: day, user: "ETL", direct: read, base: read, modified: fmt.Sprintf(
+		`[{"objectDomain":"Table","objectName":"D.S.%s","columns":[{"columnName":"C","directSources":%s,"baseSources":%[2]s}]}]`, to, source)}
+}
+
+func renamed(from, to, day string) accessRow {
+	return accessRow{day: day, ddl: fmt.Sprintf(
+		`{"objectDomain":"Table","objectName":"D.S.%s","operationType":"ALTER","properties":{"objectName":{"value":"D.S.%s"}}}`, from, to)}
+}
+
+func swapped(domain, one, other, day string) accessRow {
+	return accessRow{id: "swap " + day, day: day, ddl: fmt.Sprintf(`{"objectDomain":%q,"objectName":%q,"objectId":0,"operationType":"ALTER",
+		"properties":{"swapTargetDomain":{"value":%[1]q},"swapTargetId":{"value":0},"swapTargetName":{"value":%[3]q}}}`, domain, one, other)}
+}
+
+// depend makes a view of a table, with no ids.
+func (a tracing) depend(table, view string) {
+	a.t.Helper()
+	a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.OBJECT_DEPENDENCIES
+		(REFERENCED_DATABASE, REFERENCED_SCHEMA, REFERENCED_OBJECT_NAME, REFERENCING_DATABASE, REFERENCING_SCHEMA, REFERENCING_OBJECT_NAME)
+		VALUES ('D', 'S', %s, 'D', 'S', %s)`, sqltext.Literal(table), sqltext.Literal(view)))
+}
+
+func (a tracing) tryArchive() (response handler.Response, err error) {
+	err = a.Invoke(a.t.Context(), config.Archiver, handler.Request{Action: handler.ActionArchive}, &response)
+	return response, err
+}
+
+func (a tracing) archive() {
+	a.t.Helper()
+	response, err := a.tryArchive()
+	if a.must(err); len(response.Problems) > 0 {
+		a.t.Fatal(response.Problems)
+	}
+}
+
+// ask reads "impact NAME" or "lineage NAME", then optionally "@SINCE..UNTIL". A NAME that starts with = is in full.
+func (a tracing) ask(text string) *lineage.Answer {
+	a.t.Helper()
+	verb, rest, _ := strings.Cut(text, " ")
+	name, period, _ := strings.Cut(rest, " @")
+	if full, isFull := strings.CutPrefix(name, "="); isFull {
+		name = full
+	} else {
+		name = "D.S." + name
+	}
+	question := lineage.Question{Direction: map[string]lineage.Direction{"impact": lineage.Downstream, "lineage": lineage.Upstream}[verb]}
+	var err error
+	question.Start, err = lineage.ParseRef(name)
+	a.must(err)
+	since, until, _ := strings.Cut(period, "..")
+	question.Period, err = lineage.ParsePeriod(since, until)
+	a.must(err)
+	answer, err := lineage.Reader{Session: a.person, Env: a.Env, Now: a.Now()}.Ask(a.t.Context(), question)
+	a.must(err)
+	return answer
+}
+
+func distancesOf(nodes []lineage.Node) string {
+	return sqltext.List(nodes, func(n lineage.Node) string {
+		return fmt.Sprintf("%s %d", strings.TrimPrefix(n.Name, "D.S."), n.Distance)
+	})
+}
+
+// want checks the nodes of an answer, written as "NAME DISTANCE, …".
+func (a tracing) want(question, nodes string) *lineage.Answer {
+	a.t.Helper()
+	answer := a.ask(question)
+	if got := distancesOf(answer.Nodes); got != nodes {
+		a.t.Errorf("%s\n got: %s\nwant: %s", question, got, nodes)
+	}
+	return answer
+}
+
+// wantReasons checks that an answer is incomplete for just these reasons, each given in part.
+func (a tracing) wantReasons(answer *lineage.Answer, reasons ...string) {
+	a.t.Helper()
+	alike := len(answer.Incomplete) == len(reasons)
+	for i := 0; alike && i < len(reasons); i++ {
+		alike = strings.Contains(answer.Incomplete[i], reasons[i])
+	}
+	if !alike {
+		a.t.Errorf("%s is incomplete for\n%q, want\n%q", answer.Name, answer.Incomplete, reasons)
+	}
+}
+
+func (a tracing) wantRows(query, want string) {
+	a.t.Helper()
+	if got := fmt.Sprint(a.Rows(query)); got != want {
+		a.t.Errorf("%s\n got: %s\nwant: %s", query, got, want)
+	}
+}
