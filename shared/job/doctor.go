@@ -66,7 +66,7 @@ func SettingsDigest(env *config.Env) (string, error) {
 
 func (f Function) doctor(ctx context.Context, run *Run, payload json.RawMessage) (any, error) {
 	var request CheckupRequest
-	if err := json.Unmarshal(payload, &request); err != nil {
+	if err := Decode(payload, &request); err != nil {
 		return nil, err
 	}
 	findings := []Finding{Tried("state bucket", run.tryStore(ctx), "%s", Redeploy(run.Env))}

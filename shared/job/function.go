@@ -31,7 +31,8 @@ type Function struct {
 	Name config.Function
 	// Grants lists what its Snowflake role needs, besides its warehouse.
 	Grants func(*config.Env) []snowflake.Grant
-	// Handle turns a payload into calls. Its result is sent back as JSON.
+	// Handle turns a payload into calls. Its result is sent back as JSON. A tick's
+	// payload has been checked already; any other of firn's own goes through Decode.
 	Handle func(ctx context.Context, run *Run, action string, payload json.RawMessage) (any, error)
 	// Probes, if set, tries the links that only this function has, for the doctor.
 	Probes func(ctx context.Context, run *Run, session *snowflake.Session) []Finding
@@ -58,7 +59,12 @@ func (f Function) Invoke(ctx context.Context, host Host, payload json.RawMessage
 	if request.Action == ActionDoctor {
 		return f.doctor(ctx, run, payload)
 	}
-	if request.Source == "aws.cloudwatch" {
+	if request.Action == ActionTick {
+		if err := Decode(payload, &struct{}{}); err != nil {
+			return nil, err
+		}
+	}
+	if request.Action == "" && request.Source == "aws.cloudwatch" {
 		return nil, run.relayAlarm(ctx, payload)
 	}
 	result, err := f.Handle(ctx, run, request.Action, payload)

@@ -2,10 +2,8 @@
 package handler
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"firn/shared/archive"
 	"firn/shared/config"
@@ -50,12 +48,9 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 	default:
 		return nil, job.UnknownAction(action, ActionArchive, ActionVerify)
 	}
-	// A mistyped "views" would otherwise mean all of them.
-	decoder := json.NewDecoder(bytes.NewReader(payload))
-	decoder.DisallowUnknownFields()
 	var request Request
-	if err := decoder.Decode(&request); err != nil {
-		return nil, fmt.Errorf("read the %s payload: %w", action, err)
+	if err := job.Decode(payload, &request); err != nil {
+		return nil, err
 	}
 	views, err := do(ctx, run, request.Request)
 	if err != nil || action == ActionVerify && !request.Repair {

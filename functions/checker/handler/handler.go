@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"firn/shared/config"
 	"firn/shared/job"
@@ -52,30 +51,48 @@ func grants(env *config.Env) []snowflake.Grant {
 	return append(quality.Grants(env), lineage.ExplainerGrants(env)...)
 }
 
+// handle reads only the keys of the action that is asked for. A check that was
+// given a "table" would otherwise check every table.
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {
-	var request Request
-	if err := json.Unmarshal(payload, &request); err != nil {
-		return nil, fmt.Errorf("read the payload: %w", err)
-	}
 	checker := quality.Checker{Explain: lineage.Explainer(run.Env)}
 	switch action {
 	case job.ActionTick:
 		return nil, job.Unhandled(checker.Tick(ctx, run))
 	case ActionCheck:
-		results, err := checker.Check(ctx, run, request.Tables)
-		if _, busy := errors.AsType[*store.BusyError](err); busy || err != nil && len(results) > 0 {
-			return Response{Results: results, Error: err.Error(), Busy: busy}, nil
-		}
-		return Response{Results: results}, err
+		return check(ctx, run, checker, payload)
 	case ActionSuggest:
-		if request.Table.Object == "" {
-			return nil, errors.New(`suggest needs a "table"`)
-		}
-		rules, err := quality.Suggest(ctx, run, request.Table)
-		return Response{YAML: rules}, err
+		return suggest(ctx, run, payload)
 	case ActionPlan:
+		if err := job.Decode(payload, &struct{}{}); err != nil {
+			return nil, err
+		}
 		return quality.PlanDMFs(ctx, run)
 	default:
 		return nil, job.UnknownAction(action, ActionCheck, ActionSuggest, ActionPlan)
 	}
+}
+
+func check(ctx context.Context, run *job.Run, checker quality.Checker, payload json.RawMessage) (Response, error) {
+	var request struct{ Tables []config.TablePattern }
+	if err := job.Decode(payload, &request); err != nil {
+		return Response{}, err
+	}
+	results, err := checker.Check(ctx, run, request.Tables)
+	_, busy := errors.AsType[*store.BusyError](err)
+	if busy || err != nil && len(results) > 0 {
+		return Response{Results: results, Error: err.Error(), Busy: busy}, nil
+	}
+	return Response{Results: results}, err
+}
+
+func suggest(ctx context.Context, run *job.Run, payload json.RawMessage) (Response, error) {
+	var request struct{ Table sqltext.Name }
+	if err := job.Decode(payload, &request); err != nil {
+		return Response{}, err
+	}
+	if request.Table.Object == "" {
+		return Response{}, errors.New(`suggest needs a "table"`)
+	}
+	rules, err := quality.Suggest(ctx, run, request.Table)
+	return Response{YAML: rules}, err
 }
