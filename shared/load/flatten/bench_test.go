@@ -30,7 +30,7 @@ const corpusEvents = 200_000
 
 // BenchmarkStage compares Stage with a plain baseline, from a file on disk to compressed CSV, into a new table.
 func BenchmarkStage(b *testing.B) {
-	const target, rounds, repeats = 10, 3, 5
+	const target, rounds, repeats = 8, 3, 5
 	path := filepath.Join(b.TempDir(), "events.ndjson")
 	var events bytes.Buffer
 	corpus.Write(&events, corpusEvents)
@@ -94,10 +94,10 @@ func stageAll(b *testing.B, file flatten.File, events int) (size int64) {
 		Table:    "EVENTS",
 		Key:      "messageId",
 		Describe: func(context.Context, string) (columns, error) { return nil, nil },
-		Put: func(_ context.Context, _ string, data []byte) error {
+		Sink: &flatten.Parts{Put: func(_ context.Context, _ string, data []byte) error {
 			size += int64(len(data))
 			return nil
-		},
+		}},
 	})
 	if err != nil || batch.Files[0].Rows != int64(events) || batch.Files[0].Unmapped != 0 || len(batch.Tables[0].Columns) != 41 {
 		b.Fatalf("staged %+v, %v", batch, err)

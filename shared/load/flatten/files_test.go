@@ -51,7 +51,7 @@ func TestALargeBatchIsReadOnceAndStagedInOrder(t *testing.T) {
 		return fileOf(file.String()).Open()
 	}})
 	same(t, "opened", 1, opened)
-	same(t, "parts", []string{"1/000001.csv.gz", "1/000002.csv.gz"}, got.Parts)
+	same(t, "parts", []string{"1/000001.csv.gz", "1/000002.csv.gz"}, got.parts)
 	same(t, "columns", columns{"N": float, "S": text, "LATE": boolean}, w.tables["T"])
 	same(t, "first bad", "line 12002: invalid JSON: the record ends too soon", got.Files[0].FirstBad)
 	for i, r := range got.rows[:records] {
@@ -89,7 +89,7 @@ func TestAnOutageEndsTheBatch(t *testing.T) {
 		_, err := flatten.Stage(ctx, []flatten.File{fileOf(strings.Repeat("{\"a\":1}\n", 50_000))}, flatten.Options{
 			Table:    "T",
 			Describe: func(context.Context, string) (columns, error) { return nil, fail("Describe") },
-			Put:      func(context.Context, string, []byte) error { return fail("Put") },
+			Sink:     &flatten.Parts{Put: func(context.Context, string, []byte) error { return fail("Put") }},
 		})
 		if !errors.Is(err, outage) && (failing != "context" || !errors.Is(err, context.Canceled)) {
 			t.Errorf("with %s failing, Stage returned %v", failing, err)

@@ -19,7 +19,7 @@ func (s *spelling) appendAs(dst []byte, t sqltext.Type, f *decode.Field) (_ []by
 		if len(text) > t.Size && utf8.RuneCount(text) > t.Size {
 			return dst, false
 		}
-		return appendQuoted(dst, f.Text), true
+		return append(dst, f.Text...), true
 	}
 	if f.Kind == decode.Cell {
 		if text = bytes.Trim(text, " "); len(f.Text) == 0 {
@@ -75,16 +75,7 @@ func appendSemiStructured(dst []byte, t sqltext.Type, f *decode.Field) (_ []byte
 	if !fits {
 		return dst, false
 	}
-	return appendQuoted(dst, text), true
-}
-
-// appendQuoted quotes even what needs no quotes, as a bare empty field is NULL.
-func appendQuoted(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	for i := bytes.IndexByte(text, '"'); i >= 0; i = bytes.IndexByte(text, '"') {
-		dst, text = append(append(dst, text[:i+1]...), '"'), text[i+1:]
-	}
-	return append(append(dst, text...), '"')
+	return append(dst, text...), true
 }
 
 func appendJSONString(dst, text []byte) []byte {

@@ -1,4 +1,4 @@
-// Package flatten turns event files into typed rows, and writes those as the compressed CSV that COPY INTO reads.
+// Package flatten turns event files into typed rows, and hands those to a [Sink].
 //
 // No value is rounded, cut or dropped on the way: each goes to its column, to _UNMAPPED_DATA, or with its whole record
 // to quarantine. docs/file-formats.md states the rules.
@@ -20,10 +20,6 @@ const (
 	DefaultMaxColumns = 1000
 	DefaultMaxTables  = 100
 )
-
-// FileFormat describes the parts to COPY INTO. Rows are as wide as their last value, since columns appear mid-batch.
-const FileFormat = `TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '"' ESCAPE_UNENCLOSED_FIELD = NONE ` +
-	`NULL_IF = () ERROR_ON_COLUMN_COUNT_MISMATCH = FALSE`
 
 // The fields of a staged row, counted from 1 as COPY counts them.
 const (
@@ -61,7 +57,9 @@ type Options struct {
 
 	// Describe returns a table's columns, or nil if there is no such table. It is called at most once for each.
 	Describe func(ctx context.Context, table string) (map[string]sqltext.Type, error)
-	// Put stores one part. It must not keep data. It may run at the same time as Describe, but not as itself.
+	// Sink receives the rows.
+	Sink Sink
+	// Put, without a Sink, stands for [Parts] with this Put.
 	Put func(ctx context.Context, part string, data []byte) error
 }
 
@@ -75,7 +73,7 @@ type File struct {
 // Batch says what was staged.
 type Batch struct {
 	Parts  []string  // all in one folder; any other part that was Put is void
-	Rows   int64     // in Parts, bad records included
+	Rows   int64     // in the sink, bad records included
 	Bad    int64     // how many of Rows are bad records
 	Width  int       // no row has more fields
 	Files  []Outcome // in the order given
@@ -111,7 +109,7 @@ type Outcome struct {
 	Err error
 }
 
-// Stage reads the files in order, on every core and in bounded memory, and hands their rows to opts.Put.
+// Stage reads the files in order, on every core and in bounded memory, and hands their rows to opts.Sink.
 //
 // It writes each value before it knows the rest of the batch. In the rare case that the rest proves it wrong, because
 // a large file turns out corrupt, or a new column's type is hinted or spells values differently, it starts again with
@@ -119,18 +117,25 @@ type Outcome struct {
 func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	opts.MaxColumns = cmp.Or(opts.MaxColumns, DefaultMaxColumns)
 	opts.MaxTables = cmp.Or(opts.MaxTables, DefaultMaxTables)
+	parts := &Parts{Put: opts.Put}
+	if opts.Sink == nil {
+		opts.Sink = parts
+	}
 	rules, err := newRules(opts)
 	if err != nil {
 		return nil, err
 	}
 	known := &findings{described: map[string]description{}, settled: map[[2]string]class{}, hinted: map[[2]string]sqltext.Type{}, failed: map[int]error{}}
-	for number := 1; ; number++ {
-		p := newPass(number, files, rules, known)
+	for {
+		opts.Sink.restart()
+		p := newPass(files, rules, known)
 		if err := p.run(ctx); err != nil {
 			return nil, err
 		}
 		if !p.spoiled && p.schema.settle() {
-			return p.batch(), nil
+			batch := p.batch()
+			batch.Parts = parts.names
+			return batch, nil
 		}
 	}
 }

@@ -3,88 +3,120 @@ package flatten
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 
-	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
 )
 
-// partBytes keeps memory low, and gives COPY several files to load at once.
+// FileFormat describes the parts to COPY INTO. Rows are as wide as their last value, since columns appear mid-batch.
+const FileFormat = `TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '"' ESCAPE_UNENCLOSED_FIELD = NONE ` +
+	`NULL_IF = () ERROR_ON_COLUMN_COUNT_MISMATCH = FALSE`
+
+// partBytes is the compressed size at which a part ends. It keeps memory low, and gives COPY several files to load at once.
 const partBytes = 8 << 20
 
-// deflated is a run of DEFLATE blocks that ends on a byte and refers to nothing before it. Such runs can be made on any
-// core and then joined, as pigz does, into one ordinary gzip member.
-type deflated struct {
-	bytes.Buffer
-	size int64 // before compression
-	crc  uint32
+// Parts is the sink that writes a batch as files for a stage, in [FileFormat].
+type Parts struct {
+	// Put stores one part, under a name such as 1/000001.csv.gz. It must not keep data.
+	// It may run at the same time as [Options.Describe], but not as itself.
+	Put func(ctx context.Context, name string, data []byte) error
+
+	folder     int
+	names      []string
+	open       bool // a part has been started
+	compressed bytes.Buffer
+	compressor *gzip.Writer
 }
 
-func (d *deflated) reset() {
-	d.Reset()
-	d.size, d.crc = 0, 0
+// Folder returns the folder that holds the batch, with a final slash. Parts that were put in other folders are void.
+func (p *Parts) Folder() string { return fmt.Sprintf("%d/", p.folder) }
+
+// Append implements [Sink]. The rows are stored at once, as one more part.
+func (p *Parts) Append(ctx context.Context, rows [][]string) error { return appendRows(ctx, p, rows) }
+
+func (p *Parts) restart() {
+	p.folder++
+	p.names = nil
+	p.open = false
 }
 
-// add compresses rows onto the end. The compressor cannot fail, as it writes to memory.
-func (d *deflated) add(compressor *flate.Writer, rows []byte) {
-	_, _ = compressor.Write(rows)
-	d.size, d.crc = d.size+int64(len(rows)), crc32.Update(d.crc, crc32.IEEETable, rows)
-}
+func (*Parts) newBlock() block { return new(csvBlock) }
 
-type parts struct {
-	folder int
-	put    func(ctx context.Context, part string, data []byte) error
-	names  []string
-	next   deflated
-}
-
-func (p *parts) add(ctx context.Context, run *deflated) error {
-	const header = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-	if p.next.Len()+run.Len() > partBytes {
-		if err := p.flush(ctx); err != nil {
-			return err
-		}
-	}
-	if p.next.Len() == 0 {
-		p.next.WriteString(header)
-	}
-	p.next.Write(run.Bytes())
-	p.next.size, p.next.crc = p.next.size+run.size, joinCRC(p.next.crc, run.crc, run.size)
-	return nil
-}
-
-func (p *parts) flush(ctx context.Context) error {
-	const finalBlock = "\x03\x00"
-	defer p.next.reset()
-	if p.next.size == 0 {
+func (p *Parts) write(ctx context.Context, b block) error {
+	rows := b.(*csvBlock)
+	if len(*rows) == 0 {
 		return nil
 	}
-	data := binary.LittleEndian.AppendUint32(append(p.next.Bytes(), finalBlock...), p.next.crc)
-	data = binary.LittleEndian.AppendUint32(data, uint32(p.next.size)) //nolint:gosec // gzip keeps the size modulo 2^32
-	name := fmt.Sprintf("%d/%06d.csv.gz", p.folder, len(p.names)+1)
-	if err := p.put(ctx, name, data); err != nil {
+	if !p.open {
+		p.startPart()
+	}
+	if _, err := p.compressor.Write(*rows); err != nil {
+		return err
+	}
+	*rows = (*rows)[:0]
+	if p.compressed.Len() < partBytes {
+		return nil
+	}
+	return p.flush(ctx)
+}
+
+func (p *Parts) startPart() {
+	if p.compressor == nil {
+		p.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // only an unknown level is an error
+	}
+	p.compressed.Reset()
+	p.compressor.Reset(&p.compressed)
+	p.open = true
+}
+
+func (p *Parts) flush(ctx context.Context) error {
+	if !p.open {
+		return nil
+	}
+	p.open = false
+	if err := p.compressor.Close(); err != nil {
+		return err
+	}
+	name := fmt.Sprintf("%s%06d.csv.gz", p.Folder(), len(p.names)+1)
+	if err := p.Put(ctx, name, p.compressed.Bytes()); err != nil {
 		return fmt.Errorf("staging %s: %w", name, err)
 	}
 	p.names = append(p.names, name)
 	return nil
 }
 
-// joinCRC returns the CRC-32 of two texts in a row: the first's, times x to the power of the second's length in bits,
-// plus the second's. The top bit of a CRC is the coefficient of x⁰.
-func joinCRC(first, second uint32, secondSize int64) uint32 {
-	for power := uint32(1 << (31 - 8)); secondSize > 0; secondSize, power = secondSize>>1, multiplyCRC(power, power) {
-		if secondSize&1 != 0 {
-			first = multiplyCRC(first, power)
+// csvBlock quotes every value, since COPY reads only a bare empty field as NULL. encoding/csv cannot write that difference.
+type csvBlock []byte
+
+func (b *csvBlock) add(row []cell) {
+	out := *b
+	for i := range row {
+		if i > 0 {
+			out = append(out, ',')
 		}
+		c := &row[i]
+		if !c.valid {
+			continue
+		}
+		out = append(out, '"')
+		if c.plain {
+			out = append(out, c.text...)
+		} else {
+			out = appendDoublingQuotes(out, c.text)
+		}
+		out = append(out, '"')
 	}
-	return first ^ second
+	*b = append(out, '\n')
 }
 
-func multiplyCRC(a, b uint32) (product uint32) {
-	for ; a != 0; a <<= 1 {
-		product ^= b * (a >> 31)
-		b = b>>1 ^ crc32.IEEE*(b&1)
+func appendDoublingQuotes(dst, text []byte) []byte {
+	for {
+		before, after, found := bytes.Cut(text, []byte{'"'})
+		dst = append(dst, before...)
+		if !found {
+			return dst
+		}
+		dst = append(dst, `""`...)
+		text = after
 	}
-	return product
 }

@@ -21,7 +21,7 @@ const (
 type chunk struct {
 	text    []byte
 	records []record
-	out     deflated
+	out     block
 
 	turn chan struct{} // closed when all earlier chunks are done
 	done chan struct{}
@@ -32,14 +32,13 @@ type record struct {
 	file int
 }
 
-// pass is one attempt at a batch: a reader cuts files into chunks, workers turn those into compressed rows, and a
-// collector joins them, in order, into parts.
+// pass is one attempt at a batch: a reader cuts files into chunks, workers turn those into rows, and a
+// collector hands them, in order, to the sink.
 type pass struct {
 	files   []File
 	rules   *rules
 	known   *findings
 	schema  *schema
-	parts   parts
 	workers []*worker
 
 	work, ordered, free chan *chunk
@@ -51,16 +50,15 @@ type pass struct {
 	spoiled bool // a file failed after some of it had gone to the workers
 }
 
-func newPass(number int, files []File, rules *rules, known *findings) *pass {
+func newPass(files []File, rules *rules, known *findings) *pass {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	p := &pass{
 		files: files, rules: rules, known: known,
 		schema:  &schema{rules: rules, known: known, named: map[string]*table{}, made: len(rules.Tables)},
-		parts:   parts{folder: number, put: rules.Put},
 		work:    make(chan *chunk, 2*workers),
 		ordered: make(chan *chunk, 2*workers),
 		free:    make(chan *chunk, 2*workers+2),
-		filling: &chunk{},
+		filling: &chunk{out: rules.Sink.newBlock()},
 		notes:   map[int][]string{},
 	}
 	for range workers {
@@ -87,7 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err := group.Wait(); err != nil || p.spoiled {
 		return err
 	}
-	return p.parts.flush(ctx)
+	return p.rules.Sink.flush(ctx)
 }
 
 func (p *pass) read(ctx context.Context) error {
@@ -198,7 +196,7 @@ func (p *pass) send(ctx context.Context) error {
 	select {
 	case p.filling = <-p.free:
 	default:
-		p.filling = &chunk{text: make([]byte, 0, size)}
+		p.filling = &chunk{text: make([]byte, 0, size), out: p.rules.Sink.newBlock()}
 	}
 	return nil
 }
@@ -209,7 +207,7 @@ func (p *pass) collect(ctx context.Context) error {
 		if err := await(ctx, c.done); err != nil {
 			return err
 		}
-		if err := p.parts.add(ctx, &c.out); err != nil {
+		if err := p.rules.Sink.write(ctx, c.out); err != nil {
 			return err
 		}
 		if len(c.text) <= chunkBytes && len(p.free) < cap(p.free) {

@@ -52,18 +52,17 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 			return err
 		}
 	}
-	start := len(w.rows)
-	w.rows = slices.Grow(w.rows, len(rec.Data))
 	w.begin(t.number, rec)
-	unmappedAt := len(w.rows)
-	w.rows = append(w.appendValues(w.rows, view.bySlot), '\n')
+	w.cells = append(w.cells, cell{}) // FieldUnmapped is known only after the columns
+	w.addValues(view.bySlot)
 	if len(w.unmapped) > 0 {
-		if w.scratch = appendUnmapped(w.scratch[:0], w.unmapped); len(w.scratch) > maxCellBytes {
-			w.rows = w.rows[:start]
+		w.scratch = appendUnmapped(w.scratch[:0], w.unmapped)
+		if len(w.scratch) > maxCellBytes {
 			return refusal{errTooMuchUnmapped}
 		}
-		w.rows = slices.Insert(w.rows, unmappedAt, appendQuoted(nil, w.scratch)...)
+		w.cells[FieldUnmapped-1] = textCell(w.scratch)
 	}
+	w.chunk.out.add(w.cells)
 	w.countRow(t, w.unmapped)
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,8 +46,9 @@ type warehouse struct {
 // staged is a batch, read back as COPY would read it.
 type staged struct {
 	*flatten.Batch
-	rows []row
-	bad  []badRecord
+	parts []string
+	rows  []row
+	bad   []badRecord
 }
 
 type row struct {
@@ -94,16 +97,21 @@ func (w *warehouse) stage(t fataler, files ...flatten.File) staged {
 	if opts.Describe == nil {
 		opts.Describe = func(_ context.Context, table string) (columns, error) { return w.tables[table], nil }
 	}
-	opts.Put = func(_ context.Context, part string, data []byte) error {
-		parts[part] = bytes.Clone(data)
+	sink := &flatten.Parts{Put: func(_ context.Context, name string, data []byte) error {
+		parts[name] = bytes.Clone(data)
 		return nil
-	}
+	}}
+	opts.Sink = sink
 	batch, err := flatten.Stage(context.Background(), files, opts)
 	if err != nil {
 		t.Fatalf("Stage: %v", err)
 	}
 	s := staged{Batch: batch}
-	for _, part := range batch.Parts {
+	for _, part := range slices.Sorted(maps.Keys(parts)) {
+		if !strings.HasPrefix(part, sink.Folder()) {
+			continue
+		}
+		s.parts = append(s.parts, part)
 		for _, fields := range readPart(t, parts[part]) {
 			s.add(t, files, fields)
 		}

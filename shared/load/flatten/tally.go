@@ -66,7 +66,7 @@ func (t *tableTally) addUnmapped(name string, n int64) {
 
 // batch adds up the workers' counts.
 func (p *pass) batch() *Batch {
-	b := &Batch{Parts: p.parts.names, Width: FieldContext}
+	b := &Batch{Width: FieldContext}
 	for i := range p.files {
 		outcome := p.outcome(i)
 		b.Files, b.Rows, b.Bad = append(b.Files, outcome), b.Rows+outcome.Rows+outcome.Bad, b.Bad+outcome.Bad

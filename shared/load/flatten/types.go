@@ -97,17 +97,17 @@ func (s *spelling) appendOpen(dst []byte, f *decode.Field) (_ []byte, seen class
 		return appendOpenNumber(dst, text, f.Kind)
 	case decode.Nested, decode.Unsound:
 		if s.arraysAsText {
-			return appendQuoted(dst, text), isText, true
+			return append(dst, text...), isText, true
 		}
 		if f.Kind == decode.Unsound {
 			return dst, isNested, false
 		}
-		return appendQuoted(dst, text), isNested, true
+		return append(dst, text...), isNested, true
 	case decode.Broken:
 		return dst, isText, false
 	case decode.Cell:
 		if len(text) == 0 {
-			return appendQuoted(dst, f.Text), isBlank, true
+			return append(dst, f.Text...), isBlank, true
 		}
 		if text = bytes.Trim(text, " "); len(text) < len(f.Text) {
 			seen = respelled
@@ -123,7 +123,7 @@ func (s *spelling) appendOpen(dst []byte, f *decode.Field) (_ []byte, seen class
 			return dst, seen | class, fits
 		}
 		if len(text) > 0 && text[0] == '0' && len(bytes.Trim(text, "0123456789")) == 0 {
-			return appendQuoted(dst, f.Text), isCode, true
+			return append(dst, f.Text...), isCode, true
 		}
 		if seen = 0; s.decimalMark == "" && isLocalNumber(text) {
 			seen = localNumber
@@ -133,7 +133,7 @@ func (s *spelling) appendOpen(dst []byte, f *decode.Field) (_ []byte, seen class
 	case decode.String:
 	}
 	if !mayBeDate(text) {
-		return appendQuoted(dst, f.Text), seen | isText, true
+		return append(dst, f.Text...), seen | isText, true
 	}
 	if dst, ok := appendUsual(dst, text); ok {
 		return dst, isTimestamp | respelled, true
@@ -149,7 +149,7 @@ func (s *spelling) appendOpen(dst []byte, f *decode.Field) (_ []byte, seen class
 	default:
 		seen = isDate
 	}
-	return appendQuoted(dst, f.Text), seen, true
+	return append(dst, f.Text...), seen, true
 }
 
 func appendOpenNumber(dst, number []byte, kind decode.Kind) (_ []byte, seen class, fits bool) {

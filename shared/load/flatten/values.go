@@ -7,42 +7,45 @@ import (
 	"firn/shared/sqltext"
 )
 
-// appendValues stages w.slots, and adds those that do not fit to w.unmapped.
-func (w *worker) appendValues(rows []byte, columns []*slotColumn) []byte {
-	columns = columns[:len(w.slots)]
+// addValues adds a cell for each of w.slots. Values that do not fit go to w.unmapped.
+func (w *worker) addValues(columns []*slotColumn) {
+	cells := w.cells
 	for slot, v := range w.slots {
-		rows = append(rows, ',')
-		switch {
+		switch c := columns[slot]; {
 		case v == nil:
-		case v.Plain && columns[slot].takesText(v.Text):
-			rows = append(appendShort(append(rows, '"'), v.Text), '"')
-		case v.Kind == decode.Integer && columns[slot].takesInteger(v.Text):
-			rows = appendShort(rows, v.Text)
+			cells = append(cells, cell{})
+		case v.Plain && c.takesText(v.Text), v.Kind == decode.Integer && c.takesInteger(v.Text):
+			cells = append(cells, plainCell(v.Text))
 		default:
-			rows = w.appendValue(rows, columns[slot], v)
+			cells = append(cells, w.cellFor(c, v))
 		}
 	}
-	return rows
+	w.cells = cells
 }
 
-func (w *worker) appendValue(rows []byte, c *slotColumn, v *decode.Field) []byte {
+func (w *worker) cellFor(c *slotColumn, v *decode.Field) cell {
+	start := len(w.spelled)
 	var fits bool
 	if c.open {
 		var seen class
-		if rows, seen, fits = w.appendOpen(rows, v); class(c.seen.Load())&seen != seen {
+		if w.spelled, seen, fits = w.appendOpen(w.spelled, v); class(c.seen.Load())&seen != seen {
 			c.seen.Or(uint32(seen))
 		}
 	} else {
-		rows, fits = w.appendAs(rows, c.Type, v)
+		w.spelled, fits = w.appendAs(w.spelled, c.Type, v)
 	}
 	if !fits {
 		if w.Naming == column.Jitsu && !c.open {
-			rows = w.appendCutTime(rows, c.Type, v)
+			w.spelled = w.appendCutTime(w.spelled, c.Type, v)
 		}
 		w.respell(v)
 		w.unmapped = append(w.unmapped, misfit{name: c.Name, value: v})
 	}
-	return rows
+	text := w.spelled[start:]
+	if len(text) == 0 && !(fits && (c.open || c.Type.Kind == sqltext.Varchar)) {
+		return cell{}
+	}
+	return textCell(text)
 }
 
 // takesText is a short cut for most strings: the column is text, or will be whatever this one holds.
@@ -59,17 +62,4 @@ func (c *slotColumn) takesInteger(digits []byte) bool {
 		return class(c.seen.Load())&isInteger != 0 && len(digits) < len(largestExact)
 	}
 	return c.Type.Kind == sqltext.Number && len(digits) <= c.Type.Size-c.Type.Scale
-}
-
-// appendShort is append, but moves a block of one size if both sides have the room. That takes no call, and no branch
-// on the length for the processor to mispredict. It overwrites some of dst's spare capacity.
-func appendShort(dst, text []byte) []byte {
-	const size = 48
-	n := len(dst)
-	if len(text) > size || cap(text) < size || cap(dst)-n < size {
-		return append(dst, text...)
-	}
-	block := [size]byte(text[:size])
-	*(*[size]byte)(dst[n : n+size]) = block
-	return dst[:n+len(text)]
 }

@@ -8,17 +8,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
-
 	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/sqltext"
 )
 
-const (
-	maxRoutes   = 4096     // bounds what a worker remembers of a template's results
-	cachedBytes = 16 << 10 // rows are compressed while they are still in the processor's cache
-)
+// maxRoutes bounds what a worker remembers of a template's results.
+const maxRoutes = 4096
 
 // worker turns records into staged rows. It keeps its own copy of what it has asked the schema.
 type worker struct {
@@ -32,12 +28,13 @@ type worker struct {
 	views    []view  // by table number
 	routes   map[string]route
 
-	compressor *flate.Writer
-	chunk      *chunk
-	file       int
-	prefix     []byte // the staged fields that name the file
+	chunk     *chunk
+	file      int
+	fileIndex cell
+	fileName  cell
 
-	rows     []byte
+	cells    []cell // the row being written
+	spelled  []byte // the text of those cells that the record does not hold as they are
 	scratch  []byte
 	notable  []*decode.Field // the record's watched values and arrays, so that no check need look at them all
 	slots    []*decode.Field // the row being built
@@ -66,35 +63,28 @@ func newWorker(files []File, s *schema) *worker {
 }
 
 func (w *worker) flatten(ctx context.Context, c *chunk) error {
-	if w.compressor == nil {
-		w.compressor, _ = flate.NewWriter(nil, flate.BestSpeed) // only an unknown level is an error
-	}
 	w.chunk = c
-	c.out.reset()
-	w.compressor.Reset(&c.out)
 	for i := range c.records {
 		rec := &c.records[i]
 		w.enter(rec.file)
 		if err := w.record(ctx, &rec.Record); err != nil {
 			return err
 		}
-		if len(w.rows) >= cachedBytes || i == len(c.records)-1 {
-			c.out.add(w.compressor, w.rows)
-			w.rows = w.rows[:0]
-		}
 	}
-	if cap(w.rows) > 4*chunkBytes {
-		w.rows, w.scratch = nil, nil
+	if len(c.text) > chunkBytes { // the buffers grew for one huge record
+		w.cells, w.spelled, w.scratch = nil, nil, nil
 	}
-	return w.compressor.Flush()
+	return nil
 }
 
 func (w *worker) enter(file int) {
-	if file != w.file {
-		w.file, w.prefix = file, fmt.Appendf(w.prefix[:0], ",%d,", file)
-		w.prefix = append(appendQuoted(w.prefix, []byte(strings.ToValidUTF8(w.files[file].Name, "\ufffd"))), ',')
-		w.enterFile(file)
+	if file == w.file {
+		return
 	}
+	w.file = file
+	w.fileIndex = plainCell([]byte(strconv.Itoa(file)))
+	w.fileName = textCell([]byte(strings.ToValidUTF8(w.files[file].Name, "\ufffd")))
+	w.enterFile(file)
 }
 
 func (w *worker) record(ctx context.Context, rec *decode.Record) error {
@@ -200,21 +190,23 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 	return nil
 }
 
+// begin starts a row with the fields that all rows have, up to FieldOffset.
 func (w *worker) begin(table int, rec *decode.Record) {
-	w.rows = append(strconv.AppendInt(w.rows, int64(table), 10), w.prefix...)
-	w.rows = append(strconv.AppendInt(w.rows, rec.Line, 10), ',')
-	w.rows = append(strconv.AppendInt(w.rows, rec.Offset, 10), ',')
+	w.spelled = w.spelled[:0]
+	w.cells = append(w.cells[:0], w.number(int64(table)), w.fileIndex, w.fileName, w.number(rec.Line), w.number(rec.Offset))
+}
+
+func (w *worker) number(n int64) cell {
+	start := len(w.spelled)
+	w.spelled = strconv.AppendInt(w.spelled, n, 10)
+	return plainCell(w.spelled[start:])
 }
 
 func (w *worker) quarantine(rec *decode.Record, reason error, hide decode.Hide) {
 	fragment := rec.Fragment(hide)
 	w.begin(0, rec)
-	w.rows = append(appendQuoted(w.rows, []byte(reason.Error())), ',')
-	w.rows = append(appendQuoted(w.rows, []byte(fragment.Raw)), ',')
-	if fragment.Context != "" {
-		w.rows = appendQuoted(w.rows, []byte(fragment.Context))
-	}
-	w.rows = append(w.rows, '\n')
+	w.cells = append(w.cells, textCell([]byte(reason.Error())), textCell([]byte(fragment.Raw)), optionalCell(fragment.Context))
+	w.chunk.out.add(w.cells)
 	w.countBad(rec, reason)
 	w.current.Cut = w.current.Cut || fragment.Cut
 }
