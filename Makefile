@@ -60,8 +60,10 @@ soak:
 bench:
 	go test -p 1 -tags outside -run '^$$' -bench . -benchtime 1x -timeout 1h $(PACKAGES)
 
+# The JSON Schema of firn.yaml, and the golden SQL.
 generate:
 	go test ./scripts/firn -run TestSchemaIsUpToDate -update
+	go test ./scripts/scenario/golden -update
 
 clean:
 	rm -rf bin dist cdk.out firn-demo
