@@ -28,7 +28,7 @@ func tagged(value term) string {
 	if known := duckTypes[value.kind]; known != "" {
 		return fmt.Sprintf("'%s', CAST(%s AS VARCHAR)", known, value.sql)
 	}
-	return fmt.Sprintf("typeof(%s), CAST(%[1]s AS VARCHAR)", value.sql)
+	return fmt.Sprintf("typeof(%s), CAST(%s AS VARCHAR)", value.sql, value.sql)
 }
 
 // byType chooses special for a value of one of the kinds, and plain for any other.
@@ -94,14 +94,12 @@ func cast(value term, to sqltext.Type, try bool) term {
 		result.sql = "CAST(make_timestamp(" + asMicroseconds(value, true, try) + ") AS DATE)"
 	case to.Kind == sqltext.TimestampNTZ:
 		result.sql = "make_timestamp(" + toPrecision(asMicroseconds(value, true, try), to) + ")"
-	case to.IsTimestamp() && to.Size >= 6 && value.constant == nil:
-		parsed := fmt.Sprintf("make_timestamptz(sf_time(%s, false, %t))", tagged(value), try)
-		result.sql = byType(value, "CAST("+value.sql+" AS TIMESTAMPTZ)", parsed, sqltext.Date, sqltext.TimestampNTZ, sqltext.TimestampLTZ)
 	case to.IsTimestamp():
 		result.sql = "make_timestamptz(" + toPrecision(asMicroseconds(value, false, try), to) + ")"
 	case to.Kind == sqltext.Number && value.kind == sqltext.Varchar && to.Size > 18 && to.Scale < 18:
 		// DuckDB reads text a hundred times slower into a DECIMAL of over 18 digits.
-		result.sql = fmt.Sprintf("coalesce(CAST(TRY_CAST(%[1]s AS DECIMAL(18,%[2]d)) AS %[3]s), %[4]s(%[1]s AS %[3]s))", value.sql, to.Scale, duck, operator)
+		result.sql = sqltext.Fill("coalesce(CAST(TRY_CAST({value} AS DECIMAL(18,{scale})) AS {type}), {cast}({value} AS {type}))",
+			sqltext.Parts{"value": value.sql, "scale": to.Scale, "type": duck, "cast": operator})
 	default:
 		unwrapped := fmt.Sprintf("%s(sf_text(%s) AS %s)", operator, tagged(value), duck)
 		result.sql = byType(value, unwrapped, fmt.Sprintf("%s(%s AS %s)", operator, value.sql, duck), sqltext.Variant)
@@ -116,7 +114,8 @@ func toPrecision(microseconds string, to sqltext.Type) string {
 	if to.Size >= 6 {
 		return microseconds
 	}
-	return fmt.Sprintf("(%s) // %d * %[2]d", microseconds, []int{1e6, 1e5, 1e4, 1e3, 100, 10}[to.Size])
+	step := []int{1e6, 1e5, 1e4, 1e3, 100, 10}[to.Size]
+	return fmt.Sprintf("(%s) // %d * %d", microseconds, step, step)
 }
 
 func withinLength(text string, to sqltext.Type, try bool) string {
@@ -127,7 +126,8 @@ func withinLength(text string, to sqltext.Type, try bool) string {
 	if try {
 		tooLong = "NULL"
 	}
-	return fmt.Sprintf("CASE WHEN length(%s) > %d THEN %s ELSE %[1]s END", text, to.Size, tooLong)
+	return sqltext.Fill("CASE WHEN length({text}) > {size} THEN {tooLong} ELSE {text} END",
+		sqltext.Parts{"text": text, "size": to.Size, "tooLong": tooLong})
 }
 
 // assign converts a value for a column. Unlike a cast, it does not turn text

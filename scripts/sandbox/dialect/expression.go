@@ -127,7 +127,8 @@ func coerce(left *term, operator string, right *term) {
 		right.sql += "::BIGINT" // or the product of two small literals overflows
 	case operator == "/" || operator == "%":
 		if divisor, err := strconv.ParseFloat(right.sql, 64); err != nil || divisor == 0 {
-			right.sql = fmt.Sprintf("CASE WHEN %s = 0 THEN %s ELSE %[1]s END", right.sql, raise(100051, "22012", "'Division by zero'"))
+			right.sql = sqltext.Fill("CASE WHEN {divisor} = 0 THEN {fail} ELSE {divisor} END",
+				sqltext.Parts{"divisor": right.sql, "fail": raise(100051, "22012", "'Division by zero'")})
 		}
 	}
 }

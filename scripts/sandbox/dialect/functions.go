@@ -33,7 +33,7 @@ var functions = map[string]string{
 	"BOOLAND_AGG/1":           "bool_and($1)",
 	"BOOLOR_AGG/1":            "bool_or($1)",
 	"APPROX_COUNT_DISTINCT/1": "approx_count_distinct($1)",
-	"HASH_AGG/*":              "CAST(coalesce(sum(CAST(hash($*) >> 1 AS BIGINT))$over, 0) % 9223372036854775807 AS BIGINT)",
+	"HASH_AGG/*":              "CAST(coalesce(sum(hash($*))$over, 0) % 9223372036854775807 AS BIGINT)",
 	"LISTAGG/1":               "coalesce(string_agg($distinct$1, ''$order)$over, '')::VARCHAR",
 	"LISTAGG/2":               "coalesce(string_agg($distinct$1, $2$order)$over, '')::VARCHAR",
 	"ARRAY_AGG/1":             "('[' || coalesce(array_to_string(list_transform(list($distinct$1$order)$over, lambda x: sf_variant(typeof(x), CAST(x AS VARCHAR))), ','), '') || ']')::JSON",

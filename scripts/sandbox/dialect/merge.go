@@ -55,9 +55,16 @@ func (t *Translator) Merge(c *Cursor) Merge {
 		merge.SQL += " " + when + " THEN " + t.mergeAction(target, Over(c.Until("WHEN")))
 	}
 	if slices.Contains(merge.Actions, "UPDATE") {
-		merge.Ambiguous = fmt.Sprintf(`SELECT 1 FROM (SELECT %[2]s.rowid AS target_row, CASE %[5]s END AS action FROM %[1]s AS %[2]s JOIN %[3]s ON %[4]s)
-			GROUP BY target_row HAVING count(action) > 1 AND bool_or(action = 'UPDATE') LIMIT 1`,
-			target.SQL, alias, source, on, strings.Join(matched, " "))
+		merge.Ambiguous = sqltext.Fill(`
+			SELECT 1
+			FROM (
+			  SELECT {alias}.rowid AS target_row, CASE {actions} END AS action
+			  FROM {target} AS {alias}
+			  JOIN {source} ON {on})
+			GROUP BY target_row
+			HAVING count(action) > 1 AND bool_or(action = 'UPDATE')
+			LIMIT 1`,
+			sqltext.Parts{"target": target.SQL, "alias": alias, "source": source, "on": on, "actions": strings.Join(matched, " ")})
 	}
 	return merge
 }

@@ -20,7 +20,7 @@ func (s *statement) modify(verb string, c *dialect.Cursor) Result {
 		if overwrite {
 			count = s.overwrite(c)
 		} else {
-			count = changed(s.insertSQL(c))
+			count = changed(t.Insert(c))
 		}
 		return listing(typeInsert, "number of rows inserted:NUMBER", []any{count})
 	case "UPDATE":

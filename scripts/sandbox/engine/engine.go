@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -54,17 +53,11 @@ type Engine struct {
 	locks   locks
 	// ddl lets one statement at a time change the catalog.
 	ddl sync.Mutex
-	// running counts the statements at work.
-	running atomic.Int64
 }
 
 // Open opens an account, or makes a new one.
 func Open(ctx context.Context, options Options) (_ *Engine, err error) {
-	settings := "?autoinstall_known_extensions=false&autoload_known_extensions=false" +
-		"&allocator_background_threads=true" // or a statement stalls to hand back the memory of an earlier one
-	if options.Path == "" {
-		settings += "&checkpoint_threshold=1TB" // in memory a checkpoint only stalls a COMMIT
-	}
+	const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false"
 	connector, err := duckdb.NewConnector(options.Path+settings, nil)
 	if err != nil {
 		return nil, fmt.Errorf("open the sandbox's database: %w", err)

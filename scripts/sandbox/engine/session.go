@@ -103,8 +103,6 @@ func (s *Session) run(ctx context.Context, work func(*statement)) (err error) {
 	if s.closed {
 		return dialect.Errorf(390111, "08003", "Session no longer exists.")
 	}
-	s.engine.running.Add(1)
-	defer s.engine.running.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, s.seconds("STATEMENT_TIMEOUT_IN_SECONDS", 48*time.Hour))
 	defer cancel()
 	defer func() {

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"firn/scripts/sandbox/dialect"
 	"firn/shared/sqltext"
@@ -76,16 +75,8 @@ func (s *statement) defineTable(table *object, c *dialect.Cursor) {
 		s.createStorage(table)
 		return
 	}
-	given, inferred := s.Describe(query), table.Columns == nil
-	if completeColumns(table, given); inferred {
-		// One statement copies the rows once, where an INSERT would copy them again at COMMIT.
-		values := make([]string, len(given))
-		for i, column := range table.Columns {
-			values[i] = fmt.Sprintf("CAST(#%d AS %s) AS %s", i+1, storedType(column), dialect.Quote(column.Name))
-		}
-		s.createAs(table, "AS SELECT "+strings.Join(values, ", ")+" FROM ("+query+")")
-		return
-	}
+	given := s.Describe(query)
+	completeColumns(table, given)
 	s.createStorage(table)
 	s.exec(s.translator().InsertQuery(dialect.Target{SQL: table.storage(), Columns: table.Columns}, table.Columns, query, given))
 }
@@ -133,21 +124,18 @@ func completeColumns(o *object, found []sqltext.Column) {
 }
 
 func (s *statement) createStorage(table *object) {
-	s.createAs(table, "("+sqltext.List(table.Columns, func(column dialect.Column) string {
+	checkNames(table.Columns)
+	verb := "CREATE TABLE"
+	if table.temporary {
+		verb = "CREATE TEMPORARY TABLE"
+	}
+	columns := sqltext.List(table.Columns, func(column dialect.Column) string {
 		if column.NotNull {
 			return storedColumn(column) + " NOT NULL"
 		}
 		return storedColumn(column)
-	})+")")
-}
-
-func (s *statement) createAs(table *object, definition string) {
-	checkNames(table.Columns)
-	verb := "CREATE TABLE "
-	if table.temporary {
-		verb = "CREATE TEMPORARY TABLE "
-	}
-	s.exec(verb + table.storage() + " " + definition)
+	})
+	s.exec(fmt.Sprintf("%s %s (%s)", verb, table.storage(), columns))
 	s.touch(table)
 }
 
