@@ -37,6 +37,7 @@ UNPARSED: dict[str, str] = {
     r"GRANT (SELECT ON (ALL|FUTURE)|USAGE ON INTEGRATION) ": "sql-reference/sql/grant-privilege",
     r"REVOKE DATABASE ROLE ": "sql-reference/sql/revoke-database-role",
     r"REVOKE ROLE ": "sql-reference/sql/revoke-role",
+    r"REVOKE (SELECT|USAGE) ON (ALL|FUTURE) ": "sql-reference/sql/revoke-privilege",
     r"SHOW GRANTS TO ROLE ": "sql-reference/sql/show-grants",
     r"SHOW PARAMETERS LIKE ": "sql-reference/sql/show-parameters",
 }

@@ -115,18 +115,18 @@ func (a *app) invoke(ctx context.Context, function config.Function, request, res
 
 // session signs the person in, for statements that firn wrote. It is closed when
 // the command ends.
-func (a *app) session(ctx context.Context) (*snowflake.Session, error) {
-	return a.taggedSession(ctx, "firn:"+a.envName+":command")
+func (a *app) session(ctx context.Context, need access) (*snowflake.Session, error) {
+	return a.taggedSession(ctx, "firn:"+a.envName+":command", need)
 }
 
-func (a *app) taggedSession(ctx context.Context, tag string) (session *snowflake.Session, err error) {
+func (a *app) taggedSession(ctx context.Context, tag string, need access) (session *snowflake.Session, err error) {
 	env, local, err := a.target(ctx)
 	switch {
 	case err != nil:
 	case local != nil:
 		session, err = local.Connect(ctx, tag)
 	default:
-		session, err = a.remoteSession(ctx, env, tag)
+		session, err = remoteSession(ctx, env, tag, need.roles(env))
 	}
 	if err == nil {
 		a.sessions = append(a.sessions, session)

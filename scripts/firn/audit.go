@@ -90,7 +90,7 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 			if err := a.settleAuditFlags(flags, command.Flags().Changed); err != nil {
 				return err
 			}
-			session, err := a.session(command.Context())
+			session, err := a.session(command.Context(), noEvents)
 			if err != nil {
 				return err
 			}

@@ -88,7 +88,7 @@ func (a *app) askLineage(ctx context.Context, question lineage.Question) (*confi
 	if local != nil {
 		env = local.Env // which names the sandbox's buckets
 	}
-	session, err := a.session(ctx)
+	session, err := a.session(ctx, noEvents)
 	if err != nil {
 		return nil, nil, err
 	}

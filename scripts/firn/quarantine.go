@@ -55,7 +55,7 @@ func (a *app) listQuarantine(ctx context.Context, args []string, limit int) erro
 		}
 		args = args[1:]
 	}
-	session, err := a.session(ctx)
+	session, err := a.session(ctx, eventsRequired)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,32 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
+
+// access is how much a command needs to read.
+type access int
+
+const (
+	// noEvents is the archive, lineage, check results and ledgers.
+	noEvents access = iota
+	// eventsIfGranted is event data too, for a person who may read it.
+	eventsIfGranted
+	// eventsRequired is for a command that shows nothing but event data.
+	eventsRequired
+)
+
+// roles lists the roles to try, in order.
+func (need access) roles(env *config.Env) []sqltext.Ident {
+	switch need {
+	case eventsRequired:
+		return []sqltext.Ident{env.OperatorRole()}
+	case eventsIfGranted:
+		return []sqltext.Ident{env.OperatorRole(), env.AuditorRole()}
+	default:
+		return []sqltext.Ident{env.AuditorRole()}
+	}
+}
 
 func (a *app) remoteAWS(ctx context.Context, env *config.Env) (aws.Config, error) {
 	cloud, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(env.AWS.Region))
@@ -55,17 +80,20 @@ func (a *app) remoteInvoke(ctx context.Context, env *config.Env, function config
 	return json.Unmarshal(reply.Payload, response)
 }
 
-func (a *app) remoteSession(ctx context.Context, env *config.Env, tag string) (*snowflake.Session, error) {
+// remoteSession signs the person in with the first of the roles that they hold, and with no other.
+func remoteSession(ctx context.Context, env *config.Env, tag string, roles []sqltext.Ident) (*snowflake.Session, error) {
 	options := personal(env, tag)
-	options.Role, options.Warehouse, options.DB, options.Schema = env.AuditorRole(), env.Snowflake.Warehouse, env.Snowflake.DB, env.Snowflake.Schema
-	session, err := snowflake.Open(ctx, options)
-	if snowflake.Is(err, roleNotGranted) {
-		return nil, fmt.Errorf("your user lacks the role %[1]s: ask for GRANT ROLE %[1]s TO USER …, after `firn setup`", env.AuditorRole().Display())
+	options.Warehouse, options.DB, options.Schema = env.Snowflake.Warehouse, env.Snowflake.DB, env.Snowflake.Schema
+	options.OnlyRole = true
+	for _, options.Role = range roles {
+		session, err := snowflake.Open(ctx, options)
+		if !snowflake.RoleRefused(err) {
+			return session, err
+		}
 	}
-	return session, err
+	role := options.Role.Display()
+	return nil, fmt.Errorf("your user lacks the role %s: ask for GRANT ROLE %s TO USER …, after `firn setup`", role, role)
 }
-
-const roleNotGranted snowflake.Code = 390189
 
 // personal names nothing that setup makes, so that setup can use it.
 func personal(env *config.Env, tag string) snowflake.Options {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox"
+	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 )
 
@@ -144,9 +145,57 @@ func TestFromNothingToHandsOff(t *testing.T) {
 	events := filepath.Join(t.TempDir(), "events.json")
 	d.write(events, `[{"id": 1}, {"id": 2}]`)
 	d.firn(0, []string{"load", "web", events}, "WEB")
-	d.firn(0, []string{"sql", "SELECT CURRENT_ROLE() || ' ' || COUNT(*) FROM WEB"}, "FIRN_AUDITOR 2")
+	d.firn(0, []string{"sql", "SELECT CURRENT_ROLE() || ' ' || COUNT(*) FROM WEB"}, "FIRN_OPERATOR 2")
 	d.firn(2, []string{"sql", "DELETE FROM WEB"}, "Insufficient privileges")
 
 	d.firn(0, []string{"setup", "--remove", "--apply"}, "Every table stays")
 	d.firn(2, []string{"archive"}, "Incorrect username or password")
+}
+
+// signInWith makes the person a user who holds one role, and has the default secondary roles.
+func (d *deployment) signInWith(role string) {
+	d.t.Helper()
+	admin, err := d.Connect(d.t.Context(), "test")
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	defer admin.Close()
+	user := "HAS_" + role
+	for _, statement := range []string{"CREATE USER " + user, "GRANT ROLE " + role + " TO USER " + user} {
+		if _, err := admin.Exec(d.t.Context(), statement); err != nil {
+			d.t.Fatal(err)
+		}
+	}
+	entry := fmt.Sprintf("[work]\naccount = 'MYORG-PROD'\nuser = '%s'\npassword = 'unchecked'\n", user)
+	d.write(filepath.Join(filepath.Dir(d.configPath), "connections.toml"), entry)
+}
+
+func TestAPersonReadsWithOneRole(t *testing.T) {
+	d := newDeployment(t)
+	events := filepath.Join(t.TempDir(), "events.json")
+	d.write(events, "{\"id\": 1}\n{\"card\": SECRET}\n")
+	d.firn(1, []string{"load", "web", events}, "quarantine")
+	d.firn(0, []string{"archive"}, "LOGIN_HISTORY")
+	erase := []string{"sql", "DELETE FROM ACCOUNT_USAGE.LOGIN_HISTORY"}
+
+	d.signInWith("SYSADMIN")
+	d.firn(2, erase, "Insufficient privileges")
+	d.firn(1, []string{"quarantine"}, "SECRET")
+
+	d.signInWith("FIRN_AUDITOR")
+	d.firn(0, []string{"sql", "SELECT CURRENT_ROLE() || ' ' || COUNT(*) FROM LOADS.FILES"}, "FIRN_AUDITOR 1")
+	d.firn(2, []string{"sql", "SELECT * FROM WEB"}, "not authorized")
+	d.firn(2, []string{"quarantine"}, "GRANT ROLE FIRN_OPERATOR")
+	d.firn(0, []string{"report", "--output", filepath.Join(t.TempDir(), "report.html")}, "1 record of web went to quarantine", "Wrote")
+
+	// A session that refuses USE is good enough only if it has no secondary role.
+	d.Snowflake.Intercept(func(statement wire.Statement) (fault wire.Fault) {
+		if strings.HasPrefix(statement.SQL, "USE SECONDARY") {
+			fault.Before = wire.Internal
+		}
+		return fault
+	})
+	d.firn(0, []string{"sql", "SELECT CURRENT_ROLE()"}, "FIRN_AUDITOR")
+	d.signInWith("ACCOUNTADMIN")
+	d.firn(2, erase, "secondary roles could not be switched off")
 }

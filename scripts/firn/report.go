@@ -93,7 +93,7 @@ func (a *app) reportSource(ctx context.Context, output, since string) (source re
 	if local != nil {
 		env = local.Env // which names the sandbox's buckets
 	}
-	session, err := a.session(ctx)
+	session, err := a.session(ctx, eventsIfGranted)
 	if err != nil {
 		return source, err
 	}

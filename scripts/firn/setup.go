@@ -22,7 +22,7 @@ func (a *app) setupCommand() *cobra.Command {
 		Use:   "setup",
 		Short: "Print or run the SQL that installs firn in Snowflake",
 		Long: `Print the SQL that makes firn's database, warehouse, roles, users, storage integration and
-stage, in parts by the administrative role that each needs. It can be run again at any time,
+stage, in parts by the role that each needs. It can be run again at any time,
 and should be after a change to the loads, checks or views.
 
 With --apply it signs in as you, runs the SQL, and writes snowflake.iam_user into the

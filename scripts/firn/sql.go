@@ -28,7 +28,8 @@ func (a *app) sqlCommand() *cobra.Command {
 		Long: `Run statements, separated by semicolons, in one session. It stops at the first that fails.
 
 Names without a database or schema are in snowflake.db and snowflake.schema. On a deployed
-environment it signs in as you, with the auditor role.`,
+environment it signs in as you, with the operator role, or with the auditor role if you lack that.
+Both are read-only, and your secondary roles are switched off.`,
 		Example: `  firn sql "SELECT USER_NAME, COUNT(*) FROM ACCOUNT_USAGE.LOGIN_HISTORY GROUP BY 1"
   firn sql -f scenario.sql
   firn sql --json "SELECT * FROM LOADS.QUARANTINE"`,
@@ -42,7 +43,7 @@ environment it signs in as you, with the auditor role.`,
 			if len(statements) == 0 {
 				return errors.New("there is no statement to run")
 			}
-			session, err := a.taggedSession(command.Context(), "firn sql")
+			session, err := a.taggedSession(command.Context(), "firn sql", eventsIfGranted)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -31,13 +30,41 @@ func (a *aside[T]) read(ctx context.Context, session *snowflake.Session, group f
 	a.Groups, err = snowflake.Collect(ctx, session, func(row snowflake.Row) T {
 		a.Total, a.AllGroups = row.Int("TOTAL"), row.Int("ALL_GROUPS")
 		return group(row)
-	}, fmt.Sprintf("SELECT g.*, SUM(AMOUNT) OVER () AS TOTAL, COUNT(*) OVER () AS ALL_GROUPS FROM (\n%s\n) g ORDER BY AMOUNT DESC, 1, 2 LIMIT %d", query, mostGroups))
+	}, sqltext.Fill(`
+		SELECT g.*, SUM(AMOUNT) OVER () AS TOTAL, COUNT(*) OVER () AS ALL_GROUPS
+		FROM (
+		{groups}
+		) g
+		ORDER BY AMOUNT DESC, 1, 2
+		LIMIT {most}`,
+		sqltext.Parts{"groups": query, "most": mostGroups}))
 	a.Known = err == nil
 	return err
 }
 
 // Unlisted counts the groups that are left out.
 func (a *aside[T]) Unlisted() int64 { return a.AllGroups - int64(len(a.Groups)) }
+
+// readAside reads what stands aside now. That takes event data, which the auditor's role cannot read. The report then
+// says so, and tells what the ledger counted when the files were loaded.
+func (p *loads) readAside(ctx context.Context, s Source) {
+	err := p.readQuarantine(ctx, s)
+	if !snowflake.NotFound(err) {
+		p.couldNotRead("the quarantine", err)
+		p.couldNotRead("the unmapped values", p.readUnmapped(ctx, s))
+		return
+	}
+	p.lacks("what is in quarantine or unmapped now is not known: the loader has not run yet, or this role lacks %s",
+		s.Env.OperatorRole().Display())
+	for _, l := range p.Loads {
+		if l.Quarantined > 0 {
+			p.found(Warning, "%s of %s went to quarantine in this period", counted(l.Quarantined, "record"), l.Name)
+		}
+		if l.Unmapped > 0 {
+			p.found(Warning, "%s of %s did not fit a column in this period", counted(l.Unmapped, "value"), l.Name)
+		}
+	}
+}
 
 // refusal is the records of one load that are in quarantine for one reason.
 type refusal struct {
@@ -51,9 +78,12 @@ func (p *loads) readQuarantine(ctx context.Context, s Source) error {
 	err := p.Quarantine.read(ctx, s.Session, func(row snowflake.Row) refusal {
 		names = including(names, row.Text("LOAD_NAME"))
 		return refusal{row.Text("LOAD_NAME"), row.Text("CAUSE"), row.Text("LATEST_FILE"), row.Int("AMOUNT"), row.Int("SOURCES"), row.Time("LATEST")}
-	}, fmt.Sprintf(`SELECT LOAD_NAME, REGEXP_REPLACE(REASON, ',? at byte [0-9]+ of the record', '') AS CAUSE, COUNT(*) AS AMOUNT,
-  COUNT(DISTINCT FILE) AS SOURCES, MAX(QUARANTINED_AT) AS LATEST, MAX_BY(FILE, QUARANTINED_AT) AS LATEST_FILE
-FROM %s GROUP BY 1, 2`, s.Env.Schema(config.LoadsSchema).With("QUARANTINE")))
+	}, sqltext.Fill(`
+		SELECT LOAD_NAME, REGEXP_REPLACE(REASON, ',? at byte [0-9]+ of the record', '') AS CAUSE, COUNT(*) AS AMOUNT,
+		  COUNT(DISTINCT FILE) AS SOURCES, MAX(QUARANTINED_AT) AS LATEST, MAX_BY(FILE, QUARANTINED_AT) AS LATEST_FILE
+		FROM {quarantine}
+		GROUP BY 1, 2`,
+		sqltext.Parts{"quarantine": s.Env.Schema(config.LoadsSchema).With("QUARANTINE")}))
 	if p.Quarantine.Total > 0 {
 		p.found(Attention, "Quarantine holds %s from %s", counted(p.Quarantine.Total, "record"), some(names))
 	}
@@ -79,9 +109,13 @@ func (p *loads) readUnmapped(ctx context.Context, s Source) error {
 	}
 	counts := make([]string, len(tables))
 	for i, table := range tables {
-		counts[i] = fmt.Sprintf(`SELECT %s AS TABLE_NAME, IFF(STARTSWITH(u.KEY, '$'), '', u.KEY) AS COLUMN_NAME, COUNT(*) AS AMOUNT, MAX(t._LOADED_AT) AS LATEST
-FROM (SELECT _LOADED_AT, %[2]s FROM %[3]s WHERE %[2]s IS NOT NULL) t, LATERAL FLATTEN(INPUT => t.%[2]s) u GROUP BY 2`,
-			sqltext.Literal(table.Display()), sqltext.Ident(column.Unmapped), table)
+		counts[i] = sqltext.Fill(`
+			SELECT {name} AS TABLE_NAME, IFF(STARTSWITH(u.KEY, '$'), '', u.KEY) AS COLUMN_NAME, COUNT(*) AS AMOUNT,
+			  MAX(t._LOADED_AT) AS LATEST
+			FROM (SELECT _LOADED_AT, {unmapped} FROM {table} WHERE {unmapped} IS NOT NULL) t,
+			  LATERAL FLATTEN(INPUT => t.{unmapped}) u
+			GROUP BY 2`,
+			sqltext.Parts{"name": sqltext.Literal(table.Display()), "unmapped": sqltext.Ident(column.Unmapped), "table": table})
 	}
 	var names []string
 	err = p.Unmapped.read(ctx, s.Session, func(row snowflake.Row) misfit {
@@ -108,7 +142,8 @@ func (p *loads) loadedTables(ctx context.Context, s Source) (found []sqltext.Nam
 			p.lacks("the tables of the load %s could not be listed from S3", l.Name)
 		}
 		for _, table := range tables {
-			expected[table], schemas[table.DB] = p.Loads[i].Records > 0, including(schemas[table.DB], string(table.Schema))
+			expected[table] = p.Loads[i].Records > 0
+			schemas[table.DB] = including(schemas[table.DB], string(table.Schema))
 		}
 	}
 	for _, db := range slices.Sorted(maps.Keys(schemas)) {
@@ -119,9 +154,16 @@ func (p *loads) loadedTables(ctx context.Context, s Source) (found []sqltext.Nam
 			}
 			delete(expected, table)
 			return nil
-		}, fmt.Sprintf(`SELECT TABLE_SCHEMA, TABLE_NAME, COUNT_IF(COLUMN_NAME IN (%s, '_LOADED_AT')) AS OWN
-FROM %s.INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA IN (%s) GROUP BY 1, 2 ORDER BY 1, 2`,
-			sqltext.Literal(column.Unmapped), db, sqltext.List(schemas[db], sqltext.Literal[string])))
+		}, sqltext.Fill(`
+			SELECT TABLE_SCHEMA, TABLE_NAME, COUNT_IF(COLUMN_NAME IN ({unmapped}, '_LOADED_AT')) AS OWN
+			FROM {database}.INFORMATION_SCHEMA.COLUMNS
+			WHERE TABLE_SCHEMA IN ({schemas})
+			GROUP BY 1, 2
+			ORDER BY 1, 2`,
+			sqltext.Parts{
+				"unmapped": sqltext.Literal(column.Unmapped), "database": db,
+				"schemas": sqltext.List(schemas[db], sqltext.Literal[string]),
+			}))
 		if err != nil && !snowflake.NotFound(err) {
 			return nil, err
 		}
@@ -132,7 +174,8 @@ FROM %s.INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA IN (%s) GROUP BY 1, 2 ORDE
 			hidden = append(hidden, table.Display())
 		}
 	}
-	if slices.Sort(hidden); hidden != nil {
+	slices.Sort(hidden)
+	if hidden != nil {
 		p.lacks("unmapped values are not counted in %s, which this role cannot see or somebody dropped", some(hidden))
 	}
 	return found, nil

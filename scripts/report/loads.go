@@ -37,6 +37,15 @@ type load struct {
 	Bars [][]bar `json:"bars"`
 }
 
+// count adds a slice of the ledger to the load's totals. Slices come in order of time.
+func (l *load) count(slice snowflake.Row) {
+	l.Files += slice.Int("TAKEN")
+	l.Records += slice.Int("GOOD")
+	l.Quarantined += slice.Int("BAD")
+	l.Unmapped += slice.Int("MISFITS")
+	l.Last = slice.Time("LATEST")
+}
+
 // bar is a slice's start in seconds, then its records, quarantined records and unmapped values.
 type bar [4]int64
 
@@ -56,7 +65,9 @@ func (p *loads) read(ctx context.Context, s Source) (err error) {
 	var files, records int64
 	var idle []string
 	for _, l := range p.Loads {
-		if files, records = files+l.Files, records+l.Records; l.Files == 0 {
+		files += l.Files
+		records += l.Records
+		if l.Files == 0 {
 			idle = append(idle, l.Name)
 		}
 	}
@@ -69,8 +80,7 @@ func (p *loads) read(ctx context.Context, s Source) (err error) {
 		p.lacks("no file of this period is on record for %s", some(idle))
 	}
 	p.Summary = fmt.Sprintf("%s from %s", counted(records, "record"), counted(files, "file"))
-	p.couldNotRead("the quarantine", p.readQuarantine(ctx, s))
-	p.couldNotRead("the unmapped values", p.readUnmapped(ctx, s))
+	p.readAside(ctx, s)
 	return nil
 }
 
@@ -90,13 +100,21 @@ func (p *loads) readLedger(ctx context.Context, s Source, ledger sqltext.Name) e
 			if at < 0 {
 				return nil
 			}
-			l, b := list[at], bar{int64(row.Float("SLICE")) * w.Slice, row.Int("GOOD"), row.Int("BAD"), row.Int("MISFITS")}
-			if l.Bars[i] = append(l.Bars[i], b); i == len(windows)-1 {
-				l.Files, l.Records, l.Quarantined, l.Unmapped, l.Last = l.Files+row.Int("TAKEN"), l.Records+b[1], l.Quarantined+b[2], l.Unmapped+b[3], row.Time("LATEST")
+			l := list[at]
+			start := int64(row.Float("SLICE")) * w.Slice
+			l.Bars[i] = append(l.Bars[i], bar{start, row.Int("GOOD"), row.Int("BAD"), row.Int("MISFITS")})
+			if i == len(windows)-1 { // the last window is the whole period
+				l.count(row)
 			}
 			return nil
-		}, fmt.Sprintf(`SELECT LOAD_NAME, %s AS SLICE, COUNT(*) AS TAKEN, SUM(RECORDS) AS GOOD, SUM(QUARANTINED) AS BAD, SUM(UNMAPPED) AS MISFITS, MAX(LOADED_AT) AS LATEST
-FROM %s WHERE %s GROUP BY 1, 2 ORDER BY 1, 2`, w.sliceOf("LOADED_AT"), ledger, w.holds("LOADED_AT")))
+		}, sqltext.Fill(`
+			SELECT LOAD_NAME, {slice} AS SLICE, COUNT(*) AS TAKEN, SUM(RECORDS) AS GOOD, SUM(QUARANTINED) AS BAD,
+			  SUM(UNMAPPED) AS MISFITS, MAX(LOADED_AT) AS LATEST
+			FROM {ledger}
+			WHERE {inWindow}
+			GROUP BY 1, 2
+			ORDER BY 1, 2`,
+			sqltext.Parts{"slice": w.sliceOf("LOADED_AT"), "ledger": ledger, "inWindow": w.holds("LOADED_AT")}))
 		if err != nil {
 			return err
 		}

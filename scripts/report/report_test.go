@@ -100,12 +100,26 @@ func TestAHiddenTableIsNotAnEmptyOne(t *testing.T) {
 	t.Parallel()
 	a := newShop(t)
 	a.run()
-	for _, table := range []string{"LOADS.QUARANTINE", "PUBLIC.EVENTS", "LINEAGE.EDGES", "ARCHIVE.GAPS"} {
+	a.Exec("REVOKE SELECT ON TABLE FIRN.PUBLIC.EVENTS FROM ROLE FIRN_OPERATOR")
+	for _, table := range []string{"LINEAGE.EDGES", "ARCHIVE.GAPS"} {
 		a.Exec("REVOKE SELECT ON TABLE FIRN." + table + " FROM ROLE FIRN_AUDITOR")
 	}
 	r := a.report()
 	expect(t, "parts", verdicts(r), "archive=unknown checks=ok loads=unknown lineage=unknown jobs=ok")
+	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 1)
+}
+
+func TestAnAuditorsReportSaysWhatItCannotSee(t *testing.T) {
+	t.Parallel()
+	a := newTroubledShop(t)
+	_, err := a.reader.Exec(t.Context(), "USE ROLE FIRN_AUDITOR")
+	a.Must(err)
+	r := a.report()
+	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=unknown lineage=warning jobs=ok")
+	expect(t, "a part that failed", r.Unread(), nil)
 	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 2)
+	expectIn(t, a.page(r), "3 records from 2 files", "this role lacks FIRN_OPERATOR",
+		"2 records of web went to quarantine in this period", "2 values of web did not fit a column in this period")
 }
 
 func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {

@@ -26,14 +26,14 @@ checks:
 loads: [{name: web, table: EVENTS}]
 `
 
-// account is a sandbox whose reports are read with the auditor's role.
+// account is a sandbox whose reports are read with the operator's role.
 type account struct {
 	*sandboxtest.Account
-	t       testing.TB
-	auditor *snowflake.Session
+	t      testing.TB
+	reader *snowflake.Session
 }
 
-const auditorTag = "firn:local:command"
+const readerTag = "firn:local:command"
 
 func newAccount(t testing.TB, yaml string) *account {
 	a := &account{Account: sandboxtest.New(t, yaml), t: t}
@@ -43,12 +43,12 @@ func newAccount(t testing.TB, yaml string) *account {
 }
 
 func (a *account) signIn() {
-	session, err := a.Connect(a.t.Context(), auditorTag)
+	session, err := a.Connect(a.t.Context(), readerTag)
 	a.must(err)
 	a.t.Cleanup(session.Close)
-	_, err = session.Exec(a.t.Context(), "USE ROLE "+a.Env.AuditorRole().String())
+	_, err = session.Exec(a.t.Context(), "USE ROLE "+a.Env.OperatorRole().String())
 	a.must(err)
-	a.auditor = session
+	a.reader = session
 }
 
 // newShop is an account in which all is well, once its jobs have run.
@@ -98,7 +98,7 @@ func (a *account) tag(table, column, value string) {
 
 func (a *account) source() Source {
 	return Source{
-		Reader:   lineage.Reader{Session: a.auditor, Env: a.Env, Now: a.Now()},
+		Reader:   lineage.Reader{Session: a.reader, Env: a.Env, Now: a.Now()},
 		Progress: func(string, int, int) {},
 		Status: func(ctx context.Context) (health.Status, error) {
 			return health.Read(ctx, a.Env, store.New(a.Cloud.Config("person"), a.Env.StateBucket()), a.Now())
@@ -122,10 +122,10 @@ func (a *account) page(r *Report) string {
 	return string(page)
 }
 
-// statements lists what the auditor's sessions have sent.
+// statements lists what the report's sessions have sent.
 func (a *account) statements() (sent []string) {
 	for _, statement := range a.Snowflake.Statements() {
-		if statement.Tag == auditorTag {
+		if statement.Tag == readerTag {
 			sent = append(sent, statement.SQL)
 		}
 	}

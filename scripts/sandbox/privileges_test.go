@@ -5,6 +5,7 @@ import (
 
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // docs.snowflake.com/en/user-guide/security-access-control-privileges
@@ -35,4 +36,33 @@ func TestEachLevelNeedsItsOwnGrant(t *testing.T) {
 			t.Errorf("%s with %s gave %v", step.statement, step.grant, err)
 		}
 	}
+}
+
+// docs.snowflake.com/en/release-notes/bcr-bundles/2024_08/bcr-1692
+func TestSecondaryRolesAreOnByDefault(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, "")
+	a.Exec(`USE ROLE SYSADMIN; CREATE TABLE T (N INT);
+		USE ROLE SECURITYADMIN; CREATE ROLE R; CREATE USER U; GRANT ROLE R TO USER U; GRANT ROLE SYSADMIN TO USER U`)
+	run := func(script string) error {
+		session, err := snowflake.Open(t.Context(), snowflake.Options{
+			Account: "sandbox", Host: a.Snowflake.Host, Port: a.Snowflake.Port, Credential: snowflake.Password("unchecked"),
+			User: "U", Role: "R", Warehouse: "FIRN_WH", DB: "FIRN", Schema: "PUBLIC",
+		})
+		a.Must(err)
+		defer session.Close()
+		for _, statement := range sqltext.SplitScript(script) {
+			if _, err := session.Exec(t.Context(), statement); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	a.Must(run("DELETE FROM T"))
+	a.Equal(snowflake.Is(run("CREATE TABLE MORE (N INT)"), snowflake.CodeNoPrivilege), true)
+	a.Equal(snowflake.NotFound(run("USE SECONDARY ROLES NONE; DELETE FROM T")), true)
+
+	a.Exec("ALTER USER U SET DEFAULT_SECONDARY_ROLES = ()")
+	a.Equal(snowflake.NotFound(run("DELETE FROM T")), true)
+	a.Must(run("USE SECONDARY ROLES ALL; DELETE FROM T"))
 }

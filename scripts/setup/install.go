@@ -12,7 +12,10 @@ import (
 // Install writes the SQL that gives the functions all they need. It replaces
 // nothing, and leaves a database or warehouse that already exists as it is.
 func Install(env *config.Env, functions []job.Function) Script {
-	return Script{containers(env, functions), identities(env, functions), access(env, functions), accountWide(env, functions)}
+	return Script{
+		containers(env, functions), identities(env, functions), access(env, functions),
+		people(env, functions), ledger(env), accountWide(env, functions),
+	}
 }
 
 func containers(env *config.Env, functions []job.Function) Part {
@@ -35,7 +38,7 @@ func containers(env *config.Env, functions []job.Function) Part {
 }
 
 func identities(env *config.Env, functions []job.Function) Part {
-	part := Part{Role: "USERADMIN", Purpose: "A role and a service user for each function, and a role for people"}
+	part := Part{Role: "USERADMIN", Purpose: "A role and a service user for each function, and two roles for people"}
 	auth := env.Snowflake.Auth
 	for _, function := range functions {
 		name, userType := env.Role(function.Name), "SERVICE"
@@ -65,11 +68,12 @@ func identities(env *config.Env, functions []job.Function) Part {
 		part.note("By default a service user's token needs a network policy on the user, and ROLE_RESTRICTION set to its role.")
 	}
 	part.add("CREATE ROLE IF NOT EXISTS %s", env.AuditorRole())
+	part.add("CREATE ROLE IF NOT EXISTS %s", env.OperatorRole())
 	return part
 }
 
 func access(env *config.Env, functions []job.Function) Part {
-	part := Part{Role: "SECURITYADMIN", Purpose: "What each role may do"}
+	part := Part{Role: "SECURITYADMIN", Purpose: "What each function may do"}
 	for _, function := range functions {
 		role := env.Role(function.Name)
 		part.add("GRANT ROLE %s TO USER %s", role, role)
@@ -80,41 +84,7 @@ func access(env *config.Env, functions []job.Function) Part {
 			}
 		}
 	}
-
-	auditor := env.AuditorRole()
-	part.add("GRANT ROLE %s TO ROLE SYSADMIN", auditor)
-	part.add("GRANT USAGE ON WAREHOUSE %s TO ROLE %s", env.Snowflake.Warehouse, auditor)
-	for _, function := range functions {
-		for _, schema := range writtenSchemas(env, function) {
-			roles := []sqltext.Ident{auditor}
-			if function.Name == config.Loader && schema != env.Schema("LOADS") {
-				roles = append(roles, env.Snowflake.Readers...)
-			}
-			switch {
-			case schema.DB == env.Snowflake.DB:
-				part.letRead(schema, roles, "ALL TABLES", "FUTURE TABLES", "ALL VIEWS", "FUTURE VIEWS")
-			case function.Name == config.Archiver:
-				// A future grant on a schema switches off those of its database, so
-				// none is made in a database that is not firn's.
-				part.letRead(schema, roles, "ALL TABLES")
-				part.note("%s is outside firn's database: run this again once the archiver has made its tables, for the auditor to read them.", schema.Display())
-			default:
-				part.note("%s is outside firn's database: grant SELECT on the tables that are loaded there yourself.", schema.Display())
-			}
-		}
-	}
-	part.note("Let a person read what firn keeps with: GRANT ROLE %s TO USER name;", auditor.Display())
 	return part
-}
-
-func (p *Part) letRead(schema sqltext.Name, roles []sqltext.Ident, kinds ...string) {
-	for _, role := range roles {
-		p.add("GRANT USAGE ON DATABASE %s TO ROLE %s", schema.DB, role)
-		p.add("GRANT USAGE ON SCHEMA %s TO ROLE %s", schema, role)
-		for _, kind := range kinds {
-			p.add("GRANT SELECT ON %s IN SCHEMA %s TO ROLE %s", kind, schema, role)
-		}
-	}
 }
 
 func accountWide(env *config.Env, functions []job.Function) Part {

@@ -13,7 +13,7 @@ import (
 // Remove writes the SQL that uninstalls an environment and keeps its data.
 //
 // The roles stay, with no user and nothing beyond their own tables. Dropping a
-// role would revoke the grants on the tables that it owns, and shut the auditor
+// role would revoke the grants on the tables that it owns, and shut people
 // out; keeping it also lets Install carry on where firn left off.
 func Remove(env *config.Env, functions []job.Function, others []*config.Env) Script {
 	users := Part{Role: "USERADMIN", Purpose: "The service users"}
@@ -54,7 +54,7 @@ func Remove(env *config.Env, functions []job.Function, others []*config.Env) Scr
 		}
 	}
 	account.add("DROP RESOURCE MONITOR IF EXISTS %s", env.Monitor())
-	account.note("Every table stays, with the role that owns it. %s can still read them, given a warehouse.", env.AuditorRole().Display())
+	account.note("Every table stays, with the role that owns it. %s can still read them, given a warehouse.", env.OperatorRole().Display())
 	if env.UsesNativeEngine() {
 		account.note("Attached DMFs stay too. To detach them, deploy without the native checks and run `firn check` before this.")
 	}

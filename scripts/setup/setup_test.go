@@ -29,7 +29,7 @@ func TestNoFutureGrantLeavesFirnsDatabase(t *testing.T) {
 	env := parse(t, `prod: {snowflake: {readers: ANALYST}, archive: {target: AUDIT.USAGE}, loads: [{name: a}, {name: b, table: RAW.WEB.EVENTS}]}`).Envs[1]
 	future := 0
 	for _, statement := range setup.Statements(env, []job.Function{archiver.Function(), loader.Function()}) {
-		if strings.Contains(statement, "FUTURE") {
+		if strings.HasPrefix(statement, "GRANT SELECT ON FUTURE") {
 			future++
 		}
 		inFirn := strings.Contains(statement, `"FIRN"`)
@@ -37,7 +37,7 @@ func TestNoFutureGrantLeavesFirnsDatabase(t *testing.T) {
 			t.Error(statement)
 		}
 	}
-	if future != 10 { // tables and views: the auditor's in four schemas, and the reader's in one
+	if future != 10 { // tables and views: the auditor's in two schemas, the operator's in two, and the reader's in one
 		t.Errorf("%d future grants", future)
 	}
 }

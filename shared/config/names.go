@@ -116,7 +116,10 @@ func (e *Env) Role(f Function) sqltext.Ident {
 	return e.Snowflake.DB + "_" + sqltext.Ident(strings.ToUpper(string(f)))
 }
 
-// AuditorRole names the read-only role that people use.
+// OperatorRole names the read-only role that can also read event data.
+func (e *Env) OperatorRole() sqltext.Ident { return e.Snowflake.DB + "_OPERATOR" }
+
+// AuditorRole names the read-only role that can be handed to outsiders. It reads no event data.
 func (e *Env) AuditorRole() sqltext.Ident { return e.Snowflake.DB + "_AUDITOR" }
 
 // Integration names the storage integration.

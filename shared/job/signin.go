@@ -13,6 +13,7 @@ import (
 	"firn/shared/store"
 )
 
+// sessionOptions spends no statement on secondary roles, since setup gives the functions' users none.
 func (r *Run) sessionOptions() (snowflake.Options, error) {
 	credential, err := r.credential()
 	settings, role := r.Env.Snowflake, r.Env.Role(r.Function)

@@ -23,15 +23,22 @@ func tablesOf(env *config.Env) ownTables {
 	return ownTables{schema.With("FILES"), schema.With("QUARANTINE"), schema.With("_FENCE"), schema.With("_STAGED"), schema.With("_COPIED")}
 }
 
+// CreateLedger makes the first version of the ledger. Setup runs it too, so that it can let the auditor read that table alone.
+func CreateLedger(env *config.Env) string {
+	return sqltext.Fill(`
+		CREATE TABLE IF NOT EXISTS {ledger} (
+		  FILE VARCHAR, SHA256 VARCHAR, VERSION_ID VARCHAR, ETAG VARCHAR, BYTES NUMBER(38,0),
+		  RECORDS NUMBER(38,0), QUARANTINED NUMBER(38,0), UNMAPPED NUMBER(38,0),
+		  LOAD_NAME VARCHAR, BATCH VARCHAR, LOADED_AT TIMESTAMP_LTZ, BUCKET VARCHAR
+		) COMMENT = 'Every file that firn has loaded. A file that is named here is not loaded again.'`,
+		sqltext.Parts{"ledger": tablesOf(env).ledger})
+}
+
 // Migrations is the history of the ledger and the quarantine.
 func Migrations(env *config.Env) snowflake.Migrations {
 	own := tablesOf(env)
 	return snowflake.Migrations{Schema: env.Schema(config.LoadsSchema), Component: "loader", Steps: [][]string{{
-		fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (
-			FILE VARCHAR, SHA256 VARCHAR, VERSION_ID VARCHAR, ETAG VARCHAR, BYTES NUMBER(38,0),
-			RECORDS NUMBER(38,0), QUARANTINED NUMBER(38,0), UNMAPPED NUMBER(38,0),
-			LOAD_NAME VARCHAR, BATCH VARCHAR, LOADED_AT TIMESTAMP_LTZ, BUCKET VARCHAR
-		) COMMENT = 'Every file that firn has loaded. A file that is named here is not loaded again.'`, own.ledger),
+		CreateLedger(env),
 		fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (
 			FILE VARCHAR, LINE NUMBER(38,0), REASON VARCHAR, RAW VARCHAR,
 			LOAD_NAME VARCHAR, QUARANTINED_AT TIMESTAMP_LTZ, WHOLE_FILE BOOLEAN,

@@ -10,6 +10,7 @@ import (
 	"firn/shared/job"
 	"firn/shared/quality"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 func probes(ctx context.Context, run *job.Run, session *snowflake.Session) (findings []job.Finding) {
@@ -31,9 +32,10 @@ func probes(ctx context.Context, run *job.Run, session *snowflake.Session) (find
 	}
 	for _, table := range tables {
 		_, err := session.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s LIMIT 0", table))
-		findings = append(findings, job.Tried("read "+table.Display(), err,
-			"%[1]srun: GRANT USAGE ON DATABASE %[3]s TO ROLE %[2]s; GRANT USAGE ON SCHEMA %[4]s TO ROLE %[2]s; GRANT SELECT ON TABLE %[5]s TO ROLE %[2]s;",
-			advice, reader, table.DB, table.With(""), table))
+		grants := sqltext.Fill("GRANT USAGE ON DATABASE {database} TO ROLE {role}; GRANT USAGE ON SCHEMA {schema} TO ROLE {role}; "+
+			"GRANT SELECT ON TABLE {table} TO ROLE {role};",
+			sqltext.Parts{"database": table.DB, "schema": table.With(""), "table": table, "role": reader})
+		findings = append(findings, job.Tried("read "+table.Display(), err, "%srun: %s", advice, grants))
 	}
 	if env.UsesNativeEngine() {
 		findings = append(findings, job.Tried("edition, for DMFs", callDMF(ctx, env, session), "DMFs need Enterprise Edition: use `engine: sql`, which runs on any"))

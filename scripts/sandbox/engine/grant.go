@@ -44,7 +44,7 @@ func (s *statement) may(o *object, privilege string) bool {
 		role = s.owner.Owner
 	}
 	unrestricted := role == accountAdmin || role == public && (s.user == Admin || s.owner != nil)
-	return unrestricted || o.temporary || s.holds(role, o, privilege)
+	return unrestricted || o.temporary || s.holds(role, o, privilege) || s.owner == nil && s.secondaryRolesMay(o, privilege)
 }
 
 func (s *statement) holds(role string, o *object, privilege string) bool {

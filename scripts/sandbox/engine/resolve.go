@@ -114,6 +114,9 @@ func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, b
 	}[name.Display()]; known {
 		return "NULLIF(" + sqltext.Literal(value) + ", '')", true
 	}
+	if name.Display() == "CURRENT_SECONDARY_ROLES" {
+		return sqltext.Literal(s.currentSecondaryRoles()), true
+	}
 	if name.Display() == "SYSTEM$LAST_CHANGE_COMMIT_TIME" {
 		text := dialect.Over(arguments).Take(dialect.String).Text
 		o := s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()), "SELECT")

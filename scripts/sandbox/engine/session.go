@@ -28,6 +28,7 @@ type Session struct {
 	busy                  sync.Mutex
 	closed                bool
 	user, role            string
+	secondaryRoles        bool
 	warehouse, db, schema sqltext.Ident
 	parameters            map[string]string
 	temporary             map[string]*object
@@ -71,10 +72,9 @@ func (e *Engine) Connect(ctx context.Context, login Login) (*Session, error) {
 			dialect.Fail(dialect.Errorf(390100, "08004", "Incorrect username or password was specified."))
 		}
 		s.user, s.db, s.schema = name.Display(), ident(login.DB), ident(login.Schema)
+		s.secondaryRoles = startsWithSecondaryRoles(user)
 		if login.Role != "" {
-			if s.role = ident(login.Role).Display(); !s.rolesOf(userGrantee(s.user))[s.role] {
-				dialect.Fail(dialect.Errorf(390189, "08004", "Role '%s' specified in the connect string does not exist or not authorized.", s.role))
-			}
+			s.signInAs(ident(login.Role))
 		}
 		s.warehouse = ident(login.Warehouse)
 		for name, value := range login.Parameters {
@@ -86,6 +86,16 @@ func (e *Engine) Connect(ctx context.Context, login Login) (*Session, error) {
 		return nil, err
 	}
 	return session, nil
+}
+
+func (s *statement) signInAs(role sqltext.Ident) {
+	s.role = role.Display()
+	switch {
+	case s.engine.catalog.find(kindRole, sqltext.Name{Object: role}) == nil:
+		dialect.Fail(dialect.Errorf(390189, "08004", "Role '%s' specified in the connect string does not exist or not authorized.", s.role))
+	case !s.rolesOf(userGrantee(s.user))[s.role]:
+		dialect.Fail(dialect.Errorf(390186, "08004", "Role '%s' specified in the connect string is not granted to this user.", s.role))
+	}
 }
 
 // Execute runs one statement. The error is always an *Error.
@@ -179,9 +189,8 @@ func (s *statement) execute(c *dialect.Cursor) Result {
 }
 
 func (s *statement) use(c *dialect.Cursor) Result {
-	if c.Accept("SECONDARY ROLES NONE") { // there never are any
-		c.End()
-		return done()
+	if c.Accept("SECONDARY ROLES") {
+		return s.useSecondaryRoles(c)
 	}
 	kind := c.Choose(kindRole, kindWarehouse, kindSchema, kindDatabase)
 	if kind == "" {
@@ -217,7 +226,7 @@ func (s *statement) useWarehouse() {
 		return
 	}
 	warehouse := s.engine.catalog.find(kindWarehouse, sqltext.Name{Object: s.warehouse})
-	if warehouse == nil || !s.holds(s.role, warehouse, "USAGE") {
+	if warehouse == nil || !s.holds(s.role, warehouse, "USAGE") && !s.secondaryRolesMay(warehouse, "USAGE") {
 		dialect.Fail(dialect.Errorf(606, "57P03", "No active warehouse selected in the current session. Select an active warehouse with the 'use warehouse' command."))
 	}
 	if warehouse.Properties["AUTO_RESUME"] == "FALSE" && warehouse.Properties["STATE"] != "STARTED" {

@@ -2,6 +2,7 @@ package ops_test
 
 import (
 	"io/fs"
+	"strings"
 	"testing"
 
 	"firn/events"
@@ -24,17 +25,37 @@ archive: {views: [LOGIN_HISTORY, GRANTS_TO_ROLES]}
 checks: [{table: SHOP.PUBLIC.ORDERS, engine: native, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]`)
 				a.Exec("CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS AS SELECT 1 AS ID")
 				payload, _ := fs.ReadFile(events.Payloads, path)
-				if err := a.Invoke(t.Context(), function, payload, nil); err != nil || len(a.Sent(function)) == 0 {
-					t.Fatalf("it sent Snowflake nothing, or failed: %v", err)
+				a.Call(function, payload, nil)
+				if len(a.Sent(function)) == 0 {
+					t.Fatal("it sent Snowflake nothing")
 				}
-				if err := a.Tick(t.Context(), function); err != nil {
-					t.Fatal(err)
-				}
-				logins := a.Snowflake.Logins()
-				if err := a.Tick(t.Context(), function); err != nil || a.Snowflake.Logins() != logins {
-					t.Errorf("an idle tick signed in, or failed: %v", err)
-				}
+				a.TickAfter(0, function)
+				a.ExpectSilence(func() { a.TickAfter(0, function) })
 			})
 		}
+	}
+}
+
+func TestAMistypedPayloadDoesNothing(t *testing.T) {
+	t.Parallel()
+	a := newOperated(t, "0 * * * * UTC", oneLoad)
+	for _, c := range []struct {
+		function      config.Function
+		payload, want string
+	}{
+		{config.Archiver, `{"action": "archive", "view": ["LOGIN_HISTORY"]}`, `unknown key "view"; did you mean "views"?`},
+		{config.Archiver, `{"action": "tick", "views": ["LOGIN_HISTORY"]}`, `unknown key "views"`},
+		{config.Checker, `{"action": "check", "table": "SHOP.PUBLIC.ORDERS"}`, `unknown key "table"; did you mean "tables"?`},
+		{config.Checker, `{"action": "suggest", "tables": ["SHOP.PUBLIC.ORDERS"]}`, `did you mean "table"?`},
+		{config.Checker, `{"action": "plan", "apply": true}`, `unknown key "apply"`},
+		{config.Loader, `{"action": "tick", "load": "web"}`, `unknown key "load"`},
+		{config.Loader, `{"action": "doctor", "send-alert": true}`, `did you mean "send_alert"?`},
+	} {
+		a.ExpectSilence(func() {
+			err := a.Invoke(t.Context(), c.function, []byte(c.payload), nil)
+			if err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("the %s answered %s with %v, want %s", c.function, c.payload, err, c.want)
+			}
+		})
 	}
 }

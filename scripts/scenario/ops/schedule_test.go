@@ -6,49 +6,36 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"firn/scripts/health"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/store"
 )
 
 // operated is an account in which the archiver and the checker have a schedule.
-type operated struct {
-	*sandboxtest.Account
-	t *testing.T
-}
+type operated struct{ *sandboxtest.Account }
 
 func newOperated(t *testing.T, schedule, more string) operated {
 	t.Helper()
 	a := operated{sandboxtest.New(t, fmt.Sprintf(`
-archive: {schedule: "%[1]s", views: [LOGIN_HISTORY]}
-checks: [{table: SHOP.PUBLIC.ORDERS, schedule: "%[1]s", rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]
-%s`, schedule, more)), t}
+archive: {schedule: %q, views: [LOGIN_HISTORY]}
+checks: [{table: SHOP.PUBLIC.ORDERS, schedule: %q, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]
+%s`, schedule, schedule, more))}
 	a.Exec("CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS (ID INT); INSERT INTO SHOP.PUBLIC.ORDERS VALUES (1)")
 	return a
-}
-
-func (a operated) tick(functions ...config.Function) {
-	a.t.Helper()
-	if err := a.Tick(a.t.Context(), functions...); err != nil {
-		a.t.Fatal(err)
-	}
 }
 
 // runsFor ticks, each time twice as Scheduler may, and lists the ticks on which
 // the two sent Snowflake anything. Both must agree.
 func (a operated) runsFor(length, step time.Duration) (runs []string) {
-	a.t.Helper()
+	a.T.Helper()
 	for end := a.Now().Add(length); a.Now().Before(end); a.Advance(step) {
 		for repeat := range 2 {
-			a.tick(config.Archiver, config.Checker)
+			a.TickAfter(0, config.Archiver, config.Checker)
 			archived, checked := len(a.Sent(config.Archiver)) > 0, len(a.Sent(config.Checker)) > 0
 			if archived != checked || archived && repeat > 0 {
-				a.t.Fatalf("%s, delivery %d: the archiver ran: %t, the checker: %t", a.Now(), repeat+1, archived, checked)
+				a.T.Fatalf("%s, delivery %d: the archiver ran: %t, the checker: %t", a.Now(), repeat+1, archived, checked)
 			}
 			if archived {
 				runs = append(runs, a.Now().Format("Jan 2 15:04"))
@@ -59,45 +46,30 @@ func (a operated) runsFor(length, step time.Duration) (runs []string) {
 }
 
 func (a operated) wantRuns(got []string, want ...string) {
-	a.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		a.t.Errorf("runs, in UTC (-want +got):\n%s", diff)
-	}
-}
-
-func (a operated) state() *store.Store {
-	return store.New(a.Cloud.Config("person"), a.Env.StateBucket())
+	a.T.Helper()
+	a.Equal(got, want)
 }
 
 // status reads the records as for a deployed environment, where ticks are expected.
 func (a operated) status() health.Status {
-	a.t.Helper()
+	a.T.Helper()
 	deployed := *a.Env
 	deployed.Name = "prod"
-	status, err := health.Read(a.t.Context(), &deployed, a.state(), a.Now())
-	if err != nil {
-		a.t.Fatal(err)
-	}
+	status, err := health.Read(a.T.Context(), &deployed, a.State(), a.Now())
+	a.Must(err)
 	return status
 }
 
 func (a operated) wantStates(want string) {
-	a.t.Helper()
+	a.T.Helper()
 	var states []string
 	status := a.status()
 	for _, job := range status.Jobs {
 		states = append(states, job.State)
 	}
 	if got := strings.Join(states, ", "); got != want || status.Healthy != strings.HasPrefix(want, health.OK) {
-		a.t.Errorf("at %s the jobs are %s (healthy: %t), want %s", a.Now(), got, status.Healthy, want)
+		a.T.Errorf("at %s the jobs are %s (healthy: %t), want %s", a.Now(), got, status.Healthy, want)
 	}
-}
-
-func (a operated) subjects() (subjects []string) {
-	for _, message := range a.Cloud.Published() {
-		subjects = append(subjects, message.Subject)
-	}
-	return subjects
 }
 
 func TestSchedulesRunOnceAcrossDaylightSaving(t *testing.T) {
@@ -134,63 +106,53 @@ func TestMissedRunsAreMadeUpOnce(t *testing.T) {
 	a.Exec("INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT 1, DATEADD(DAY, -2, CURRENT_TIMESTAMP())")
 	a.wantRuns(a.runsFor(time.Hour, job.Tick), "Mar 5 13:40", "Mar 5 14:00")
 	a.wantStates("ok, ok")
-	if rows := a.Int("SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY"); rows != 1 {
-		t.Errorf("%d rows of the outage were archived, want 1", rows)
-	}
+	a.Expect("SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "1")
 }
 
 func TestSnowflakeOutageIsToldOnceAndHealsItself(t *testing.T) {
 	t.Parallel()
 	a := newOperated(t, "0 1 * * * UTC", "")
-	a.tick()
+	a.TickAfter(0)
 	a.SetNow(time.Date(2026, 3, 3, 1, 0, 0, 0, time.UTC))
 	a.Sent(config.Archiver)
 	a.Sent(config.Checker)
 
 	a.Snowflake.Intercept(func(wire.Statement) wire.Fault { return wire.Fault{Before: wire.Internal} })
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick), "Mar 3 01:00", "Mar 3 01:05", "Mar 3 01:15", "Mar 3 01:35", "Mar 3 02:15", "Mar 3 03:15")
-	logins := a.Snowflake.Logins()
-	a.wantStates("failing, failing")
-	if a.Snowflake.Logins() != logins {
-		t.Error("reading the status signed in to Snowflake")
-	}
+	a.ExpectSilence(func() { a.wantStates("failing, failing") })
 
 	a.Snowflake.Intercept(nil)
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick), "Mar 3 04:15")
 	a.wantStates("ok, ok")
-	want := []string{
+	var subjects []string
+	for _, message := range a.Cloud.Published() {
+		subjects = append(subjects, message.Subject)
+	}
+	a.Equal(subjects, []string{
 		"[firn local] ERROR: archiver is failing", "[firn local] ERROR: checker is failing",
 		"[firn local] RESOLVED: archiver is failing", "[firn local] RESOLVED: checker is failing",
-	}
-	if diff := cmp.Diff(want, a.subjects()); diff != "" {
-		t.Errorf("alerts (-want +got):\n%s", diff)
-	}
+	})
 }
 
 func TestPauseHoldsWorkUntilItIsLifted(t *testing.T) {
 	t.Parallel()
 	a := newOperated(t, "0 * * * * UTC", "")
 	a.wantRuns(a.runsFor(job.Tick, job.Tick), "Mar 2 12:00")
-	each := func(do func(key string) error) {
-		for _, function := range config.Functions() {
-			if err := do(job.PauseKey(function)); err != nil {
-				t.Fatal(err)
-			}
-		}
+	for _, function := range config.Functions() {
+		a.Must(a.State().Write(t.Context(), job.PauseKey(function), job.Pause{Version: 1, Since: a.Now()}))
 	}
-	each(func(key string) error {
-		return a.state().Write(t.Context(), key, job.Pause{Version: 1, Since: a.Now()})
-	})
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick))
 	a.wantStates("paused, paused")
-	each(func(key string) error { return a.state().Delete(t.Context(), key) })
+	for _, function := range config.Functions() {
+		a.Must(a.State().Delete(t.Context(), job.PauseKey(function)))
+	}
 	a.wantRuns(a.runsFor(30*time.Minute, job.Tick), "Mar 2 15:05")
 }
 
 func TestStatusNamesTheLeaseHolder(t *testing.T) {
 	t.Parallel()
 	a := newOperated(t, "0 * * * * UTC", "")
-	a.tick()
+	a.TickAfter(0)
 	a.Advance(time.Hour)
 	during := make(chan health.Status, 1)
 	a.Snowflake.Intercept(func(wire.Statement) wire.Fault {
@@ -198,7 +160,7 @@ func TestStatusNamesTheLeaseHolder(t *testing.T) {
 		during <- a.status()
 		return wire.Fault{}
 	})
-	a.tick(config.Checker)
+	a.TickAfter(0, config.Checker)
 	if status := <-during; !status.Healthy || status.Jobs[1].State != health.Running || status.Jobs[1].LeaseHolder == "" || status.Jobs[1].Error != "" {
 		t.Errorf("during a run: %+v", status)
 	}
@@ -208,12 +170,11 @@ func TestStatusListsWhatFollowsTheArchiver(t *testing.T) {
 	t.Parallel()
 	a := newOperated(t, "0 * * * * UTC", "")
 	a.Reconfigure("archive: {views: [OBJECT_DEPENDENCIES]}")
-	a.tick()
+	a.TickAfter(0)
 	if jobs := a.status().Jobs; len(jobs) != 2 || jobs[1].Name != "archiver/lineage" || jobs[1].State != health.OK {
 		t.Errorf("%+v", jobs)
 	}
 	a.Reconfigure("archive: {views: [LOGIN_HISTORY]}")
-	a.Advance(job.Tick)
-	a.tick()
+	a.TickAfter(job.Tick)
 	a.wantStates("ok")
 }

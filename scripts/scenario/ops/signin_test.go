@@ -23,37 +23,33 @@ import (
 )
 
 func (a operated) storeSecret(name, value string) string {
-	a.t.Helper()
+	a.T.Helper()
 	name = a.Env.Resource(name)
-	if _, err := secretsmanager.NewFromConfig(a.Cloud.Config("person")).CreateSecret(a.t.Context(), &secretsmanager.CreateSecretInput{Name: &name, SecretString: &value}); err != nil {
-		a.t.Fatal(err)
-	}
+	_, err := secretsmanager.NewFromConfig(a.Cloud.Config("person")).CreateSecret(a.T.Context(),
+		&secretsmanager.CreateSecretInput{Name: &name, SecretString: &value})
+	a.Must(err)
 	return name
 }
 
 // invokeAs runs the checker with other settings, and returns its log.
 func (a operated) invokeAs(env config.Env, payload string) string {
-	a.t.Helper()
+	a.T.Helper()
 	var log bytes.Buffer
-	if _, err := checker.Function().Invoke(a.t.Context(), job.Host{Env: &env, AWS: a.Cloud.Config("other"), Now: a.Now, Output: &log}, json.RawMessage(payload)); err != nil {
-		a.t.Fatal(err)
-	}
+	host := job.Host{Env: &env, AWS: a.Cloud.Config("other"), Now: a.Now, Output: &log}
+	_, err := checker.Function().Invoke(a.T.Context(), host, json.RawMessage(payload))
+	a.Must(err)
 	return log.String()
 }
 
 func TestEachWayToSignInKeepsItsSecret(t *testing.T) {
 	t.Parallel()
+	a := newOperated(t, "0 * * * * UTC", "")
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a.Must(err)
 	encrypted, err := pkcs8.MarshalPrivateKey(key, []byte("hunter2"), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	a.Must(err)
 	keyText := pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: encrypted})
 
-	a := newOperated(t, "0 * * * * UTC", "")
 	for i, c := range []struct{ method, secret, want string }{
 		{config.AuthKeyPair, fmt.Sprintf(`{"private_key": %q, "passphrase": "hunter2"}`, keyText), "task succeeded"},
 		{config.AuthToken, "hunter2\n", "task succeeded"},
@@ -81,16 +77,13 @@ func TestOnlyATickGivesTheAllClear(t *testing.T) {
 	if log := a.invokeAs(*a.Env, `{"action": "tick"}`); !strings.Contains(log, allClear) {
 		t.Errorf("an idle tick: %s", log)
 	}
-	if _, err := a.state().Acquire(t.Context(), "checker", "another run", a.Now(), a.Now().Add(2*time.Hour)); err != nil {
-		t.Fatal(err)
-	}
+	_, err := a.State().Acquire(t.Context(), "checker", "another run", a.Now(), a.Now().Add(2*time.Hour))
+	a.Must(err)
 	a.Advance(time.Hour + job.Tick)
 	if log := a.invokeAs(*a.Env, `{"action": "check"}`); strings.Contains(log, job.MetricOverdue) {
 		t.Errorf("so would one that finds the checks a little late: %s", log)
 	}
-	if err := a.state().Write(t.Context(), job.PauseKey(config.Checker), job.Pause{Version: 1, Since: a.Now()}); err != nil {
-		t.Fatal(err)
-	}
+	a.Must(a.State().Write(t.Context(), job.PauseKey(config.Checker), job.Pause{Version: 1, Since: a.Now()}))
 	a.Advance(2 * time.Hour)
 	if log := a.invokeAs(*a.Env, `{"action": "tick"}`); !strings.Contains(log, allClear) || !strings.Contains(log, `"`+job.MetricPaused+`":7200`) {
 		t.Errorf("a paused tick: %s", log)
@@ -115,7 +108,7 @@ func TestAlarmsAreRelayedToSlack(t *testing.T) {
 	if len(posts) != 2 || !bytes.Contains(<-posts, []byte(`ERROR: Alarm loader-overdue\nNo data.\nRun it.`)) || !bytes.Contains(<-posts, []byte("RESOLVED")) {
 		t.Error("Slack should hear of the alarm and of its end, and of nothing else")
 	}
-	if sent := a.subjects(); len(sent) > 0 {
+	if sent := a.Alerts(); len(sent) > 0 {
 		t.Errorf("the topic, which hears from CloudWatch itself, got %q", sent)
 	}
 }
