@@ -1,7 +1,7 @@
 """Parse, as Snowflake SQL, every statement that firn sent to the sandbox in the tests.
 
 The sandbox is firn's own reading of Snowflake's grammar; sqlglot is someone else's.
-usage: parse_sql.py FOLDER    (the folder that FIRN_STATEMENT_LOG named)
+usage: parse_sql.py FILE    (the file that FIRN_TRACE named)
 """
 
 import json
@@ -61,17 +61,24 @@ def judge(statement: str) -> str:
             return PARSED
     except SqlglotError:
         pass
-    return next((form for form in UNPARSED if re.match(form, statement, re.DOTALL)), REFUSED)
+    one_line = " ".join(statement.split())
+    return next((form for form in UNPARSED if re.match(form, one_line)), REFUSED)
 
 
-def main(folder: Path) -> int:
+def own_statements(trace: Path) -> set[str]:
+    """Return the statements that firn wrote, and not a person or a test."""
+    with trace.open(encoding="utf-8") as lines:
+        return {line["sql"] for line in map(json.loads, lines) if line["tag"].startswith("firn:")}
+
+
+def main(trace: Path) -> int:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     for statement in KNOWN_BAD:
         if judge(statement) != REFUSED:
             print(f"the check cannot fail: it accepted {statement}")
             return 1
 
-    statements = {text for log in folder.glob("*.json") for text in json.loads(log.read_text()) or []}
+    statements = own_statements(trace)
     verdicts = {statement: judge(statement) for statement in sorted(statements)}
     counts = Counter(verdicts.values())
     for statement, verdict in verdicts.items():

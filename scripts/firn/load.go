@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -22,12 +20,16 @@ import (
 )
 
 func (a *app) loadCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "load NAME FILE...",
+	var noWait bool
+	command := &cobra.Command{
+		Use:   "load NAME PATH...",
 		Short: "Upload event files and load them now",
-		Long: `Uploads each file to the load's folder, under its base name, and loads it now.
+		Long: `Uploads files to the load's folder, and loads them now. A file goes under its base name.
+A folder's files keep their paths below it, and its hidden and excluded ones are left out.
+
 The same name with the same bytes loads once; the same bytes under a new name are a new file.`,
 		Example: `  firn load web events/files/web/1-morning.ndjson
+  firn load web events/files/web --no-wait
   firn load orders exports/*.csv --env prod`,
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: a.completeLoad,
@@ -36,20 +38,63 @@ The same name with the same bytes loads once; the same bytes under a new name ar
 			if err != nil {
 				return err
 			}
-			objects, err := a.upload(cmd.Context(), env, target, args[1:])
+			plan, err := planUpload(env, target, args[1:])
 			if err != nil {
 				return err
 			}
-			response, err := a.askLoader(cmd.Context(), handler.Request{Action: handler.ActionLoad, Load: target.Name, Objects: objects})
+			if len(plan.leftOut) > 0 {
+				a.warn("Left out as hidden or excluded: %d, such as %s", len(plan.leftOut), plan.leftOut[0])
+			}
+			objects, err := a.upload(cmd.Context(), plan)
 			if err != nil {
-				return fmt.Errorf("the files are uploaded, and `firn sweep` will load them: %w", err)
+				return err
 			}
-			if response.Error != "" {
-				response.Error += "; what was uploaded and not loaded stays pending, and a later run loads it"
+			if noWait {
+				return a.leaveToLoader(cmd.Context(), plan)
 			}
-			return a.printLoaded(response)
+			return a.loadNow(cmd.Context(), target, objects)
 		},
 	}
+	command.Flags().BoolVar(&noWait, "no-wait", false, "only upload, and leave the load to its own rules, as a producer would")
+	return command
+}
+
+func (a *app) loadNow(ctx context.Context, target *config.Load, objects []load.Object) error {
+	response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionLoad, Load: target.Name, Objects: objects})
+	if err != nil {
+		return fmt.Errorf("the files are uploaded, and `firn sweep` will load them: %w", err)
+	}
+	if response.Error != "" {
+		response.Error += "; what was uploaded and not loaded stays pending, and a later run loads it"
+	}
+	return a.printLoaded(response)
+}
+
+// uploaded is the result of --no-wait.
+type uploaded struct {
+	Load string   `json:"load"`
+	Keys []string `json:"uploaded"`
+	// Alerts holds what the loader sent on local, where it runs within the command.
+	Alerts []string `json:"alerts,omitempty"`
+}
+
+// leaveToLoader ends --no-wait. On local it delivers S3's notifications, since the queue ends with the command.
+func (a *app) leaveToLoader(ctx context.Context, plan *uploadPlan) error {
+	_, local, err := a.target(ctx)
+	if err != nil {
+		return err
+	}
+	result := uploaded{Load: plan.load.Name, Keys: plan.keys}
+	if local != nil {
+		if err := local.Deliver(ctx); err != nil {
+			return fmt.Errorf("the files are uploaded, and `firn sweep` will load them: %w", err)
+		}
+		result.Alerts = sentAlerts(local)
+	}
+	a.say("Files uploaded to s3://%s/%s: %d", plan.bucket, plan.load.Prefix, len(plan.keys))
+	a.say("`firn status` shows how many are pending, and when the next batch is due.")
+	a.sayAlerts(result.Alerts)
+	return a.print([]uploaded{result}, table{})
 }
 
 func (a *app) findLoad(name string) (*config.Env, *config.Load, error) {
@@ -92,34 +137,20 @@ func (a *app) completeLoad(_ *cobra.Command, args []string, _ string) (names []s
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// upload checks every path before it sends any, so that a typing error changes nothing.
-func (a *app) upload(ctx context.Context, env *config.Env, target *config.Load, paths []string) ([]load.Object, error) {
-	const largestPut = 5 << 30
-	objects := make([]load.Object, len(paths))
-	for i, path := range paths {
-		objects[i].Key = target.Prefix + strings.ToValidUTF8(filepath.Base(path), "\uFFFD")
-		switch info, err := os.Stat(path); {
-		case err != nil:
-			return nil, err
-		case info.IsDir():
-			return nil, fmt.Errorf("%s is a folder: name its files, as in %s", path, filepath.Join(path, "*"))
-		case info.Size() > largestPut:
-			return nil, fmt.Errorf("%s is over 5 GiB: split it, or upload it with `aws s3 cp` to s3://%s/%s", path, env.BucketOf(target), target.Prefix)
-		case !target.Takes(objects[i].Key):
-			return nil, fmt.Errorf("%s matches an exclude pattern of the load %s", path, target.Name)
-		}
-	}
+func (a *app) upload(ctx context.Context, plan *uploadPlan) ([]load.Object, error) {
 	credentials, err := a.aws(ctx)
 	if err != nil {
 		return nil, err
 	}
-	landing := store.New(credentials, env.BucketOf(target))
+	landing := store.New(credentials, plan.bucket)
+	objects := make([]load.Object, len(plan.keys))
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(8)
-	for i, path := range paths {
+	for i, key := range plan.keys {
+		objects[i].Key = key
 		uploads.Go(func() error {
-			if err := putFile(ctx, landing, path, &objects[i]); err != nil {
-				return fmt.Errorf("upload %s: %w", path, err)
+			if err := putFile(ctx, landing, plan.paths[key], &objects[i]); err != nil {
+				return fmt.Errorf("upload %s: %w", plan.paths[key], err)
 			}
 			return nil
 		})

@@ -73,5 +73,5 @@ func (a *app) explainLoaded(result load.Result) {
 }
 
 func (a *app) warnQuarantined(load string, count int64) {
-	a.warn("%d in quarantine: see `firn quarantine %[2]s`, mend the cause, then run `firn replay %[2]s`", count, load)
+	a.warn("%d in quarantine: see `firn quarantine %s`, mend the cause, then run `firn replay %s`", count, load, load)
 }

@@ -103,7 +103,8 @@ Exit status: 0 all is well, 1 it ran and found something, 2 it could not do all 
 	group("Ask the archive", a.impactCommand(), a.lineageCommand(), a.auditCommand())
 	group("Load", a.loadCommand(), a.sendCommand(), a.sweepCommand(), a.quarantineCommand(), a.replayCommand(), a.retypeCommand())
 	group("Check", a.checkCommand(), a.backtestCommand(), a.dmfCommand())
-	group("Operate", a.setupCommand(), a.doctorCommand(), a.statusCommand(), a.reportCommand(), a.pauseCommand(), a.resumeCommand())
+	group("Operate", a.setupCommand(), a.doctorCommand(), a.statusCommand(), a.reportCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.tickCommand())
 	return root
 }
 

@@ -24,7 +24,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-			env.Setenv(sandbox.StatementLogVariable, os.Getenv(sandbox.StatementLogVariable))
+			env.Setenv(sandbox.TraceVariable, os.Getenv(sandbox.TraceVariable))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},

@@ -74,6 +74,10 @@ func Open(ctx context.Context, env *config.Env, options Options) (_ *Sandbox, er
 			err = errors.Join(err, s.Close())
 		}
 	}()
+	addToTrace, err := s.startTrace()
+	if err != nil {
+		return nil, err
+	}
 	var database, objects string
 	if options.Dir != "" {
 		release, err := Claim(ctx, options.Dir, options.Waiting)
@@ -93,10 +97,10 @@ func Open(ctx context.Context, env *config.Env, options Options) (_ *Sandbox, er
 	if err != nil {
 		return nil, err
 	}
-	if s.Snowflake, err = wire.Start(ctx, backend); err != nil {
+	if s.Snowflake, err = wire.Start(ctx, backend, addToTrace); err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, s.Snowflake.Close, s.saveStatements)
+	s.closers = append(s.closers, s.Snowflake.Close)
 	return s, s.Configure(ctx, env)
 }
 

@@ -108,10 +108,13 @@ func (s *Server) query(r *http.Request) (map[string]any, error) {
 	if current.err = err; err == nil {
 		encodeResult(result, current.data)
 	}
+	statement.UsedWarehouse = result.UsedWarehouse
+	statement.Failed = err != nil
+	s.finished(statement)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.statements[position].UsedWarehouse, s.statements[position].Failed = result.UsedWarehouse, err != nil
+	s.statements[position] = statement
 	if fault.LoseReply {
 		return nil, errLoseReply
 	}

@@ -34,8 +34,9 @@ type Server struct {
 	Host string
 	Port int
 
-	backend Backend
-	http    *http.Server
+	backend  Backend
+	finished func(Statement)
+	http     *http.Server
 	// closing counts the sessions that are still finishing a statement after logout.
 	closing sync.WaitGroup
 
@@ -56,14 +57,14 @@ type session struct {
 	requests map[string]*request
 }
 
-// Start serves a backend until Close.
-func Start(ctx context.Context, backend Backend) (*Server, error) {
+// Start serves a backend until Close. It calls finished when a statement has run, from many sessions at once.
+func Start(ctx context.Context, backend Backend, finished func(Statement)) (*Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	address, _ := listener.Addr().(*net.TCPAddr)
-	s := &Server{Host: address.IP.String(), Port: address.Port, backend: backend, sessions: map[string]*session{}}
+	s := &Server{Host: address.IP.String(), Port: address.Port, backend: backend, finished: finished, sessions: map[string]*session{}}
 	routes := http.NewServeMux()
 	routes.Handle("POST /session/v1/login-request", endpoint(s.login))
 	routes.Handle("POST /queries/v1/query-request", endpoint(s.query))
