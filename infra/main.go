@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/jsii-runtime-go"
 
+	"firn/infra/stack"
 	"firn/shared/config"
 )
 
@@ -38,9 +39,9 @@ func synth(app awscdk.App) error {
 	}
 	defer os.RemoveAll(work)
 
-	bundler := newBundler(work)
+	bundler := stack.NewBundler(work)
 	for _, env := range envs {
-		if _, err := newStack(app, env, bundler); err != nil {
+		if _, err := stack.New(app, env, bundler); err != nil {
 			return err
 		}
 	}

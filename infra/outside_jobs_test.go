@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"firn/infra/stack"
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
@@ -50,7 +51,7 @@ func TestOutsideBootstrapsDoTheirJobs(t *testing.T) {
 		must(err)
 		return file.Envs[1]
 	}
-	must(compile(dir, runtime.GOARCH, "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"))
+	must(stack.Compile(dir, runtime.GOARCH, "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"))
 	local, err := sandbox.Open(ctx, settings(1, "unknown"), sandbox.Options{Now: time.Now})
 	must(err)
 	defer local.Close()

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"firn/infra/stack"
 	"firn/shared/config"
 )
 
@@ -54,12 +55,12 @@ func TestOutsideDist(t *testing.T) {
 	tryAsANewUser(t, filepath.Join(dist, release, "firn"))
 
 	deployed := t.TempDir()
-	bundler := newBundler(deployed)
-	if err := bundler.compile(); err != nil {
+	err := stack.Compile(deployed, "arm64", "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader")
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range config.Functions() {
-		want, err := os.ReadFile(filepath.Join(deployed, "bin", string(f)))
+		want, err := os.ReadFile(filepath.Join(deployed, string(f)))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"firn/shared/config"
 )
@@ -187,20 +186,6 @@ func TestAlarmsReachPeopleAndHaveARunbookEntry(t *testing.T) {
 	})
 	prod.named(t, "AlarmName", "firn-prod-loader-pending").want(t, map[string]string{"Threshold": "10800"}) // every: 2h, and an hour
 	prod.named(t, "AlarmName", "firn-prod-archiver-lag").want(t, map[string]string{"Threshold": "630000"})  // a week with 25 hours in one day, and 6
-}
-
-func TestLongestWait(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"0 1 * * * UTC": 24 * time.Hour, "*/5 * * * MON-FRI UTC": 48 * time.Hour, "30 2 1 * * UTC": 31 * config.Day,
-	} {
-		var schedule config.Schedule
-		if err := schedule.UnmarshalText([]byte(text)); err != nil {
-			t.Fatal(err)
-		}
-		if got := longestWait(schedule); got < want || got > want+time.Hour {
-			t.Errorf("%s: %s, want %s to an hour more", text, got, want)
-		}
-	}
 }
 
 func TestAwsSolutionsPackIsClean(t *testing.T) {

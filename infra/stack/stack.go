@@ -1,4 +1,5 @@
-package main
+// Package stack is the CloudFormation stack of one environment, with a construct for each function.
+package stack
 
 import (
 	"strings"
@@ -25,7 +26,8 @@ type stack struct {
 	state awss3.Bucket
 }
 
-func newStack(scope constructs.Construct, env *config.Env, bundler *bundler) (*stack, error) {
+// New adds an environment's stack to an app.
+func New(scope constructs.Construct, env *config.Env, bundler *Bundler) (awscdk.Stack, error) {
 	tags := map[string]*string{"firn:env": &env.Name}
 	for name, value := range env.AWS.Tags {
 		tags[name] = &value
@@ -58,7 +60,7 @@ func newStack(scope constructs.Construct, env *config.Env, bundler *bundler) (*s
 	s.newWatch([]*function{s.newArchiver(), s.newChecker(), s.newLoader()})
 	s.output("LandingBucket", env.LandingBucket())
 	s.output("AlertTopic", env.TopicARN())
-	return s, nil
+	return s.Stack, nil
 }
 
 func (s *stack) output(name, value string) {

@@ -1,4 +1,4 @@
-package main
+package stack
 
 import (
 	"fmt"
@@ -10,25 +10,26 @@ import (
 	"firn/shared/config"
 )
 
-// bundler lays out each function's package: bootstrap, and its settings beside it.
-type bundler struct {
+// Bundler lays out each function's package: bootstrap, and its settings beside it.
+type Bundler struct {
 	dir     string
 	compile func() error
 }
 
-func newBundler(dir string) *bundler {
-	return &bundler{dir: dir, compile: sync.OnceValue(func() error {
+// NewBundler works in a folder, which must last until the app is synthesized.
+func NewBundler(dir string) *Bundler {
+	return &Bundler{dir: dir, compile: sync.OnceValue(func() error {
 		packages := make([]string, 0, len(config.Functions()))
 		for _, f := range config.Functions() {
 			packages = append(packages, "firn/functions/"+string(f))
 		}
-		return compile(filepath.Join(dir, "bin"), "arm64", packages...)
+		return Compile(filepath.Join(dir, "bin"), "arm64", packages...)
 	})}
 }
 
 // bundle returns the package's folder. Commands that deploy nothing, such as
 // `cdk destroy`, do without the binary.
-func (b *bundler) bundle(env *config.Env, f config.Function, withBinary bool) (string, error) {
+func (b *Bundler) bundle(env *config.Env, f config.Function, withBinary bool) (string, error) {
 	folder := filepath.Join(b.dir, env.FunctionName(f))
 	settings, err := env.Deployed()
 	if err != nil {
@@ -59,9 +60,9 @@ func (b *bundler) bundle(env *config.Env, f config.Function, withBinary bool) (s
 	return folder, nil
 }
 
-// compile gives the same bytes for the same source, so a deploy that changes no
-// code uploads none.
-func compile(dir, architecture string, packages ...string) error {
+// Compile builds programs for Lambda. It gives the same bytes for the same source,
+// so a deploy that changes no code uploads none.
+func Compile(dir, architecture string, packages ...string) error {
 	build := exec.Command("go", append([]string{
 		"build", "-trimpath", "-buildvcs=false", "-tags=lambda.norpc,minicore_disabled", "-ldflags=-s -w -buildid=",
 		"-o", dir + string(filepath.Separator),

@@ -1,4 +1,4 @@
-package main
+package stack
 
 import (
 	"fmt"
@@ -70,7 +70,7 @@ func (s *stack) commonAlarms(f *function) []alarm {
 		period:  job.Tick, periods: 3,
 	}, {
 		name:    "paused",
-		meaning: fmt.Sprintf("The %s has been paused for over a day. Run `firn resume %[1]s` when it may go on.", f.name),
+		meaning: fmt.Sprintf("The %s has been paused for over a day. Run `firn resume %s` when it may go on.", f.name, f.name),
 		metric:  s.ownMetric(f, job.MetricPaused, "Maximum"),
 		above:   config.Day.Seconds(), period: 3 * job.Tick, periods: 1,
 	}}
