@@ -1,10 +1,14 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -72,5 +76,35 @@ func TestEachRoleReadsOnlyTheFoldersThatItOpens(t *testing.T) {
 		if diff := cmp.Diff(want, granted(role)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", role, diff)
 		}
+	}
+}
+
+func TestManyFoldersStayScopedOrAreRefused(t *testing.T) {
+	synthLoads := func(count int) (string, error) {
+		settings := "environments: {big: {aws: {account: '123456789012', region: us-east-1}, snowflake: {account: myorg-main}}}\nloads:\n"
+		for i := range count {
+			settings += fmt.Sprintf("  - {name: load%d, bucket: acme-lake, prefix: teams/analytics/exports/daily/%d, mode: direct}\n", i, i)
+		}
+		dir := t.TempDir()
+		path := filepath.Join(dir, "firn.yaml")
+		if err := os.WriteFile(path, []byte(settings), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := synth(awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, Context: &map[string]any{
+			"config": path, "aws:cdk:bundling-stacks": []string{},
+		}}))
+		if err != nil {
+			return "", err
+		}
+		template, err := os.ReadFile(filepath.Join(dir, "firn-big.template.json"))
+		return string(template), err
+	}
+	template, err := synthLoads(70) // their folders take 4,000 characters
+	if err != nil || strings.Contains(template, "acme-lake/*") || !strings.Contains(template, "acme-lake/teams/analytics/exports/daily/69/*") {
+		t.Errorf("the roles are not scoped to the loads' folders: %v", err)
+	}
+	_, err = synthLoads(120)
+	if err == nil || !strings.Contains(err.Error(), "the role firn-big-snowflake names each load's folder") {
+		t.Errorf("a policy that IAM would refuse gave %v", err)
 	}
 }

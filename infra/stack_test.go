@@ -22,7 +22,7 @@ func TestFunctionsTickEveryFiveMinutes(t *testing.T) {
 	for _, function := range dev.all(t, "Lambda::Function", 3) { // and so no custom resource
 		function.at("Properties").want(t, map[string]string{
 			"Runtime": "provided.al2023", "Architectures": `["arm64"]`, "Handler": "bootstrap", "Timeout": "900",
-			"Environment.Variables": `{"FIRN_ENV":"dev"}`, "VpcConfig": "null",
+			"Environment.Variables": `{"FIRN_ENV":"dev"}`, "VpcConfig": "null", "EphemeralStorage.Size": "512",
 		})
 		schedule := dev.named(t, "Name", function.at("Properties.FunctionName").String())
 		schedule.want(t, map[string]string{"ScheduleExpression": "cron(0/5 * * * ? *)", "Target.Input": `{"action":"tick"}`})

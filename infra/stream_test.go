@@ -40,6 +40,16 @@ func TestAStreamHasItsQueue(t *testing.T) {
 	}
 }
 
+func TestQueuesThatHoldEventsOutliveTheStack(t *testing.T) {
+	for _, queue := range templateOf(t, "prod").all(t, "SQS::Queue", 4) {
+		policy := "Delete" // a notification's file is still in its bucket
+		if strings.Contains(queue.at("Properties.QueueName").String(), "events") {
+			policy = "Retain"
+		}
+		queue.want(t, map[string]string{"DeletionPolicy": policy, "UpdateReplacePolicy": policy})
+	}
+}
+
 func TestAStageOnGoogleTradesTheFolderForTheKey(t *testing.T) {
 	for name, want := range map[string]bool{"loader": true, "archiver": false} {
 		role := templateOf(t, "prod").named(t, "RoleName", "firn-prod-"+name).String()

@@ -18,18 +18,14 @@ func sourcesOf(env *config.Env, chosen func(config.Load) bool) sources {
 		if !chosen(load) {
 			continue
 		}
-		buckets[env.ARN("s3", env.BucketOf(&load))], s.folders = true, append(s.folders, Folder(env, load))
+		buckets[env.ARN("s3", env.BucketOf(&load))] = true
+		s.folders = append(s.folders, Folder(env, load))
 		if load.KMSKey != "" {
 			keys[load.KMSKey] = true
 		}
 	}
-	s.buckets, s.keys = slices.Sorted(maps.Keys(buckets)), slices.Sorted(maps.Keys(keys))
-	if len(strings.Join(s.folders, "")) > 3000 { // a role's policies hold 10,240 characters
-		s.folders = nil
-		for _, bucket := range s.buckets {
-			s.folders = append(s.folders, bucket+"/*")
-		}
-	}
+	s.buckets = slices.Sorted(maps.Keys(buckets))
+	s.keys = slices.Sorted(maps.Keys(keys))
 	return s
 }
 

@@ -27,7 +27,7 @@ type function struct {
 }
 
 type functionProps struct {
-	memoryMB, diskMB int
+	memoryMB int
 	// polling is what Lambda itself does in the function's name.
 	polling []policy.Statement
 }
@@ -43,7 +43,7 @@ func (s *stack) newFunction(name config.Function, props functionProps) *function
 		logs.SetKmsKeyId(s.key.KeyArn())
 	}
 	statements := slices.Concat(policy.Function(env, name), props.polling, runtimeStatements(env, name))
-	role := newRole(f.Construct, "Role", fullName, awsiam.NewServicePrincipal(new("lambda.amazonaws.com"), nil), statements)
+	role := s.newRole(f.Construct, "Role", fullName, awsiam.NewServicePrincipal(new("lambda.amazonaws.com"), nil), statements)
 	excuseWildcards(role, statements)
 
 	f.lambda = awslambda.NewFunction(f.Construct, new("Function"), &awslambda.FunctionProps{
@@ -52,7 +52,8 @@ func (s *stack) newFunction(name config.Function, props functionProps) *function
 		Code: awslambda.Code_FromAsset(new(s.packages[name]), nil), Handler: new("bootstrap"),
 		Environment: &map[string]*string{config.EnvVariable: &env.Name},
 		Timeout:     seconds(job.Timeout), MemorySize: new(float64(props.memoryMB)),
-		EphemeralStorageSize: awscdk.Size_Mebibytes(new(float64(max(props.diskMB, 512)))),
+		// The least there is, and free. No function writes to disk.
+		EphemeralStorageSize: awscdk.Size_Mebibytes(new(512.0)),
 		// The next tick is the retry.
 		RetryAttempts: new(0.0), MaxEventAge: seconds(job.Tick),
 	})
@@ -108,7 +109,7 @@ func excuseWildcards(role awsiam.Role, statements []policy.Statement) {
 // that jobs which are due together wake the warehouse together.
 func (s *stack) newTick(f *function) {
 	name := s.env.FunctionName(f.name)
-	role := newRole(f.Construct, "TickRole", name+"-tick", s.service("scheduler"), []policy.Statement{
+	role := s.newRole(f.Construct, "TickRole", name+"-tick", s.service("scheduler"), []policy.Statement{
 		{Actions: []string{"lambda:InvokeFunction"}, Resources: []string{s.env.ARN("lambda", "function:"+name)}},
 	})
 	awsscheduler.NewCfnSchedule(f.Construct, new("Tick"), &awsscheduler.CfnScheduleProps{

@@ -28,8 +28,8 @@ func (s *stack) newLoader() *function {
 		polled = append(polled, env.ARN("sqs", env.StreamQueue(stream)))
 	}
 	f := s.newFunction(config.Loader, functionProps{
-		memoryMB: env.AWS.LoaderMemory, diskMB: 4096,
-		polling: []policy.Statement{{Actions: []string{"sqs:ReceiveMessage", "sqs:DeleteMessage"}, Resources: polled}},
+		memoryMB: env.AWS.LoaderMemory,
+		polling:  []policy.Statement{{Actions: []string{"sqs:ReceiveMessage", "sqs:DeleteMessage"}, Resources: polled}},
 	})
 	drops := s.newPolledQueue(f, "Drops", env.Queue(), s.newDeadLetterQueue(f, "DeadDrops", env.DeadLetterQueue()), batchWindow)
 	s.announce(s.newLandingBucket(f.Construct), drops)
@@ -83,12 +83,14 @@ func (s *stack) newStageReader(f *function) {
 	conditions := map[string]any{"StringEquals": map[string]any{"sts:ExternalId": env.ExternalID()}}
 	trusted := env.Snowflake.IAMUser
 	if trusted == "" {
-		trusted, conditions["Null"] = env.ARN("iam", "root"), map[string]any{"sts:ExternalId": "true"}
+		trusted = env.ARN("iam", "root")
+		conditions["Null"] = map[string]any{"sts:ExternalId": "true"}
 		if env.ReadsS3() {
 			awscdk.Annotations_Of(s.Stack).AddWarningV2(new("firn:iam-user"),
 				new("snowflake.iam_user is not set, so Snowflake cannot read the stage and nothing will load: run `firn setup --env "+env.Name+" --apply` first"), nil)
 		}
 	}
 	statements := policy.StageReader(env)
-	excuseWildcards(newRole(f.Construct, "StageReader", env.StageReader(), awsiam.NewArnPrincipal(&trusted).WithConditions(&conditions), statements), statements)
+	principal := awsiam.NewArnPrincipal(&trusted).WithConditions(&conditions)
+	excuseWildcards(s.newRole(f.Construct, "StageReader", env.StageReader(), principal, statements), statements)
 }

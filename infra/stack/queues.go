@@ -3,6 +3,7 @@ package stack
 import (
 	"time"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
@@ -43,13 +44,15 @@ func (s *stack) newPolledQueue(f *function, id, name string, dead awssqs.Queue, 
 	return queue
 }
 
-// newStreams gives each load in stream mode its queue.
+// newStreams gives each load in stream mode its queue. A message is the only copy of its events, so the queues stay
+// when their stream is renamed or removed. Their policies go, so a writer in another account is refused rather than ignored.
 func (s *stack) newStreams(f *function) {
 	env := s.env
 	if len(env.Streams()) == 0 {
 		return
 	}
 	dead := s.newDeadLetterQueue(f, "DeadEvents", env.DeadEventQueue())
+	dead.ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN)
 	f.alarms = append(f.alarms, alarm{
 		name:    "dead-events",
 		meaning: "The loader could not take note of some streamed events. Move them back from " + env.DeadEventQueue() + " within a week, and never purge it.",
@@ -59,6 +62,7 @@ func (s *stack) newStreams(f *function) {
 	for _, stream := range env.Streams() {
 		name := env.StreamQueue(stream)
 		queue := s.newPolledQueue(f, "Events-"+stream.Name, name, dead, streamWindow)
+		queue.ApplyRemovalPolicy(awscdk.RemovalPolicy_RETAIN)
 		if len(stream.Writers) > 0 {
 			statement := awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 				Actions: jsii.Strings("sqs:SendMessage", "sqs:GetQueueUrl"), Resources: &[]*string{queue.QueueArn()},

@@ -2,6 +2,7 @@
 package stack
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -10,9 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/constructs-go/constructs/v10"
-	"github.com/aws/jsii-runtime-go"
 
-	"firn/infra/policy"
 	"firn/shared/config"
 )
 
@@ -24,6 +23,8 @@ type stack struct {
 	// key is nil unless the user gives one.
 	key   awskms.IKey
 	state awss3.Bucket
+	// refusals holds the reasons why the stack could not be deployed.
+	refusals []error
 }
 
 // New adds an environment's stack to an app.
@@ -60,27 +61,11 @@ func New(scope constructs.Construct, env *config.Env, bundler *Bundler) (awscdk.
 	s.newWatch([]*function{s.newArchiver(), s.newChecker(), s.newLoader()})
 	s.output("LandingBucket", env.LandingBucket())
 	s.output("AlertTopic", env.TopicARN())
-	return s.Stack, nil
+	return s.Stack, errors.Join(s.refusals...)
 }
 
 func (s *stack) output(name, value string) {
 	awscdk.NewCfnOutput(s.Stack, &name, &awscdk.CfnOutputProps{Value: &value})
-}
-
-// newRole makes a role with one inline policy, so that nothing can use the role
-// before its policy is in place.
-func newRole(scope constructs.Construct, id, name string, trusted awsiam.IPrincipal, statements []policy.Statement) awsiam.Role {
-	document := awsiam.NewPolicyDocument(nil)
-	for _, statement := range statements {
-		props := &awsiam.PolicyStatementProps{Actions: jsii.Strings(statement.Actions...), Resources: jsii.Strings(statement.Resources...)}
-		if statement.Conditions != nil {
-			props.Conditions = &statement.Conditions
-		}
-		document.AddStatements(awsiam.NewPolicyStatement(props))
-	}
-	return awsiam.NewRole(scope, &id, &awsiam.RoleProps{
-		RoleName: &name, AssumedBy: trusted, InlinePolicies: &map[string]awsiam.PolicyDocument{"firn": document},
-	})
 }
 
 // service is an AWS service that acts for this account, and for no other.

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
@@ -198,4 +200,20 @@ func TestAPersonReadsWithOneRole(t *testing.T) {
 	d.firn(0, []string{"sql", "SELECT CURRENT_ROLE()"}, "FIRN_AUDITOR")
 	d.signInWith("ACCOUNTADMIN")
 	d.firn(2, erase, "secondary roles could not be switched off")
+}
+
+func TestDoctorFindsTheQueueOfAFormerStream(t *testing.T) {
+	d := newDeployment(t)
+	d.wired = true
+	queue := d.Env.Resource("events-old")
+	if err := d.Cloud.AddQueues(t.Context(), []string{queue}); err != nil {
+		t.Fatal(err)
+	}
+	d.firn(0, []string{"doctor"}, "warn: stack: queue "+queue, "aws sqs delete-queue")
+
+	event := &sqs.SendMessageInput{QueueUrl: new(d.Cloud.QueueURL(queue)), MessageBody: new(`{"id": 1}`)}
+	if _, err := sqs.NewFromConfig(d.Cloud.Config("producer")).SendMessage(t.Context(), event); err != nil {
+		t.Fatal(err)
+	}
+	d.firn(1, []string{"doctor"}, "fail: stack: queue "+queue, "nothing reads its messages (1)")
 }

@@ -34,6 +34,7 @@ func Wiring(ctx context.Context, env *config.Env, cloud aws.Config) (findings []
 		queue := env.StreamQueue(stream)
 		findings = append(findings, job.Tried(queue+" to loader", poller(ctx, env, cloud, queue), "enable the loader's trigger, or run `%s`", restore))
 	}
+	findings = append(findings, retainedQueues(ctx, env, cloud)...)
 	return append(findings,
 		job.Tried("landing bucket to queue", notification(ctx, env, cloud), "%s", restore),
 		job.Tried("queue to loader", poller(ctx, env, cloud, env.Queue()), "enable the loader's trigger, or run `%s`", restore),
