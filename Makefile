@@ -20,7 +20,7 @@ build:
 install:
 	go install $(BUILDFLAGS) ./scripts/firn
 
-# The command is for this platform, as it links DuckDB. The functions are built as infra/bundle.go builds them.
+# The command is for this platform, as it links DuckDB. The functions are built as infra/stack/bundle.go builds them.
 dist: build
 	rm -rf "$(DIST)/$(RELEASE)"
 	mkdir -p "$(DIST)/$(RELEASE)/functions" "$(DIST)/$(RELEASE)/events"

@@ -20,6 +20,7 @@ import (
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
+	"firn/shared/store"
 )
 
 // deployment is a sandbox that the command takes for the environment prod. In
@@ -216,4 +217,11 @@ func TestDoctorFindsTheQueueOfAFormerStream(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.firn(1, []string{"doctor"}, "fail: stack: queue "+queue, "nothing reads its messages (1)")
+
+	note := json.RawMessage(`{"version": 1, "files": [{"key": "sqs:old/1", "version": "1", "size": 2, "body": "{}"}]}`)
+	state := store.New(d.Cloud.Config("person"), d.Env.StateBucket())
+	if err := state.Write(t.Context(), "loads/old/pending/20260302T120000AAAA.json", note); err != nil {
+		t.Fatal(err)
+	}
+	d.firn(1, []string{"doctor"}, "fail: stack: pending events of the former stream old", "holds messages (1)")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -12,7 +13,11 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
+	"firn/shared/load"
+	"firn/shared/store"
 )
+
+const bringBack = "bring the stream back to load them: see docs/stream.md#renaming-or-removing-a-stream"
 
 // retainedQueues finds the queues of streams that have left the configuration. They outlive
 // the stack so that their events survive, but nothing reads them and no alarm watches them.
@@ -29,6 +34,7 @@ func retainedQueues(ctx context.Context, env *config.Env, cloud aws.Config) (fin
 		for _, url := range listed.QueueUrls {
 			if !slices.Contains(env.Queues(), path.Base(url)) {
 				findings = append(findings, retainedQueue(ctx, client, url))
+				findings = append(findings, strandedEvents(ctx, env, cloud, path.Base(url))...)
 			}
 		}
 	}
@@ -45,11 +51,28 @@ func retainedQueue(ctx context.Context, client *sqs.Client, url string) job.Find
 		return job.Tried(link, err, "ask for sqs:GetQueueAttributes")
 	}
 	if count := queue.Attributes[string(waiting)]; count != "0" {
-		return job.Tried(link, fmt.Errorf("nothing reads its messages (%s), and SQS will drop them as they expire", count),
-			"load them, as docs/stream.md describes under \"Renaming or removing a stream\"")
+		return job.Tried(link, fmt.Errorf("nothing reads its messages (%s), and SQS will drop them as they expire", count), bringBack)
 	}
 	return job.Finding{
 		Link: link, Status: job.LinkWarn, Detail: "it shows no message, and nothing reads it",
 		Fix: "once no producer sends to it: aws sqs delete-queue --queue-url " + url,
+	}
+}
+
+// strandedEvents finds the events that the loader took from a former stream's queue and had not yet loaded.
+func strandedEvents(ctx context.Context, env *config.Env, cloud aws.Config, queue string) []job.Finding {
+	name, isStream := strings.CutPrefix(queue, env.StreamQueue(&config.Load{}))
+	if !isStream || slices.ContainsFunc(env.Loads, func(l config.Load) bool { return l.Name == name }) {
+		return nil // a load that only changed its mode goes on with them
+	}
+	link := "pending events of the former stream " + name
+	count, _, err := load.Pending(ctx, store.New(cloud, env.StateBucket()), &config.Load{Name: name})
+	switch {
+	case err != nil:
+		return []job.Finding{job.Tried(link, err, "ask for the rights that `firn status` needs")}
+	case count > 0:
+		return []job.Finding{job.Tried(link, fmt.Errorf("the state bucket holds messages (%d) that no load takes", count), bringBack)}
+	default:
+		return nil
 	}
 }
