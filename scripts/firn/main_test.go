@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -16,33 +18,40 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"firn": main})
 }
 
-// TestScripts runs testdata/*.txtar. There, "status N command…" is exec with an
-// exact exit status.
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
+	testscript.Run(t, scriptParams("testdata"))
+}
+
+// scriptParams runs a folder's txtar files. In them $TESTDATA is that folder, and
+// "status N command…" is exec with an exact exit status.
+func scriptParams(dir string) testscript.Params {
+	return testscript.Params{
+		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 			env.Setenv(sandbox.TraceVariable, os.Getenv(sandbox.TraceVariable))
-			return nil
+			testdata, err := filepath.Abs(dir)
+			env.Setenv("TESTDATA", testdata)
+			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
-	})
+	}
 }
 
 func expectStatus(script *testscript.TestScript, _ bool, args []string) {
-	status := 0
-	if err := script.Exec(args[1], args[2:]...); err != nil {
-		exit, ok := err.(*exec.ExitError) //nolint:errorlint // Exec returns it bare
-		if !ok {
-			script.Fatalf("%v", err)
-		}
-		status = exit.ExitCode()
-	}
-	if strconv.Itoa(status) != args[0] {
+	if status := exitStatus(script, args[1], args[2:]...); strconv.Itoa(status) != args[0] {
 		script.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+func exitStatus(script *testscript.TestScript, command string, args ...string) int {
+	err := script.Exec(command, args...)
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+		return exit.ExitCode()
+	}
+	script.Check(err)
+	return 0
 }
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
