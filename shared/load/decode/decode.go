@@ -70,6 +70,14 @@ func (r *Record) Wrapped() bool { return r.wrapped }
 // DecimalComma reports whether the record is from a CSV file that was seen to write 12,5 for 12.5.
 func (r *Record) DecimalComma() bool { return r.header != nil && r.header.DecimalComma }
 
+// HeaderBytes is the size of the record's CSV header as its file wrote it, or 0 for JSON.
+func (r *Record) HeaderBytes() int {
+	if r.header == nil {
+		return 0
+	}
+	return len(r.header.raw)
+}
+
 // Reader cuts a file into records.
 type Reader struct {
 	in    *window

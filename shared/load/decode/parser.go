@@ -5,32 +5,15 @@ import (
 	"fmt"
 	"strconv"
 	"unicode/utf8"
+
+	"firn/shared/column"
 )
 
-// Kind is what a record says about a value's type.
-type Kind uint8
-
-// A null, an empty object and an empty unquoted cell give no field at all.
-const (
-	String   Kind = iota // Text is the string itself
-	Integer              // Text is the number as it was written
-	Fraction             // likewise; it has a point or an exponent
-	Boolean              // Text is true or false
-	Nested               // Text is the JSON of an array, or of an object that is kept whole
-	Unsound              // likewise, but it has a repeated key, half a surrogate pair, or a number that VARIANT would round
-	Broken               // Text is the JSON of a string with half a surrogate pair, which UTF-8 cannot hold
-	Cell                 // Text is a CSV value, whose type is for the caller to tell
-)
-
-// IsJSON reports whether Text is the JSON of an array or object.
-func (k Kind) IsJSON() bool { return k == Nested || k == Unsound }
-
-// Field is one value of a record.
+// Field is one value of a record. A null, an empty object and an empty unquoted cell give no field.
 type Field struct {
+	column.Value
 	Path  *Path
-	Text  []byte
-	Kind  Kind
-	Plain bool // it is a String that is known to hold no double quote
+	Plain bool // the text is known to hold no double quote
 }
 
 // Treatment is what becomes of the values at a path.
@@ -51,7 +34,7 @@ type Path struct {
 
 	treatment   Treatment
 	cost        int
-	spelling    spelling
+	key         keyText
 	children    map[string]*Path
 	first, next *Path // the child and the sibling that came next last time, and probably will again
 }
@@ -81,7 +64,7 @@ type Parser struct {
 	budget int // the cost that this record may still incur
 
 	header  *header
-	columns []*Path // header's
+	columns []*Path // the paths of the header's names
 
 	text    []byte
 	fields  []Field
@@ -101,8 +84,10 @@ func (p *Parser) Parse(rec *Record) ([]Field, error) {
 	if p.known > maxKnownPaths || cap(p.scratch) > maxKnownPaths {
 		*p = *NewParser(p.treat)
 	}
-	p.text, p.fields, p.scratch, p.keys = rec.Data, p.fields[:0], p.scratch[:0], p.keys[:0]
-	p.budget, p.err = maxRecordPaths, nil
+	p.text = rec.Data
+	p.fields, p.scratch, p.keys = p.fields[:0], p.scratch[:0], p.keys[:0]
+	p.budget = maxRecordPaths
+	p.err = nil
 	switch {
 	case rec.cut:
 		p.err = errTooLong
@@ -138,7 +123,7 @@ func (p *Parser) child(parent *Path, key []byte) *Path {
 }
 
 // add fills the field in place: appending a literal would write it twice, and stall the processor.
-func (p *Parser) add(path *Path, text []byte, kind Kind, plain bool) {
+func (p *Parser) add(path *Path, text []byte, kind column.Kind, plain bool) {
 	n := len(p.fields)
 	if n == cap(p.fields) {
 		p.fields = append(p.fields, Field{})
@@ -154,7 +139,8 @@ func (p *Parser) row(h *header) {
 		return
 	}
 	if h != p.header {
-		p.header, p.columns = h, p.columns[:0]
+		p.header = h
+		p.columns = p.columns[:0]
 		for i, name := range h.Names {
 			if name == "" {
 				name = "column_" + strconv.Itoa(i+1)
@@ -164,11 +150,12 @@ func (p *Parser) row(h *header) {
 	}
 	count, surplus := 0, false
 	ok := h.row(p.text, func(c cell) {
-		switch count++; {
+		count++
+		switch {
 		case count > len(p.columns):
 			surplus = surplus || len(c.text) > 0
 		case (c.quoted || len(c.text) > 0) && p.columns[count-1].treatment != Drop:
-			p.add(p.columns[count-1], c.value(), Cell, false)
+			p.add(p.columns[count-1], c.value(), column.Cell, false)
 		}
 	})
 	switch {

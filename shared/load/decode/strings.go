@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"firn/shared/column"
 )
 
 // plainEnd returns the position of the first quote, backslash or control character from i on, or len(text).
@@ -32,18 +34,18 @@ func plainWords(text []byte, i int) int {
 }
 
 // string reads the string at start. Its kind is String, or Broken.
-func (p *Parser) string(start int) (value []byte, kind Kind, end int) {
+func (p *Parser) string(start int) (value []byte, kind column.Kind, end int) {
 	text, mark := p.text, len(p.scratch)
 	for i := start + 1; ; {
 		stop := plainEnd(text, i)
 		switch c := at(text, stop); {
 		case c == '"' && i == start+1:
-			return text[i:stop], String, stop + 1
-		case c == '"' && kind == Broken:
-			return text[start : stop+1], Broken, stop + 1
+			return text[i:stop], column.String, stop + 1
+		case c == '"' && kind == column.Broken:
+			return text[start : stop+1], column.Broken, stop + 1
 		case c == '"':
 			p.scratch = append(p.scratch, text[i:stop]...)
-			return p.scratch[mark:], String, stop + 1
+			return p.scratch[mark:], column.String, stop + 1
 		case c != '\\' && stop < len(text):
 			return nil, kind, p.fail(fmt.Errorf("invalid JSON: a string is not closed, or holds a raw control character, at byte %d of the record", stop+1))
 		}
@@ -52,7 +54,7 @@ func (p *Parser) string(start int) (value []byte, kind Kind, end int) {
 			return nil, kind, p.expected(`an escape such as \\ or \n`, stop)
 		}
 		if utf16.IsSurrogate(r) {
-			kind = Broken
+			kind = column.Broken
 		}
 		p.scratch = utf8.AppendRune(append(p.scratch, text[i:stop]...), r)
 		i = stop + size

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
+
+	"firn/shared/column"
 )
 
 // The methods here take a position in p.text and return the one after what they read, or failed.
@@ -44,13 +45,18 @@ func (p *Parser) object(parent *Path, i int) int {
 	}
 	for guess := &parent.first; ; {
 		path := *guess
-		if i++; path != nil && (path.spelling.isShortAndAt(text, i) || path.spelling.isAt(text, i)) {
-			i += len(path.spelling.text)
-		} else if path, i = p.lookUp(parent, i, guess); i == failed {
+		i++
+		if path != nil && (path.key.isShortAndAt(text, i) || path.key.isAt(text, i)) {
+			i += len(path.key.text)
+		} else {
+			path, i = p.lookUp(parent, i, guess)
+		}
+		if i == failed {
 			return failed
 		}
 		guess = &path.next
-		if p.budget -= path.cost; p.budget < 0 {
+		p.budget -= path.cost
+		if p.budget < 0 {
 			return p.fail(errTooWide)
 		}
 		// The usual values are read here, as a call to member costs as much as they do.
@@ -59,15 +65,15 @@ func (p *Parser) object(parent *Path, i int) int {
 			i = p.member(path, i)
 		case c == '"':
 			if end := plainWords(text, i+1); at(text, end) == '"' {
-				p.add(path, text[i+1:end], String, true)
+				p.add(path, text[i+1:end], column.String, true)
 				i = end + 1
 			} else {
 				i = p.member(path, i)
 			}
 		case isDigit(c):
-			kind, end := numberEnd(text, i)
-			p.add(path, text[i:end], kind, false)
-			i = end
+			number := column.LeadingNumber(text[i:])
+			p.add(path, number.Text, number.Kind, true)
+			i += len(number.Text)
 		case c == '{':
 			i = p.object(path, i)
 		default:
@@ -79,7 +85,8 @@ func (p *Parser) object(parent *Path, i int) int {
 		if i == failed {
 			return failed
 		}
-		switch i = skipSpace(text, i); at(text, i) {
+		i = skipSpace(text, i)
+		switch at(text, i) {
 		case ',':
 		case '}':
 			return i + 1
@@ -98,8 +105,9 @@ func (p *Parser) lookUp(parent *Path, i int, guess **Path) (path *Path, end int)
 	path = p.child(parent, key)
 	end = skipSpace(p.text, end)
 	if written := p.text[i:end]; len(written) <= path.cost {
-		if *guess = path; string(written) != path.spelling.text {
-			path.spelling = spell(written)
+		*guess = path
+		if string(written) != path.key.text {
+			path.key = newKeyText(written)
 		}
 	}
 	return path, end
@@ -114,15 +122,17 @@ func (p *Parser) key(i int) (key []byte, end int) {
 	if end == failed {
 		return nil, failed
 	}
-	p.unsound = p.unsound || kind == Broken
-	if end = skipSpace(p.text, end); at(p.text, end) != ':' {
+	p.unsound = p.unsound || kind == column.Broken
+	end = skipSpace(p.text, end)
+	if at(p.text, end) != ':' {
 		return nil, p.expected("a colon", end)
 	}
 	return key, end + 1
 }
 
 func (p *Parser) member(path *Path, i int) (end int) {
-	text, kind := p.text, Nested
+	text := p.text
+	kind := column.Nested
 	i = skipSpace(text, i)
 	switch c := at(text, i); {
 	case path.treatment == Drop, c == 'n':
@@ -135,13 +145,17 @@ func (p *Parser) member(path *Path, i int) (end int) {
 		return p.object(path, i)
 	case c == '{' || c == '[':
 		p.unsound = false
-		if end = p.value(i, path.Depth); p.unsound {
-			kind = Unsound
+		end = p.value(i, path.Depth)
+		if p.unsound {
+			kind = column.Unsound
 		}
 	case c == 't' || c == 'f':
-		kind, end = Boolean, p.value(i, path.Depth)
+		kind = column.Boolean
+		end = p.value(i, path.Depth)
 	default:
-		kind, end = p.number(i)
+		number, end := p.number(i)
+		p.add(path, number.Text, number.Kind, true)
+		return end
 	}
 	if end != failed {
 		p.add(path, text[i:end], kind, false)
@@ -154,7 +168,7 @@ func (p *Parser) value(i, depth int) int {
 	switch at(p.text, i) {
 	case '"':
 		_, kind, end := p.string(i)
-		p.unsound = p.unsound || kind == Broken
+		p.unsound = p.unsound || kind == column.Broken
 		return end
 	case '[':
 		return p.list(i, depth+1, ']')
@@ -171,8 +185,8 @@ func (p *Parser) value(i, depth int) int {
 	case 'n':
 		return p.word(i, "null")
 	}
-	kind, end := p.number(i)
-	p.unsound = p.unsound || end != failed && !variantHolds(kind, p.text[i:end])
+	number, end := p.number(i)
+	p.unsound = p.unsound || end != failed && !column.VariantHolds(number)
 	return end
 }
 
@@ -180,7 +194,8 @@ func (p *Parser) list(i, depth int, closer byte) int {
 	if depth > MaxDepth {
 		return p.fail(errTooDeep)
 	}
-	if i = skipSpace(p.text, i+1); at(p.text, i) == closer {
+	i = skipSpace(p.text, i+1)
+	if at(p.text, i) == closer {
 		return i + 1
 	}
 	for ; ; i = skipSpace(p.text, i+1) {
@@ -189,15 +204,18 @@ func (p *Parser) list(i, depth int, closer byte) int {
 			if end == failed {
 				return failed
 			}
-			if p.keys = append(p.keys, key); len(p.keys) > maxFields {
+			p.keys = append(p.keys, key)
+			if len(p.keys) > maxFields {
 				return p.fail(errTooWide)
 			}
 			i = skipSpace(p.text, end)
 		}
-		if i = p.value(i, depth); i == failed {
+		i = p.value(i, depth)
+		if i == failed {
 			return failed
 		}
-		switch i = skipSpace(p.text, i); at(p.text, i) {
+		i = skipSpace(p.text, i)
+		switch at(p.text, i) {
 		case ',':
 		case closer:
 			return i + 1
@@ -216,73 +234,16 @@ func (p *Parser) word(i int, word string) int {
 
 var notFinite = regexp.MustCompile(`^-?(NaN|Infinity)`)
 
-func (p *Parser) number(i int) (Kind, int) {
-	kind, n := Number(p.text[min(i, len(p.text)):])
-	if n > 0 {
-		return kind, i + n
+func (p *Parser) number(i int) (column.Value, int) {
+	rest := p.text[min(i, len(p.text)):]
+	number := column.LeadingNumber(rest)
+	switch {
+	case len(number.Text) > 0:
+		return number, i + len(number.Text)
+	case notFinite.Match(rest):
+		return number, p.expected("a value (JSON has no NaN or Infinity; write null)", i)
 	}
-	if notFinite.Match(p.text[min(i, len(p.text)):]) {
-		return kind, p.expected("a value (JSON has no NaN or Infinity; write null)", i)
-	}
-	return kind, p.expected("a value", i)
-}
-
-// Number returns the kind and length of the JSON number that starts text; the length is 0 if none does.
-func Number(text []byte) (kind Kind, n int) {
-	if at(text, 0) == '-' {
-		n = 1
-	}
-	if !isDigit(at(text, n)) {
-		return Integer, 0
-	}
-	return numberEnd(text, n)
-}
-
-// numberEnd reads a number from its first digit.
-func numberEnd(text []byte, i int) (kind Kind, end int) {
-	if kind, end = Integer, i+1; text[i] != '0' {
-		end = digitsEnd(text, end)
-	}
-	if at(text, end) == '.' && isDigit(at(text, end+1)) {
-		kind, end = Fraction, digitsEnd(text, end+2)
-	}
-	if at(text, end)|0x20 == 'e' {
-		i = end + 1
-		if c := at(text, i); c == '+' || c == '-' {
-			i++
-		}
-		if isDigit(at(text, i)) {
-			kind, end = Fraction, digitsEnd(text, i)
-		}
-	}
-	return kind, end
-}
-
-func digitsEnd(text []byte, i int) int {
-	for isDigit(at(text, i)) {
-		i++
-	}
-	return i
-}
-
-func variantHolds(kind Kind, number []byte) bool {
-	if kind == Integer {
-		return len(bytes.TrimPrefix(number, []byte{'-'})) <= 38
-	}
-	return FloatHolds(number)
-}
-
-// FloatHolds reports whether a JSON number has a nearest FLOAT that is neither infinite nor wrongly zero.
-func FloatHolds(number []byte) bool {
-	exponent := 0
-	for exponent < len(number) && number[exponent] <= '9' {
-		exponent++
-	}
-	if exponent == len(number) && exponent < 300 {
-		return true
-	}
-	f, err := strconv.ParseFloat(string(number), 64)
-	return err == nil && (f != 0 || !bytes.ContainsAny(number[:exponent], "123456789"))
+	return number, p.expected("a value", i)
 }
 
 func repeats(keys [][]byte) bool {
@@ -291,13 +252,13 @@ func repeats(keys [][]byte) bool {
 }
 
 // Classify returns Nested or Unsound if text is a JSON array or object, and otherwise String.
-func Classify(text []byte) Kind {
+func Classify(text []byte) column.Kind {
 	p := Parser{text: text}
 	switch c := at(text, 0); {
 	case c != '[' && c != '{', p.value(0, 1) != len(text):
-		return String
+		return column.String
 	case p.unsound:
-		return Unsound
+		return column.Unsound
 	}
-	return Nested
+	return column.Nested
 }

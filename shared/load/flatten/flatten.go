@@ -39,19 +39,19 @@ const (
 // ErrTableRefused, wrapped in an error from [Options.Describe], makes a table's records bad rather than fail the batch.
 var ErrTableRefused = errors.New("the table cannot be loaded")
 
-// Options are a load's settings, and its ways to the outside.
+// Options are a load's settings, and the functions through which a batch reaches tables and its sink.
 type Options struct {
 	Decode decode.Options
 
 	Table     string   // an unqualified name, or a template such as {{.type}}
-	Tables    []string // those that the template has made already
+	Tables    []string // the tables that the template has made already
 	MaxTables int      // counts Tables too
 
 	Naming       column.Naming
 	Key          string                  // the field to de-duplicate on
 	Columns      map[string]sqltext.Type // types for new columns, by field or column name
 	Drop         []string                // fields never to store
-	NoNewColumns bool                    // but for Key and Columns
+	NoNewColumns bool                    // add no columns except those of Key and Columns
 	MaxColumns   int                     // counts existing and reserved columns too
 	Reserved     []string                // the loader's own columns, which no field may take
 
@@ -67,6 +67,7 @@ type Options struct {
 type File struct {
 	Name   string
 	Open   func() (io.ReadCloser, error) // may be called more than once
+	UTF8   bool                          // the file is UTF-8 whatever the load's encoding, as a message from SQS is
 	Replay *decode.Fragment              // in place of Open
 }
 
@@ -125,14 +126,19 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := &findings{described: map[string]description{}, settled: map[[2]string]class{}, hinted: map[[2]string]sqltext.Type{}, failed: map[int]error{}}
+	known := &findings{
+		described: map[string]description{},
+		profiles:  map[columnID]column.Profile{},
+		hinted:    map[columnID]sqltext.Type{},
+		failed:    map[int]error{},
+	}
 	for {
 		opts.Sink.restart()
 		p := newPass(files, rules, known)
 		if err := p.run(ctx); err != nil {
 			return nil, err
 		}
-		if !p.spoiled && p.schema.settle() {
+		if !p.abandoned && p.schema.assignTypes() {
 			batch := p.batch()
 			batch.Parts = parts.names
 			return batch, nil
@@ -143,10 +149,12 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 // findings are what one pass hands to the next.
 type findings struct {
 	described map[string]description
-	settled   map[[2]string]class        // by table and column
-	hinted    map[[2]string]sqltext.Type // likewise
-	failed    map[int]error              // by file
+	profiles  map[columnID]column.Profile
+	hinted    map[columnID]sqltext.Type
+	failed    map[int]error // by file
 }
+
+type columnID struct{ table, name string }
 
 type description struct {
 	columns map[string]sqltext.Type

@@ -19,12 +19,15 @@ const (
 	maxHintTexts = 256 // bounds what a worker remembers
 )
 
-var hintable = []sqltext.Kind{sqltext.Number, sqltext.Float, sqltext.Varchar, sqltext.Boolean, sqltext.Date, sqltext.Time, sqltext.TimestampLTZ, sqltext.TimestampNTZ, sqltext.TimestampTZ, sqltext.Variant, sqltext.Object, sqltext.Array}
+var hintable = []sqltext.Kind{
+	sqltext.Number, sqltext.Float, sqltext.Varchar, sqltext.Boolean, sqltext.Date, sqltext.Time,
+	sqltext.TimestampLTZ, sqltext.TimestampNTZ, sqltext.TimestampTZ, sqltext.Variant, sqltext.Object, sqltext.Array,
+}
 
 // hinted returns the column that a path is a hint for, or nothing.
 func (r *rules) hinted(path string) string {
 	if name := column.PlainName(path); strings.Contains(name, hintMark) {
-		return r.column(strings.ReplaceAll(name, hintMark, ""))
+		return r.columnOf(strings.ReplaceAll(name, hintMark, ""))
 	}
 	return ""
 }
@@ -34,7 +37,8 @@ func (w *worker) setHintsAside(values []decode.Field) []decode.Field {
 	w.hints = w.hints[:0]
 	kept := values[:0]
 	for _, v := range values {
-		if compact(&v); w.fields[v.Path.ID].hintFor == "" {
+		compact(&v)
+		if w.fields[v.Path.ID].hintFor == "" {
 			kept = append(kept, v)
 		} else {
 			w.hints = append(w.hints, v)
@@ -47,7 +51,8 @@ func (w *worker) setHintsAside(values []decode.Field) []decode.Field {
 func (w *worker) followHints(ctx context.Context, t *table, view *view) error {
 	for i := range w.hints {
 		hint := &w.hints[i]
-		f, wanted := w.fields[hint.Path.ID], w.hintedType(hint)
+		f := w.fields[hint.Path.ID]
+		wanted := w.hintedType(hint)
 		if wanted == nil {
 			w.unmapped = append(w.unmapped, misfit{name: f.name, value: hint})
 			continue
@@ -57,7 +62,7 @@ func (w *worker) followHints(ctx context.Context, t *table, view *view) error {
 			continue
 		}
 		for slot, v := range w.slots {
-			if c := view.bySlot[slot]; v != nil && c.open && c.Name == f.hintFor && c.hint.Load() == nil {
+			if c := view.bySlot[slot]; v != nil && c.untyped && c.Name == f.hintFor && c.hint.Load() == nil {
 				if err := await(ctx, w.chunk.turn); err != nil {
 					return err
 				}

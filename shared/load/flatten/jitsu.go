@@ -23,12 +23,13 @@ func jitsuPath(path *decode.Path) string {
 
 // checkOwnColumns refuses a table in which Jitsu gave a field the name of one of the loader's own columns.
 func (r *rules) checkOwnColumns(table string, columns map[string]sqltext.Type) error {
-	if columns[column.Unmapped] == variantType { // the loader has been here
+	if columns[column.Unmapped] == sqltext.TypeOf(sqltext.Variant) { // firn has loaded into it before, so the columns are its own
 		return nil
 	}
 	for _, own := range slices.Sorted(maps.Keys(r.reserved)) {
 		if _, taken := columns[own]; taken {
-			return fmt.Errorf("%w: firn needs the name of the column %s.%s; rename that to %s, and replay", ErrTableRefused, table, own, r.column(own))
+			return fmt.Errorf("%w: firn needs the name of the column %s.%s; rename that to %s, and replay",
+				ErrTableRefused, table, own, r.columnOf(own))
 		}
 	}
 	return nil
@@ -41,16 +42,4 @@ func compact(v *decode.Field) {
 			v.Text = text.Bytes()
 		}
 	}
-}
-
-// appendCutTime stages a timestamp without the digits that its column lacks, and nothing for any other value.
-// Jitsu's columns keep microseconds, and a NULL there would hide the event from every query by time.
-func (s *spelling) appendCutTime(dst []byte, t sqltext.Type, v *decode.Field) []byte {
-	var m moment
-	if t.Kind != sqltext.TimestampNTZ && t.Kind != sqltext.TimestampLTZ && t.Kind != sqltext.TimestampTZ || !m.parse(v.Text, s.dateOrder) {
-		return dst
-	}
-	m.fraction = m.fraction[:min(len(m.fraction), t.Size)]
-	dst, _ = appendTime(dst, t, m.appendTo(nil, true), "")
-	return dst
 }

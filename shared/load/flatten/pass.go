@@ -21,6 +21,7 @@ const (
 type chunk struct {
 	text    []byte
 	records []record
+	size    int // of the records and their headers, since the row of a bad record repeats its CSV header
 	out     block
 
 	turn chan struct{} // closed when all earlier chunks are done
@@ -43,11 +44,11 @@ type pass struct {
 
 	work, ordered, free chan *chunk
 
-	// The reader's.
-	filling *chunk
-	sent    int
-	notes   map[int][]string
-	spoiled bool // a file failed after some of it had gone to the workers
+	// Only the reader uses these.
+	filling   *chunk
+	sent      int
+	notes     map[int][]string
+	abandoned bool // a file failed after some of it had gone to the workers
 }
 
 func newPass(files []File, rules *rules, known *findings) *pass {
@@ -82,7 +83,7 @@ func (p *pass) run(ctx context.Context) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil || p.spoiled {
+	if err := group.Wait(); err != nil || p.abandoned {
 		return err
 	}
 	return p.rules.Sink.flush(ctx)
@@ -96,7 +97,7 @@ func (p *pass) read(ctx context.Context) error {
 			continue
 		}
 		// A small file gets a chunk with room for all of it, so that it can still be taken back.
-		if len(p.filling.text) > chunkBytes/2 || len(p.filling.records) > chunkRecords/2 {
+		if p.filling.size > chunkBytes/2 || len(p.filling.records) > chunkRecords/2 {
 			if err := p.send(ctx); err != nil {
 				return err
 			}
@@ -107,37 +108,55 @@ func (p *pass) read(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if err != nil {
-			p.known.failed[i], p.spoiled = err, p.spoiled || p.sent > sent
+			p.known.failed[i] = err
 			if p.sent == sent {
 				*p.filling = before
+			} else {
+				p.abandoned = true
 			}
 		}
 	}
 	return p.send(ctx)
 }
 
-func (p *pass) readFile(ctx context.Context, i int) (err error) {
-	var reader *decode.Reader
-	if file := p.files[i]; file.Replay != nil {
-		reader, err = decode.Replay(*file.Replay, p.rules.Decode)
-	} else {
-		var body io.ReadCloser
-		if body, err = file.Open(); err != nil {
+func (p *pass) readFile(ctx context.Context, i int) error {
+	file, opts := p.files[i], p.rules.Decode
+	if file.Replay != nil {
+		reader, err := decode.Replay(*file.Replay, opts)
+		if err != nil {
 			return err
 		}
-		defer body.Close()
-		reader, err = decode.NewReader(interruptible{ctx, body}, p.rules.Decode)
+		return p.readRecords(ctx, i, reader)
 	}
-	for err == nil {
-		var rec decode.Record
-		if rec, err = reader.Next(); err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
-			p.notes[i] = reader.Notes()
+	if file.UTF8 {
+		opts.Encoding = ""
+	}
+	body, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	reader, err := decode.NewReader(interruptible{ctx, body}, opts)
+	if err != nil {
+		return err
+	}
+	return p.readRecords(ctx, i, reader)
+}
+
+func (p *pass) readRecords(ctx context.Context, file int, reader *decode.Reader) error {
+	for {
+		rec, err := reader.Next()
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
+			p.notes[file] = reader.Notes()
 			return nil
-		} else if err == nil {
-			err = p.add(ctx, record{rec, i})
+		}
+		if err != nil {
+			return err
+		}
+		if err := p.add(ctx, record{rec, file}); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 // interruptible stops a file that yields no record for a long time, such as gigabytes of blanks.
@@ -155,22 +174,25 @@ func (r interruptible) Read(p []byte) (int, error) {
 }
 
 func (p *pass) add(ctx context.Context, rec record) error {
-	if p.spoiled { // it reads on only to find all the other corrupt files
+	if p.abandoned { // the pass reads on only to find any other corrupt files
 		return nil
 	}
-	if len(p.filling.text)+len(rec.Data) > chunkBytes || len(p.filling.records) == chunkRecords {
+	size := len(rec.Data) + rec.HeaderBytes()
+	if p.filling.size+size > chunkBytes || len(p.filling.records) == chunkRecords {
 		if err := p.send(ctx); err != nil {
 			return err
 		}
 	}
 	c := p.filling
-	if len(rec.Data) > chunkBytes { // lent, not copied, so the reader has to wait
-		c.text, c.records = rec.Data, append(c.records, rec)
+	if len(rec.Data) > chunkBytes { // the worker borrows the reader's buffer, so the reader has to wait
+		c.text = rec.Data
+		c.records = append(c.records, rec)
 		if err := p.send(ctx); err != nil {
 			return err
 		}
 		return await(ctx, c.done)
 	}
+	c.size += size
 	start := len(c.text)
 	c.text = append(c.text, rec.Data...)
 	rec.Data = c.text[start:]
@@ -180,7 +202,7 @@ func (p *pass) add(ctx context.Context, rec record) error {
 
 func (p *pass) send(ctx context.Context) error {
 	c := p.filling
-	if p.spoiled || len(c.records) == 0 {
+	if p.abandoned || len(c.records) == 0 {
 		return nil
 	}
 	size := min(cap(c.text), chunkBytes)
@@ -212,6 +234,7 @@ func (p *pass) collect(ctx context.Context) error {
 		}
 		if len(c.text) <= chunkBytes && len(p.free) < cap(p.free) {
 			c.text, c.records = c.text[:0], c.records[:0]
+			c.size = 0
 			p.free <- c
 		}
 	}

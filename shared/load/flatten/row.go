@@ -3,12 +3,10 @@ package flatten
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/sqltext"
 )
@@ -16,7 +14,7 @@ import (
 // view is a worker's copy of what it has asked the schema about one table.
 type view struct {
 	byPath []int32 // by Path.ID: a slot plus one, or one of the constants
-	bySlot []*slotColumn
+	bySlot []*stagedColumn
 }
 
 const (
@@ -24,24 +22,16 @@ const (
 	noColumn = -1
 )
 
-// misfit is a value on its way to _UNMAPPED_DATA.
-type misfit struct {
-	name  string // of the column that it was meant for
-	value *decode.Field
-	lost  bool // another field has the column
-}
-
-var errTooMuchUnmapped = fmt.Errorf("the values that fit no column come to more than %d MiB", maxCellBytes>>20)
-
 // precedence orders fields that want one column, whatever the order of their keys: a_b goes before a.b.
 func precedence(a, b *decode.Field) int {
 	return cmp.Or(cmp.Compare(a.Path.Depth, b.Path.Depth), strings.Compare(a.Path.Name, b.Path.Name))
 }
 
+// row writes a record as a row of t.
 func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values []decode.Field) error {
 	w.views = extend(w.views, t.number)
 	view := &w.views[t.number]
-	if err := w.checkKey(t, view); err != nil {
+	if err := w.checkKey(t); err != nil {
 		return refusal{err}
 	}
 	if err := w.place(ctx, t, view, values); err != nil {
@@ -57,7 +47,7 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 	w.addValues(view.bySlot)
 	if len(w.unmapped) > 0 {
 		w.scratch = appendUnmapped(w.scratch[:0], w.unmapped)
-		if len(w.scratch) > maxCellBytes {
+		if len(w.scratch) > column.MaxValueBytes {
 			return refusal{errTooMuchUnmapped}
 		}
 		w.cells[FieldUnmapped-1] = textCell(w.scratch)
@@ -68,7 +58,7 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 }
 
 // checkKey refuses a record whose key would go to _UNMAPPED_DATA, where no later copy could be matched with it.
-func (w *worker) checkKey(t *table, view *view) error {
+func (w *worker) checkKey(t *table) error {
 	if w.key == "" {
 		return nil
 	}
@@ -76,17 +66,15 @@ func (w *worker) checkKey(t *table, view *view) error {
 	if v == nil || len(v.Text) == 0 {
 		return nil
 	}
-	if id := v.Path.ID; v.Plain && id < len(view.byPath) && view.byPath[id] > 0 && view.bySlot[view.byPath[id]-1].takesText(v.Text) {
-		return nil
-	}
 	var fits bool
 	if keyType := w.schema.typeOf(t, w.key); keyType != (sqltext.Type{}) {
-		w.scratch, fits = w.appendAs(w.scratch[:0], keyType, v)
+		w.scratch, fits = w.fit(w.scratch[:0], keyType, v.Value)
 	} else {
-		w.scratch, _, fits = w.appendOpen(w.scratch[:0], v)
+		w.scratch, _, fits = w.conventions.Infer(w.scratch[:0], v.Value)
 	}
 	if !fits {
-		return errors.New("the key does not fit its column, " + w.key + "; change the column's type with firn retype, or pin it under columns, and replay")
+		return fmt.Errorf("the key does not fit its column, %s; "+
+			"change the column's type with firn retype, or pin it under columns, and replay", w.key)
 	}
 	return nil
 }
@@ -106,8 +94,7 @@ func (w *worker) place(ctx context.Context, t *table, view *view, values []decod
 		}
 		slot := int(view.byPath[id]) - 1
 		if slot < 0 {
-			w.respell(v)
-			w.unmapped = append(w.unmapped, misfit{name: w.fields[id].name, value: v})
+			w.setAside(w.fields[id].name, v)
 			continue
 		}
 		slots = extend(slots, slot)
@@ -115,7 +102,7 @@ func (w *worker) place(ctx context.Context, t *table, view *view, values []decod
 			if precedence(rival, v) < 0 {
 				rival, v = v, rival
 			}
-			w.unmapped = append(w.unmapped, misfit{name: w.fields[id].name, value: rival, lost: true})
+			w.unmapped = append(w.unmapped, misfit{name: w.fields[id].name, value: rival, displaced: true})
 		}
 		slots[slot] = v
 	}
@@ -123,6 +110,7 @@ func (w *worker) place(ctx context.Context, t *table, view *view, values []decod
 	return nil
 }
 
+// lookUp asks the schema for the column of a path, and notes the answer in view.
 func (w *worker) lookUp(ctx context.Context, t *table, view *view, id int) error {
 	if err := await(ctx, w.chunk.turn); err != nil {
 		return err
@@ -138,12 +126,12 @@ func (w *worker) lookUp(ctx context.Context, t *table, view *view, id int) error
 
 // mask takes dropped fields out of a value that is stored as JSON.
 func (w *worker) mask(v *decode.Field) {
-	if v.Kind.IsJSON() || v.Kind == decode.Cell && decode.Classify(v.Text).IsJSON() {
+	if v.Kind.IsJSON() || v.Kind == column.Cell && decode.Classify(v.Text).IsJSON() {
 		v.Text = decode.Mask(v.Text, v.Path.Name, w.hide(false))
 	}
 }
 
-// extend makes room for s[i]. What lies between len and cap must be zero.
+// extend makes room for s[i]. The elements between len(s) and cap(s) must be zero.
 func extend[T any](s []T, i int) []T {
 	if i < len(s) {
 		return s
@@ -152,42 +140,4 @@ func extend[T any](s []T, i int) []T {
 		return s[:i+1]
 	}
 	return append(s, make([]T, i+1-len(s))...)
-}
-
-// appendUnmapped writes one JSON object. A value is under its column's name, where firn retype looks for it. One that
-// lost the name to another field is under its path, as "$.a.b", then "$2.a.b" and so on.
-func appendUnmapped(dst []byte, misfits []misfit) []byte {
-	slices.Reverse(misfits) // of repeated keys, the last wins
-	slices.SortStableFunc(misfits, func(a, b misfit) int {
-		return cmp.Or(strings.Compare(a.name, b.name), precedence(a.value, b.value))
-	})
-	open, losers := byte('{'), 0
-	for i, m := range misfits {
-		rival := i > 0 && misfits[i-1].name == m.name
-		if !rival {
-			losers = 0
-		}
-		key := m.name
-		if m.lost || rival {
-			if key, losers = "$", losers+1; losers > 1 {
-				key += strconv.Itoa(losers)
-			}
-			key += "." + m.value.Path.Name
-		}
-		dst = append(appendJSONString(append(dst, open), []byte(key)), ':')
-		dst, open = appendExact(dst, m.value), ','
-	}
-	return append(dst, '}')
-}
-
-// appendExact writes a value as JSON, or as a JSON string where VARIANT might round or refuse it.
-func appendExact(dst []byte, v *decode.Field) []byte {
-	const floatDigits = 15
-	switch digits := unsigned(v.Text); {
-	case v.Kind == decode.Boolean, v.Kind == decode.Nested,
-		v.Kind == decode.Integer && len(digits) <= integerType.Size,
-		v.Kind == decode.Fraction && len(digits) <= floatDigits+1 && !slices.ContainsFunc(digits, func(c byte) bool { return c > '9' }):
-		return append(dst, v.Text...)
-	}
-	return appendJSONString(dst, v.Text)
 }

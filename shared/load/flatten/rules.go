@@ -32,24 +32,25 @@ func newRules(opts Options) (*rules, error) {
 		r.reserved[name] = true
 	}
 	if opts.Key != "" {
-		r.key = r.column(opts.Key)
+		r.key = r.columnOf(opts.Key)
 	}
-	r.dropped = column.NewFields(r.column, opts.Drop)
+	r.dropped = column.NewFields(r.columnOf, opts.Drop)
 	for _, field := range opts.Drop {
-		r.lastKeys[r.column(field[strings.LastIndexByte(field, '.')+1:])] = true
+		r.lastKeys[r.columnOf(field[strings.LastIndexByte(field, '.')+1:])] = true
 	}
 	for field, pin := range opts.Columns {
-		r.pins[r.column(field)] = pin
+		r.pins[r.columnOf(field)] = pin
 	}
 	var err error
 	r.template.Template, err = config.ParseTemplate(opts.Table)
 	for _, p := range r.template.Placeholders {
-		r.template.columns = append(r.template.columns, r.column(p.Field))
+		r.template.columns = append(r.template.columns, r.columnOf(p.Field))
 	}
 	return r, err
 }
 
-func (r *rules) column(path string) string {
+// columnOf names the column of a field, avoiding the loader's own columns.
+func (r *rules) columnOf(path string) string {
 	name := r.Naming.Column(path)
 	for r.reserved[name] {
 		name = "_" + name
@@ -57,13 +58,14 @@ func (r *rules) column(path string) string {
 	return name
 }
 
-// hide returns what masks dropped fields in raw text. In a malformed record paths mean little, so a key is enough.
+// hide returns the test for dropped fields in raw text. A malformed record has no reliable paths, so there the key alone decides.
 func (r *rules) hide(malformed bool) decode.Hide {
 	if r.dropped.Empty() {
 		return nil
 	}
 	return func(path, key string) bool {
-		return r.dropped.Covers(path) || r.dropped.Covers(strings.TrimPrefix(path, r.Decode.Records+".")) || malformed && r.lastKeys[r.column(key)]
+		return r.dropped.Covers(path) || r.dropped.Covers(strings.TrimPrefix(path, r.Decode.Records+".")) ||
+			malformed && r.lastKeys[r.columnOf(key)]
 	}
 }
 
@@ -78,9 +80,10 @@ type field struct {
 func (r *rules) field(path *decode.Path) (field, decode.Treatment) {
 	var f field
 	if r.Naming == column.Jitsu {
-		f.name, f.hintFor = r.column(jitsuPath(path)), r.hinted(jitsuPath(path))
+		f.name = r.columnOf(jitsuPath(path))
+		f.hintFor = r.hinted(jitsuPath(path))
 	} else {
-		f.name = r.column(path.Name)
+		f.name = r.columnOf(path.Name)
 	}
 	f.watched = f.name == r.key || slices.Contains(r.template.columns, f.name)
 	f.masked = r.dropped.Within(f.name)

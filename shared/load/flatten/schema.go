@@ -8,11 +8,12 @@ import (
 	"sync/atomic"
 
 	"firn/shared/column"
+	"firn/shared/load/decode"
 	"firn/shared/sqltext"
 )
 
 // schema is the tables and columns that a pass has met. Only the worker with the earliest unfinished chunk may use its
-// methods. So it needs no lock, and who gets the last place under a cap does not depend on timing.
+// methods. So it needs no lock, and which column or table is the last under a limit does not depend on timing.
 type schema struct {
 	rules  *rules
 	known  *findings
@@ -25,17 +26,35 @@ type table struct {
 	number   int
 	name     string
 	existing map[string]sqltext.Type // nil if there is no such table
-	columns  []*slotColumn           // by slot
+	columns  []*stagedColumn         // by slot
 	slots    map[string]int
 	width    int // columns that count towards MaxColumns
 }
 
-type slotColumn struct {
+// stagedColumn is a column that the batch writes to. All workers share it.
+type stagedColumn struct {
 	Column
-	open bool                         // it is new and unpinned, so its type follows from seen
-	seen atomic.Uint32                // a class
-	file int                          // the first to have it
-	hint atomic.Pointer[sqltext.Type] // the first that an event gave while it was open
+	untyped   bool                         // it is new and not pinned, so its type will follow from its values
+	facts     atomic.Uint32                // the column.Profile of its values so far
+	hint      atomic.Pointer[sqltext.Type] // the first type that an event asked for while it was untyped
+	firstFile int
+}
+
+func (c *stagedColumn) profile() column.Profile { return column.Profile(c.facts.Load()) }
+
+// learn writes only when there is something new, since a write would slow the other cores.
+func (c *stagedColumn) learn(facts column.Profile) {
+	if facts&^c.profile() != 0 {
+		c.facts.Or(uint32(facts))
+	}
+}
+
+// takesAsWritten is a quick test that saves most strings and integers a closer look.
+func (c *stagedColumn) takesAsWritten(v *decode.Field) bool {
+	if c.untyped {
+		return c.profile().Covers(v.Value)
+	}
+	return column.FitsAsWritten(c.Type, v.Value)
 }
 
 // refusal is why a record goes to quarantine, as opposed to an error that ends the batch.
@@ -47,7 +66,8 @@ func (s *schema) table(ctx context.Context, name string) (*table, error) {
 	}
 	counts := len(s.rules.template.columns) > 0 && !slices.Contains(s.rules.Tables, name)
 	if counts && s.made >= s.rules.MaxTables {
-		return nil, refusal{fmt.Errorf("the record names one more table than max_tables (%d) allows; raise it, or mend the record", s.rules.MaxTables)}
+		return nil, refusal{fmt.Errorf(
+			"the record names one more table than max_tables (%d) allows; raise it, or mend the record", s.rules.MaxTables)}
 	}
 	d, ok := s.known.described[name]
 	if !ok {
@@ -72,61 +92,75 @@ func (s *schema) table(ctx context.Context, name string) (*table, error) {
 	if counts {
 		s.made++
 	}
-	s.tables, s.named[name] = append(s.tables, t), t
+	s.tables = append(s.tables, t)
+	s.named[name] = t
 	return t, nil
 }
 
 // slot returns a column's place in t.columns, unless it is new and may not be added.
-func (s *schema) slot(t *table, name string, file int) (slot int, ok bool) {
-	if slot, ok = t.slots[name]; ok {
+func (s *schema) slot(t *table, name string, file int) (_ int, ok bool) {
+	if slot, ok := t.slots[name]; ok {
 		return slot, true
 	}
-	c := &slotColumn{Column: Column{Name: name, Type: s.typeOf(t, name)}, file: file}
+	c := &stagedColumn{Column: Column{Name: name, Type: s.typeOf(t, name)}, firstFile: file}
 	if _, exists := t.existing[name]; !exists {
 		_, pinned := s.rules.pins[name]
 		if !pinned && name != s.rules.key && (s.rules.NoNewColumns || t.width >= s.rules.MaxColumns) {
 			return 0, false
 		}
-		c.New, c.open = true, c.Type == sqltext.Type{}
-		c.seen.Store(uint32(s.known.settled[[2]string{t.name, name}]))
+		c.New = true
+		c.untyped = c.Type == sqltext.Type{}
+		c.learn(s.known.profiles[columnID{t.name, name}])
 		t.width++
 	}
-	t.slots[name], t.columns = len(t.columns), append(t.columns, c)
+	t.slots[name] = len(t.columns)
+	t.columns = append(t.columns, c)
 	return t.slots[name], true
 }
 
-// typeOf returns the zero Type if it is still open. Any worker may call it at any time.
-func (s *schema) typeOf(t *table, column string) sqltext.Type {
-	if existing, ok := t.existing[column]; ok {
+// typeOf returns the zero Type for a column that has none yet. Any worker may call it at any time.
+func (s *schema) typeOf(t *table, name string) sqltext.Type {
+	if existing, ok := t.existing[name]; ok {
 		return existing
 	}
-	if hinted, ok := s.known.hinted[[2]string{t.name, column}]; ok {
+	id := columnID{t.name, name}
+	if hinted, ok := s.known.hinted[id]; ok {
 		return hinted
 	}
-	if seen, ok := s.known.settled[[2]string{t.name, column}]; ok {
-		settled, _ := seen.settle()
-		return settled
+	if profile, ok := s.known.profiles[id]; ok {
+		inferred, _ := profile.Type()
+		return inferred
 	}
-	return s.rules.pins[column]
+	return s.rules.pins[name]
 }
 
-// settle types the new columns, and reports whether what was staged for them can stand.
-func (s *schema) settle() (stands bool) {
-	stands = true
+// assignTypes gives the new columns their types, and reports whether the rows as written are right for those types.
+// If they are not, it leaves the types in s.known for the next pass.
+func (s *schema) assignTypes() (rowsAreRight bool) {
+	rowsAreRight = true
 	for _, t := range s.tables {
 		for _, c := range t.columns {
-			if hint := c.hint.Load(); hint != nil {
-				s.known.hinted[[2]string{t.name, c.Name}], stands = *hint, false
-			} else if c.open {
-				seen, faithful := class(c.seen.Load()), false
-				if c.Name == s.rules.key && seen&(isFraction|isTimestamp) != 0 {
-					seen |= isCode // as FLOATs or instants, two keys could be one, and an event would be lost
-				}
-				if c.Type, faithful = seen.settle(); !faithful {
-					s.known.settled[[2]string{t.name, c.Name}], stands = seen, false
-				}
+			if c.untyped && !s.assignType(t, c) {
+				rowsAreRight = false
 			}
 		}
 	}
-	return stands
+	return rowsAreRight
+}
+
+func (s *schema) assignType(t *table, c *stagedColumn) (sameText bool) {
+	id := columnID{t.name, c.Name}
+	if hint := c.hint.Load(); hint != nil {
+		s.known.hinted[id] = *hint
+		return false
+	}
+	profile := c.profile()
+	if c.Name == s.rules.key {
+		profile = profile.AsKey()
+	}
+	c.Type, sameText = profile.Type()
+	if !sameText {
+		s.known.profiles[id] = profile
+	}
+	return sameText
 }

@@ -50,11 +50,11 @@ func TestColumnCaps(t *testing.T) {
 func TestTheFirstFieldsGetTheColumnsOnAnyNumberOfCores(t *testing.T) {
 	var file strings.Builder
 	for i := range 30_000 { // so many paths that each parser forgets them several times
-		fmt.Fprintf(&file, "{\"n\":%d,\"k%[1]d\":%[1]d}\n", i)
+		fmt.Fprintf(&file, "{\"n\":%d,\"k%d\":%d}\n", i, i, i)
 	}
 	got := (&warehouse{}).load(t, file.String())
 	for i, r := range got.rows {
-		want := cells{"N": fmt.Sprint(i), unmapped: fmt.Sprintf(`{"K%d":%[1]d}`, i)}
+		want := cells{"N": fmt.Sprint(i), unmapped: fmt.Sprintf(`{"K%d":%d}`, i, i)}
 		if i < flatten.DefaultMaxColumns-2 {
 			want = cells{"N": fmt.Sprint(i), fmt.Sprint("K", i): fmt.Sprint(i)}
 		}

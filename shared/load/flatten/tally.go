@@ -38,8 +38,10 @@ func (t *tally) enterFile(file int) {
 }
 
 func (t *tally) countBad(rec *decode.Record, reason error) {
-	if t.current.Bad++; t.current.Bad == 1 {
-		t.current.FirstBad, t.current.firstBadAt = fmt.Sprintf("line %d: %v", rec.Line, reason), rec.Offset
+	t.current.Bad++
+	if t.current.Bad == 1 {
+		t.current.FirstBad = fmt.Sprintf("line %d: %v", rec.Line, reason)
+		t.current.firstBadAt = rec.Offset
 	}
 }
 
@@ -69,7 +71,9 @@ func (p *pass) batch() *Batch {
 	b := &Batch{Width: FieldContext}
 	for i := range p.files {
 		outcome := p.outcome(i)
-		b.Files, b.Rows, b.Bad = append(b.Files, outcome), b.Rows+outcome.Rows+outcome.Bad, b.Bad+outcome.Bad
+		b.Files = append(b.Files, outcome)
+		b.Rows += outcome.Rows + outcome.Bad
+		b.Bad += outcome.Bad
 	}
 	keyed := p.rules.key == ""
 	for _, t := range p.schema.tables {
@@ -81,19 +85,25 @@ func (p *pass) batch() *Batch {
 		for _, c := range t.columns {
 			staged.Columns = append(staged.Columns, c.Column)
 			if c.Name == p.rules.key {
-				staged.Key, keyed = c.Name, true
+				staged.Key = c.Name
+				keyed = true
 			}
-			if advice := class(c.seen.Load()).advice(); advice != "" {
-				b.Files[c.file].Notes = append(b.Files[c.file].Notes, fmt.Sprintf("the new column %s is text, as %s", c.Name, advice))
+			if advice := c.profile().Advice(); advice != "" {
+				b.Files[c.firstFile].note("the new column %s is text, as %s", c.Name, advice)
 			}
 		}
-		b.Tables, b.Width = append(b.Tables, staged), max(b.Width, FieldColumns-1+len(t.columns))
+		b.Tables = append(b.Tables, staged)
+		b.Width = max(b.Width, FieldColumns-1+len(t.columns))
 	}
 	if i := slices.IndexFunc(b.Files, func(o Outcome) bool { return o.Rows > 0 }); i >= 0 && !keyed {
-		b.Files[i].Notes = append(b.Files[i].Notes, fmt.Sprintf("no record has the key, %s, so none was de-duplicated", p.rules.Key))
+		b.Files[i].note("no record has the key, %s, so none was de-duplicated", p.rules.Key)
 	}
 	slices.SortFunc(b.Tables, func(a, b Table) int { return strings.Compare(a.Name, b.Name) })
 	return b
+}
+
+func (o *Outcome) note(format string, args ...any) {
+	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
 func (p *pass) outcome(file int) Outcome {
@@ -103,7 +113,9 @@ func (p *pass) outcome(file int) Outcome {
 			if t.Bad > 0 && (sum.Bad == 0 || t.firstBadAt < sum.firstBadAt) {
 				sum.FirstBad, sum.firstBadAt = t.FirstBad, t.firstBadAt
 			}
-			sum.Rows, sum.Bad, sum.Unmapped = sum.Rows+t.Rows, sum.Bad+t.Bad, sum.Unmapped+t.Unmapped
+			sum.Rows += t.Rows
+			sum.Bad += t.Bad
+			sum.Unmapped += t.Unmapped
 			sum.Cut = sum.Cut || t.Cut
 		}
 	}

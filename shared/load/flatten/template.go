@@ -14,16 +14,16 @@ type template struct {
 }
 
 // fill appends the table's name before it is normalised. value returns nothing for a field that the record lacks.
-func (t template) fill(dst []byte, value func(column string) []byte) ([]byte, error) {
+func (t template) fill(dst []byte, value func(columnName string) []byte) ([]byte, error) {
 	dst = append(dst, t.Literals[0]...)
 	for i, p := range t.Placeholders {
 		switch text := value(t.columns[i]); {
 		case p.Layout != "":
-			var m moment
-			if !m.parse(text, "") {
+			at, ok := column.ParseTime(text)
+			if !ok {
 				return dst, fmt.Errorf("the record has no time in %s to name its table", p.Field)
 			}
-			dst = m.utc().AppendFormat(dst, p.Layout)
+			dst = at.AppendFormat(dst, p.Layout)
 		case len(text) > column.MaxNameBytes:
 			return dst, fmt.Errorf("%s is too long to name a table", p.Field)
 		case len(text) > 0:
@@ -31,7 +31,8 @@ func (t template) fill(dst []byte, value func(column string) []byte) ([]byte, er
 		case p.Fallback != "":
 			dst = append(dst, p.Fallback...)
 		default:
-			return dst, fmt.Errorf(`the record has no %s to name its table; give the template a fallback: {{or .%s "other"}}`, p.Field, p.Field)
+			return dst, fmt.Errorf(`the record has no %s to name its table; give the template a fallback: {{or .%s "other"}}`,
+				p.Field, p.Field)
 		}
 		dst = append(dst, t.Literals[i+1]...)
 	}

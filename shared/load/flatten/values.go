@@ -8,14 +8,14 @@ import (
 )
 
 // addValues adds a cell for each of w.slots. Values that do not fit go to w.unmapped.
-func (w *worker) addValues(columns []*slotColumn) {
+func (w *worker) addValues(columns []*stagedColumn) {
 	cells := w.cells
 	for slot, v := range w.slots {
 		switch c := columns[slot]; {
 		case v == nil:
 			cells = append(cells, cell{})
-		case v.Plain && c.takesText(v.Text), v.Kind == decode.Integer && c.takesInteger(v.Text):
-			cells = append(cells, plainCell(v.Text))
+		case c.takesAsWritten(v):
+			cells = append(cells, cell{text: v.Text, valid: true, plain: v.Plain})
 		default:
 			cells = append(cells, w.cellFor(c, v))
 		}
@@ -23,43 +23,38 @@ func (w *worker) addValues(columns []*slotColumn) {
 	w.cells = cells
 }
 
-func (w *worker) cellFor(c *slotColumn, v *decode.Field) cell {
-	start := len(w.spelled)
+func (w *worker) cellFor(c *stagedColumn, v *decode.Field) cell {
+	start := len(w.cellText)
 	var fits bool
-	if c.open {
-		var seen class
-		if w.spelled, seen, fits = w.appendOpen(w.spelled, v); class(c.seen.Load())&seen != seen {
-			c.seen.Or(uint32(seen))
-		}
+	if c.untyped {
+		var facts column.Profile
+		w.cellText, facts, fits = w.conventions.Infer(w.cellText, v.Value)
+		c.learn(facts)
 	} else {
-		w.spelled, fits = w.appendAs(w.spelled, c.Type, v)
+		w.cellText, fits = w.fit(w.cellText, c.Type, v.Value)
 	}
 	if !fits {
-		if w.Naming == column.Jitsu && !c.open {
-			w.spelled = w.appendCutTime(w.spelled, c.Type, v)
+		if w.Naming == column.Jitsu {
+			// Jitsu's columns keep microseconds, and a NULL there would hide the event from every query by time.
+			w.cellText = w.conventions.TruncateTime(w.cellText, c.Type, v.Value)
 		}
-		w.respell(v)
-		w.unmapped = append(w.unmapped, misfit{name: c.Name, value: v})
+		w.setAside(c.Name, v)
 	}
-	text := w.spelled[start:]
-	if len(text) == 0 && !(fits && (c.open || c.Type.Kind == sqltext.Varchar)) {
-		return cell{}
-	}
-	return textCell(text)
+	text := w.cellText[start:]
+	isEmptyString := fits && (c.untyped || c.Type.Kind == sqltext.Varchar)
+	return cell{text: text, valid: len(text) > 0 || isEmptyString}
 }
 
-// takesText is a short cut for most strings: the column is text, or will be whatever this one holds.
-func (c *slotColumn) takesText(text []byte) bool {
-	if c.open {
-		return class(c.seen.Load())&isText != 0 && !mayBeDate(text)
+// fit is [column.Conventions.Fit], but lets a CSV value that holds JSON into a column for JSON.
+func (w *worker) fit(dst []byte, t sqltext.Type, v column.Value) (_ []byte, fits bool) {
+	if v.Kind == column.Cell && len(v.Text) > 0 && t.IsSemiStructured() {
+		v.Kind = decode.Classify(v.Text)
 	}
-	return c.Type.Kind == sqltext.Varchar && len(text) <= c.Type.Size
+	return w.conventions.Fit(dst, t, v)
 }
 
-// takesInteger is the same for most integers.
-func (c *slotColumn) takesInteger(digits []byte) bool {
-	if c.open {
-		return class(c.seen.Load())&isInteger != 0 && len(digits) < len(largestExact)
-	}
-	return c.Type.Kind == sqltext.Number && len(digits) <= c.Type.Size-c.Type.Scale
+// setAside sends a value that the named column cannot take to _UNMAPPED_DATA.
+func (w *worker) setAside(name string, v *decode.Field) {
+	v.Value = w.conventions.Delocalize(v.Value)
+	w.unmapped = append(w.unmapped, misfit{name: name, value: v})
 }

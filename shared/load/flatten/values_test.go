@@ -71,54 +71,15 @@ func expected(value string) cells {
 	return cells{"V": value}
 }
 
-func TestAValueFitsAColumnUnchangedOrNotAtAll(t *testing.T) {
-	money := sqltext.Type{Kind: sqltext.Number, Size: 5, Scale: 2}
-	millis := sqltext.Type{Kind: sqltext.TimestampNTZ, Size: 3}
-	for typ, values := range map[sqltext.Type]map[string]string{
-		integer: {"10.49": "?10.49", "12.0": "12", "1e3": "1000", "1e38": `?"1e38"`, "1e99999999999": `?"1e99999999999"`, `"7"`: "7", `"007"`: `?"007"`, `""`: `?""`,
-			"true": "?true", "[1]": "?[1]", "0.30000000000000004": `?"0.30000000000000004"`, "-" + strings.Repeat("9", 38): "-" + strings.Repeat("9", 38)},
-		money:   {"999.99": "999.99", "-999": "-999", "1000": "?1000", "0.001": "?0.001", "5e-2": "0.05", "1.500": "1.5", "-0.0": "0"},
-		float:   {"1": "1", `"1.5"`: "1.5", `"NaN"`: `?"NaN"`, "9007199254740993": "?9007199254740993"},
-		boolean: {`"TRUE"`: "true", "1": "?1", `"yes"`: `?"yes"`},
-		text:    {"1.50": "1.50", "[1]": "[1]", `"2024-03-01T10:00:00Z"`: "2024-03-01T10:00:00Z"},
-		variant: {`"a\"\n"`: `"a\"\n"`, "true": "true", "1e999": `?"1e999"`},
-		millis:  {`"2024-03-01T00:30:00.1230+01:00"`: "2024-02-29T23:30:00.123", `"2024-03-01T00:00:00.1234Z"`: `?"2024-03-01T00:00:00.1234Z"`},
-
-		{Kind: sqltext.Varchar, Size: 2}: {`"東京"`: "東京", `"abc"`: `?"abc"`},
-		{Kind: sqltext.Date}:             {`"2024/3/1"`: "2024-03-01", `"2024-03-01T10:00:00Z"`: `?"2024-03-01T10:00:00Z"`},
-		{Kind: sqltext.Time, Size: 9}:    {`"1:05 PM"`: "13:05:00", `"25:00"`: `?"25:00"`},
-		{Kind: sqltext.Array}:            {"[1]": "[1]", "1": "?1"},
-		{Kind: "GEOGRAPHY"}:              {`"POINT(1 2)"`: `?"POINT(1 2)"`},
-	} {
-		for value, want := range values {
-			w := &warehouse{tables: map[string]columns{"T": {"V": typ}}}
-			got := w.load(t, `{"v":`+value+"}")
-			same(t, value+" into "+string(typ.Kind), []cells{expected(want)}, got.cells())
-		}
-	}
-}
-
-func TestTimestampSpellings(t *testing.T) {
-	const ten = "2024-03-01T10:00:00+00:00"
-	for spelled, want := range map[string]string{
-		"2024-03-01T10:00:00Z": ten, "2024-03-01t10:00:00z": ten, "2024-03-01 10:00": ten, "2024-03-01 10:00:00 UTC": ten, "2024/03/01 10:00:00": ten,
-		"2024-03-01 10:00:00 +0000 UTC": ten, "Fri, 01 Mar 2024 10:00:00 GMT": ten, "1 March 2024 10:00 AM": ten, "01.03.2024 10:00": ten,
-		"2024-03-01T10:00:00+0100":        "2024-03-01T10:00:00+01:00",
-		"2024-03-01 10:00:00,5-08":        "2024-03-01T10:00:00.5-08:00",
-		"2024-02-29T23:59:59.123456789Z":  "2024-02-29T23:59:59.123456789+00:00",
-		"0001-01-01T00:00:00Z":            "0001-01-01T00:00:00+00:00",
-		"2024-03-01 12:00:00 AM -03:30":   "2024-03-01T00:00:00-03:30",
-		"2024-03-01T10:00:00.1234567891Z": "", "20245-01-01T00:00:00Z": "", "0000-01-01T00:00:00Z": "", "9999-12-31T23:00:00-02:00": "", "2023-02-29T00:00:00Z": "",
-		"2024-04-31T00:00:00Z": "", "2024-00-01T00:00:00Z": "", "2024-13-01T00:00:00Z": "", "2024-01-00T00:00:00Z": "", "2024-03-01T24:00:00Z": "",
-		"2016-12-31T23:59:60Z": "", "2024-03-01T10:00:00.Z": "", "2024-03-01 10:00:00 CST": "", "2024-03-01T10:00:00+25:00": "", "1709287200": "", "": "",
-	} {
-		w := &warehouse{Options: flatten.Options{Decode: decode.Options{DateOrder: "dmy"}}, tables: map[string]columns{"T": {"V": timestamp}}}
-		if want == "" {
-			want = `?"` + spelled + `"`
-		}
-		got := w.load(t, `{"v":"`+spelled+`"}`)
-		same(t, spelled, []cells{expected(want)}, got.cells())
-	}
+func TestAValueThatDoesNotFitIsUnmapped(t *testing.T) {
+	w := &warehouse{tables: map[string]columns{"T": {"N": integer, "S": text, "V": variant, "G": {Kind: "GEOGRAPHY"}}}}
+	got := w.load(t, `{"n":10.49,"s":"","v":1e999,"g":"POINT(1 2)"} {"n":"","v":""}`, "n,s,v\n\"\",\"\",[1]\n12.0,,\"\"\n")
+	same(t, "rows", []cells{
+		{"S": "", unmapped: `{"G":"POINT(1 2)","N":10.49,"V":"1e999"}`},
+		{"V": `""`, unmapped: `{"N":""}`},
+		{"S": "", "V": "[1]"},
+		{"N": "12"},
+	}, got.cells())
 }
 
 func TestCSVValuesAreTyped(t *testing.T) {

@@ -20,27 +20,27 @@ const maxRoutes = 4096
 type worker struct {
 	*rules
 	tally
-	spelling // of the record in hand
-	files    []File
-	schema   *schema
-	parser   *decode.Parser
-	fields   []field // by Path.ID
-	views    []view  // by table number
-	routes   map[string]route
+	files  []File
+	schema *schema
+	parser *decode.Parser
+	fields []field // by Path.ID
+	views  []view  // by table number
+	routes map[string]route
 
 	chunk     *chunk
 	file      int
 	fileIndex cell
 	fileName  cell
 
-	cells    []cell // the row being written
-	spelled  []byte // the text of those cells that the record does not hold as they are
-	scratch  []byte
-	notable  []*decode.Field // the record's watched values and arrays, so that no check need look at them all
-	slots    []*decode.Field // the row being built
-	unmapped []misfit
+	conventions column.Conventions // for the current record
+	cells       []cell             // the row being written
+	cellText    []byte             // the text of those cells that the record does not hold as they are
+	scratch     []byte
+	notable     []*decode.Field // the record's watched values and arrays, so that no check need look at them all
+	slots       []*decode.Field // the record's values, by the slot of their column
+	unmapped    []misfit
 
-	hints     []decode.Field // the record's
+	hints     []decode.Field // the current record's type hints
 	hintTexts map[string]*sqltext.Type
 }
 
@@ -72,7 +72,7 @@ func (w *worker) flatten(ctx context.Context, c *chunk) error {
 		}
 	}
 	if len(c.text) > chunkBytes { // the buffers grew for one huge record
-		w.cells, w.spelled, w.scratch = nil, nil, nil
+		w.cells, w.cellText, w.scratch = nil, nil, nil
 	}
 	return nil
 }
@@ -93,22 +93,27 @@ func (w *worker) record(ctx context.Context, rec *decode.Record) error {
 		return w.event(ctx, rec, values)
 	}
 	for part := range rec.Split() {
-		if values, err = w.parser.Parse(&part); err != nil {
+		values, err := w.parser.Parse(&part)
+		if err != nil {
 			w.quarantine(&part, err, w.hide(true))
-		} else if err = w.event(ctx, &part, values); err != nil {
+			continue
+		}
+		if err := w.event(ctx, &part, values); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// event writes a well-formed record as a row, or as a bad record if the load refuses it.
 func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.Field) error {
-	w.spelling = spelling{decimalMark: w.Decode.DecimalMark, dateOrder: w.Decode.DateOrder}
-	if w.decimalMark == "" && rec.DecimalComma() {
-		w.decimalMark = ","
+	w.conventions = column.Conventions{DecimalMark: w.Decode.DecimalMark, DateOrder: w.Decode.DateOrder}
+	if w.conventions.DecimalMark == "" && rec.DecimalComma() {
+		w.conventions.DecimalMark = ","
 	}
 	if w.Naming == column.Jitsu {
-		w.arraysAsText, values = true, w.setHintsAside(values)
+		w.conventions.ArraysAsText = true
+		values = w.setHintsAside(values)
 	}
 	w.notable = w.notable[:0]
 	for i := range values {
@@ -135,9 +140,10 @@ func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.
 	return err
 }
 
+// route returns the current record's table.
 func (w *worker) route(ctx context.Context) (_ *table, err error) {
-	w.scratch, err = w.template.fill(w.scratch[:0], func(column string) []byte {
-		if v := w.winner(column); v != nil && !v.Kind.IsJSON() {
+	w.scratch, err = w.template.fill(w.scratch[:0], func(columnName string) []byte {
+		if v := w.winner(columnName); v != nil && !v.Kind.IsJSON() {
 			return bytes.TrimSpace(v.Text)
 		}
 		return nil
@@ -164,9 +170,9 @@ func (w *worker) route(ctx context.Context) (_ *table, err error) {
 }
 
 // winner returns the value that would fill a watched column, or nil.
-func (w *worker) winner(column string) (best *decode.Field) {
+func (w *worker) winner(columnName string) (best *decode.Field) {
 	for _, v := range w.notable {
-		if w.fields[v.Path.ID].name == column && (best == nil || precedence(v, best) <= 0) {
+		if w.fields[v.Path.ID].name == columnName && (best == nil || precedence(v, best) <= 0) {
 			best = v
 		}
 	}
@@ -179,12 +185,14 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 	records := w.Decode.Records
 	for _, v := range w.notable {
 		path, name := v.Path.Name, w.fields[v.Path.ID].name
-		suspect := path == "batch" || path == "Records" || records != "" && (path == records || v.Path.Depth == 1 && !rec.Wrapped())
+		suspect := path == "batch" || path == "Records" ||
+			records != "" && (path == records || v.Path.Depth == 1 && !rec.Wrapped())
 		if !suspect || !v.Kind.IsJSON() || v.Text[0] != '[' || bytes.TrimSpace(v.Text[1:])[0] != '{' {
 			continue
 		}
 		if _, pinned := w.pins[name]; !pinned && (t == nil || t.existing[name] == sqltext.Type{}) {
-			return fmt.Errorf("%.255q looks like a list of events; set records: to it if so, or pin it as VARIANT under columns to keep it in one row", path)
+			return fmt.Errorf("%.255q looks like a list of events; set records: to it if so, "+
+				"or pin it as VARIANT under columns to keep it in one row", path)
 		}
 	}
 	return nil
@@ -192,14 +200,14 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 
 // begin starts a row with the fields that all rows have, up to FieldOffset.
 func (w *worker) begin(table int, rec *decode.Record) {
-	w.spelled = w.spelled[:0]
+	w.cellText = w.cellText[:0]
 	w.cells = append(w.cells[:0], w.number(int64(table)), w.fileIndex, w.fileName, w.number(rec.Line), w.number(rec.Offset))
 }
 
 func (w *worker) number(n int64) cell {
-	start := len(w.spelled)
-	w.spelled = strconv.AppendInt(w.spelled, n, 10)
-	return plainCell(w.spelled[start:])
+	start := len(w.cellText)
+	w.cellText = strconv.AppendInt(w.cellText, n, 10)
+	return plainCell(w.cellText[start:])
 }
 
 func (w *worker) quarantine(rec *decode.Record, reason error, hide decode.Hide) {

@@ -2,14 +2,14 @@ package decode
 
 import "encoding/binary"
 
-// spelling is a key as it was last written, with its colon and the blanks around both.
-type spelling struct {
+// keyText is a key as it was last written, with its colon and the blanks around both.
+type keyText struct {
 	text        string
 	words, mask [2]uint64 // its first 16 bytes
 }
 
-func spell(written []byte) spelling {
-	s := spelling{text: string(written)}
+func newKeyText(written []byte) keyText {
+	s := keyText{text: string(written)}
 	for i, c := range written[:min(len(written), 16)] {
 		s.words[i/8] |= uint64(c) << (i % 8 * 8)
 		s.mask[i/8] |= 0xff << (i % 8 * 8)
@@ -17,13 +17,13 @@ func spell(written []byte) spelling {
 	return s
 }
 
-func (s *spelling) isAt(text []byte, i int) bool {
+func (s *keyText) isAt(text []byte, i int) bool {
 	end := i + len(s.text)
 	return end < len(text) && string(text[i:end]) == s.text
 }
 
-// isShortAndAt settles most keys with two words, and no call.
-func (s *spelling) isShortAndAt(text []byte, i int) bool {
+// isShortAndAt is a quick isAt for keys of up to 16 bytes. It compares two machine words.
+func (s *keyText) isShortAndAt(text []byte, i int) bool {
 	return len(s.text) <= 16 && i+16 < len(text) && wordAt(text, i)&s.mask[0] == s.words[0] && wordAt(text, i+8)&s.mask[1] == s.words[1]
 }
 
