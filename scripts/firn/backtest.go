@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"firn/scripts/series"
 	"firn/shared/quality/anomaly"
 )
 
@@ -50,17 +51,18 @@ func (a *app) backtest(path string, sensitivity anomaly.Sensitivity) error {
 		return err
 	}
 	defer file.Close()
-	series, err := anomaly.ReadCSV(file)
+	rows, err := series.Read(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 
-	points, judged := make([]backtestPoint, len(series)), 0
+	points, judged := make([]backtestPoint, len(rows)), 0
 	shown := table{header: []string{"time", "value", "low", "high"}}
-	for i, v := range anomaly.Counts(series, sensitivity) {
-		points[i] = backtestPoint{Time: series[i].Time.UTC(), Value: v.Value, Anomaly: v.Anomaly}
+	for i, v := range anomaly.Counts(rows, sensitivity) {
+		points[i] = backtestPoint{Time: rows[i].Time.UTC(), Value: v.Value, Anomaly: v.Anomaly}
 		if !v.Learning {
-			points[i].Low, points[i].High, judged = &v.Low, &v.High, judged+1
+			points[i].Low, points[i].High = &v.Low, &v.High
+			judged++
 		}
 		if v.Anomaly {
 			shown.rows = append(shown.rows, []any{points[i].Time, v.Value, v.Low, v.High})

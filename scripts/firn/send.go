@@ -47,7 +47,7 @@ On a deployed environment it returns when SQS has the events; the loader takes t
 				return err
 			}
 			if target.Mode != config.Stream {
-				return fmt.Errorf("the load %[1]s has no queue: give it mode: stream, or use `firn load %[1]s FILE`", target.Name)
+				return fmt.Errorf("the load %s has no queue: give it mode: stream, or use `firn load %s FILE`", target.Name, target.Name)
 			}
 			paths := args[1:]
 			if len(paths) == 0 {
@@ -109,7 +109,8 @@ func (a *app) send(ctx context.Context, target *config.Load, messages []message)
 		if err != nil {
 			return fmt.Errorf("only the first %d events were sent: %w", result.Events, err)
 		}
-		result.Events, result.Messages = result.Events+m.events, result.Messages+1
+		result.Events += m.events
+		result.Messages++
 		a.progress.Show("sending", result.Messages, len(messages))
 	}
 	a.say("Events sent to %s: %d", result.Queue, result.Events)

@@ -33,18 +33,23 @@ type message struct {
 func packEvents(name string, input io.Reader, options decode.Options) (messages []message, notes []string, err error) {
 	options.MaxBytes = largestSend
 	reader, err := decode.NewReader(input, options)
-	for closed := true; err == nil; {
-		var record decode.Record
-		if record, err = reader.Next(); errors.Is(err, io.EOF) {
-			return messages, reader.Notes(), nil
-		} else if err != nil {
-			break
-		}
+	if err != nil {
+		return nil, nil, err
+	}
+	closed := true // the last message takes no more events
+	for {
+		record, err := reader.Next()
 		switch {
+		case errors.Is(err, io.EOF):
+			return messages, reader.Notes(), nil
+		case err != nil:
+			return nil, nil, err
 		case len(record.Data) > largestEvent || record.Fragment(nil).Cut:
 			return nil, nil, fmt.Errorf("line %d: the event is over SQS's 1 MiB", record.Line)
-		case !utf8.Valid(record.Data) || strings.ContainsFunc(string(record.Data), barredFromSQS):
-			return nil, nil, fmt.Errorf("line %d: the event has a control character or is not UTF-8, which SQS refuses", record.Line)
+		case !utf8.Valid(record.Data):
+			return nil, nil, fmt.Errorf("line %d: the event is not UTF-8, which SQS refuses; mend it, or set encoding", record.Line)
+		case strings.ContainsFunc(string(record.Data), barredFromSQS):
+			return nil, nil, fmt.Errorf("line %d: the event has a control character, which SQS refuses", record.Line)
 		}
 		event, malformed := string(record.Data), !json.Valid(record.Data)
 		if record.Wrapped() {
@@ -54,9 +59,10 @@ func packEvents(name string, input io.Reader, options decode.Options) (messages 
 			messages = append(messages, message{name: fmt.Sprintf("%s#%d", name, len(messages)+1)})
 		}
 		last := &messages[len(messages)-1]
-		last.body, last.events, closed = append(append(last.body, event...), '\n'), last.events+1, malformed
+		last.body = append(last.body, event+"\n"...)
+		last.events++
+		closed = malformed
 	}
-	return nil, nil, err
 }
 
 // wrap puts an event back in the wrapper that the load's `records` names.

@@ -73,7 +73,7 @@ type Load struct {
 	Format string `yaml:"format" jsonschema:"enum=json,enum=csv,enum=parquet"`
 	// The field of a JSON wrapper that holds the records, such as batch or data.items.
 	Records string `yaml:"records"`
-	// The text encoding, where it is not UTF-8 or UTF-16.
+	// The encoding of files that have no byte-order mark. The default is UTF-8.
 	Encoding string `yaml:"encoding"`
 	// The CSV separator.
 	Separator string `yaml:"separator"`

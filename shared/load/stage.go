@@ -87,7 +87,8 @@ func (l *loader) flatten(ctx context.Context, b *batch, put func(context.Context
 
 	inputs := make([]flatten.File, len(b.files))
 	for i, f := range b.files {
-		if inputs[i].Name = f.Key; f.isRecord() {
+		inputs[i] = flatten.File{Name: f.Key, UTF8: f.isMessage()}
+		if f.isRecord() {
 			inputs[i].Replay = f.replay.record
 			continue
 		}

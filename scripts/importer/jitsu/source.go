@@ -1,7 +1,6 @@
 package jitsu
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,8 +9,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // setting is a value of Jitsu's file. It remembers whether it was dealt with, so that none is passed over in silence.
@@ -27,6 +29,10 @@ type setting struct {
 var quotedText = regexp.MustCompile("anchor '.*'|`.*`")
 
 func parse(text []byte) (*setting, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil || !utf8.Valid(text) {
+		return nil, errors.New("it is not UTF-8 or UTF-16 text: save it as UTF-8")
+	}
 	var document yaml.Node
 	var value any
 	root, err := &document, yaml.Unmarshal(text, &document)
@@ -35,7 +41,7 @@ func parse(text []byte) (*setting, error) {
 		return nil, errors.New("it is empty")
 	case err == nil:
 		root, err = document.Content[0], document.Decode(&value) // which finds repeated keys and endless aliases
-	case json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &value) == nil: // YAML lacks some of JSON's escapes
+	case json.Unmarshal(text, &value) == nil: // YAML lacks some of JSON's escapes
 		err = root.Encode(value)
 	}
 	if err != nil && strings.Contains(err.Error(), "invalid map key") {

@@ -10,7 +10,6 @@ import (
 	"regexp"
 
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -33,38 +32,47 @@ var foreign = []struct{ magic, name string }{
 	{"<!DOCTYPE", "HTML"},
 	{"<!doctype", "HTML"},
 	{"<html", "HTML"},
-	{"\xff\xfe\x00\x00", "UTF-32"},
-	{"\x00\x00\xfe\xff", "UTF-32"},
 }
 
 const whatIsRead = "firn reads JSON and CSV text, plain or compressed with gzip or zstd"
+
+const notText = "the file is not text, or is UTF-16 without a byte-order mark, which needs encoding: utf-16le or utf-16be; " + whatIsRead
 
 // openText undoes compression and encoding, and returns a window on the start of the text.
 func openText(src io.Reader, opts Options) (*window, error) {
 	plain := &content{source: source{Reader: src}, limit: cmp.Or(opts.MaxBytes, DefaultMaxBytes)}
 	if err := plain.decompress(); err != nil {
-		return nil, plain.blame(err)
+		return nil, plain.explain(err)
 	}
-	in := &window{src: plain, line: 1, eol: '\n'}
+	buffered := bufio.NewReaderSize(plain, headBytes)
+	if err := refuseForeign(buffered); err != nil {
+		return nil, err
+	}
+	in := &window{src: asText(buffered, opts.Encoding), line: 1, eol: '\n'}
 	in.more()
+	if in.err != nil {
+		return nil, in.err
+	}
+	head := in.rest()
+	if bytes.IndexByte(head[:min(len(head), 2)], 0) >= 0 {
+		return nil, &Error{1, notText}
+	}
+	in.eol = lineEndOf(head)
+	return in, nil
+}
+
+func refuseForeign(file *bufio.Reader) error {
+	const longestMagic = 16
+	start, err := file.Peek(longestMagic)
+	if err != nil && err != io.EOF { //nolint:errorlint // as in window.end
+		return err
+	}
 	for _, f := range foreign {
-		if in.err == nil && bytes.HasPrefix(in.rest(), []byte(f.magic)) {
-			return nil, &Error{1, "the file is " + f.name + "; " + whatIsRead}
+		if bytes.HasPrefix(start, []byte(f.magic)) {
+			return &Error{1, "the file is " + f.name + "; " + whatIsRead}
 		}
 	}
-	if decoder := decoderFor(in.rest(), opts.Encoding); decoder != nil && in.err == nil {
-		var raw io.Reader = bytes.NewReader(in.rest())
-		if !in.ended {
-			raw = io.MultiReader(raw, plain)
-		}
-		in = &window{src: transform.NewReader(raw, decoder), line: 1, eol: '\n'}
-		in.more()
-	}
-	if bytes.HasPrefix(in.rest(), bom) {
-		in.skip(len(bom))
-	}
-	in.eol = lineEndOf(in.rest())
-	return in, in.err
+	return nil
 }
 
 // source remembers how the caller's reader ended, so that an outage is never taken for a corrupt file.
@@ -115,17 +123,20 @@ func (c *content) decompress() (err error) {
 
 func (c *content) Read(p []byte) (int, error) {
 	n, err := c.plain.Read(p)
-	if c.read += int64(n); c.read > c.limit {
+	c.read += int64(n)
+	if c.read > c.limit {
 		return 0, &Error{1, fmt.Sprintf("the file holds more than %d bytes uncompressed; split it, or raise max_file_size", c.limit)}
 	}
 	if err != nil {
-		err = c.blame(err)
+		err = c.explain(err)
 	}
 	return n, err
 }
 
+// explain returns the source's own error if it failed, and otherwise says what is wrong with the file.
+//
 //nolint:errorlint // as in window.end
-func (c *content) blame(err error) error {
+func (c *content) explain(err error) error {
 	switch {
 	case c.source.err != nil && c.source.err != io.EOF:
 		return c.source.err

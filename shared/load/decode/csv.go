@@ -41,7 +41,8 @@ func (d dialect) cell(text []byte, i int) (c cell, ok bool) {
 		if n < 0 {
 			return cell{text: text[open+1:], quoted: true, end: len(text)}, false
 		}
-		if i += n; at(text, i+1) != '"' {
+		i += n
+		if at(text, i+1) != '"' {
 			end := d.cellEnd(text, i+1)
 			return cell{text: text[open+1 : i], quoted: true, end: end}, end == d.skipPadding(text, i+1)
 		}
@@ -68,7 +69,9 @@ func (d dialect) row(text []byte, visit func(cell)) (ok bool) {
 	for i := 0; ; i++ {
 		c, closed := d.cell(text, i)
 		visit(c)
-		if i, ok = c.end, ok && closed; i == len(text) || text[i] != d.Separator {
+		i = c.end
+		ok = ok && closed
+		if i == len(text) || text[i] != d.Separator {
 			return ok
 		}
 	}
@@ -83,7 +86,8 @@ func (d dialect) rowEnd(text []byte, width int) (n int, whole bool) {
 	}
 	for i, cells := 0, 0; ; i, cells = i+1, cells+1 {
 		c, ok := d.cell(text, i)
-		switch i = c.end; {
+		i = c.end
+		switch {
 		case !ok || cells > 2*width+8:
 			return line, max(i, line) < len(text)
 		case i == len(text) || text[i] != d.Separator:
@@ -124,18 +128,14 @@ func (d dialect) blank(row []byte) bool {
 
 type csvReader struct {
 	*Reader
-	header  *header
-	rows    int64
-	counted bool // the row before began with a digit, as an id or a date does
+	header   *header
+	rows     int64
+	numbered bool // the row before began with a digit, as an id or a date does
 }
 
 func (r *csvReader) next() (Record, error) {
-	for len(r.in.peek(1)) > 0 {
-		if isLineEnd(r.in.rest()[0]) {
-			r.in.skip(1)
-			continue
-		}
-		rec, err := r.takeRow()
+	for r.in.skipLineEnds() {
+		rec, err := r.header.takeRow(r.in, len(r.header.Names))
 		switch wide := len(r.header.Names) > 1; {
 		case err != nil:
 			return Record{}, err
@@ -165,16 +165,16 @@ func (r *csvReader) markTotals(rec *Record) {
 		r.header.row(rec.Data, func(c cell) { gaps = gaps || len(c.text) == 0 })
 		rec.Data = bytes.Clone(rec.Data) // the window may move
 		rest := r.in.peek(keptBytes)
-		rec.totals = (gaps || r.counted) && r.in.ended && len(bytes.Trim(rest, "\r\n \""+separators)) == 0
+		rec.totals = (gaps || r.numbered) && r.in.ended && len(bytes.Trim(rest, "\r\n \""+separators)) == 0
 	}
-	r.counted = isDigit(at(first.text, 0))
+	r.numbered = isDigit(at(first.text, 0))
 }
 
-func (r *csvReader) takeRow() (Record, error) {
-	in := r.in
-	n, whole := r.header.rowEnd(in.rest(), len(r.header.Names))
+// takeRow takes the next row out of a file that has about width columns.
+func (d dialect) takeRow(in *window, width int) (Record, error) {
+	n, whole := d.rowEnd(in.rest(), width)
 	for !whole && in.more() {
-		n, whole = r.header.rowEnd(in.rest(), len(r.header.Names))
+		n, whole = d.rowEnd(in.rest(), width)
 	}
 	if whole || in.ended {
 		return in.take(n), nil
@@ -191,7 +191,8 @@ func (r *csvReader) takeRow() (Record, error) {
 		}
 	}
 	if !start.cut || quotes%2 != 0 {
-		return Record{}, &Error{line, fmt.Sprintf("the quoted value that starts here is still open after %d MiB; it is too long, or a quote is missing", MaxRecordBytes>>20)}
+		return Record{}, &Error{line, fmt.Sprintf(
+			"the quoted value that starts here is still open after %d MiB; it is too long, or a quote is missing", MaxRecordBytes>>20)}
 	}
 	return start, nil
 }

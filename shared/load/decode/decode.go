@@ -1,13 +1,11 @@
 // Package decode reads event files as people and programs really write them.
 //
-// A [Reader] tells compression, encoding and format from the content and cuts the file into records. A [Parser]
-// turns one record into fields. The two are apart so that one Reader can feed a Parser on every core.
+// A [Reader] undoes compression and encoding, tells the format from the content, and cuts the file into records. A [Parser]
+// turns one record into fields. They are separate so that one Reader can feed a Parser on every core.
 package decode
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -21,11 +19,11 @@ const (
 	DefaultMaxBytes = 4 << 30
 )
 
-// Options settle what the content leaves open. The zero value tells everything from the content.
+// Options decide what the content leaves open. With the zero value, everything is told from the content.
 type Options struct {
 	Format      string // "json" or "csv"
 	Records     string // dotted path of the array that holds the records in a JSON wrapper
-	Encoding    string // of files that are neither UTF-8 nor UTF-16
+	Encoding    string // of files that have no byte-order mark; the default is UTF-8
 	Separator   string // one ASCII character, or "tab"
 	HeaderLine  int    // from 1
 	DecimalMark string // "," or "."; either also allows grouped digits
@@ -59,7 +57,7 @@ type Record struct {
 
 	header  *header // nil for JSON
 	cut     bool    // over MaxRecordBytes, so Data is only its start
-	line    bool    // a line taken on trust, which may hold several objects
+	line    bool    // it is a whole line that was not scanned, and may hold several objects
 	totals  bool    // the last row of a CSV file, which seems to sum the others
 	wrapped bool    // found in the array that Options.Records names
 }
@@ -108,24 +106,8 @@ func NewReader(src io.Reader, opts Options) (*Reader, error) {
 		}
 		r.next = (&csvReader{Reader: r, header: head}).next
 	}
-	r.next = refuseIfAllCut(r.next)
+	r.next = (&fileCheck{records: r.next}).next
 	return r, nil
-}
-
-// refuseIfAllCut refuses a file that has nothing but records over the limit. Most likely they are wrappers,
-// and only a file that was refused whole can be read again once that is settled.
-func refuseIfAllCut(next func() (Record, error)) func() (Record, error) {
-	var line int64
-	allCut := true
-	return func() (Record, error) {
-		rec, err := next()
-		if err == nil {
-			line, allCut = cmp.Or(line, rec.Line), allCut && rec.cut
-		} else if errors.Is(err, io.EOF) && allCut && line > 0 {
-			err = &Error{line, fmt.Sprintf("the record is longer than %d MiB; if it wraps many records, set records and replay the file", MaxRecordBytes>>20)}
-		}
-		return rec, err
-	}
 }
 
 // Next returns the next record, whose Data lasts until the next call. A malformed record is returned like any other,

@@ -109,6 +109,7 @@ func encoded(e encoding.Encoding, text string) string {
 func TestCompressionAndEncoding(t *testing.T) {
 	const one, two, both = "{\"a\":\"é😀\"}\n", "{\"a\":2}\n", "1: a=é😀 | 2: a=2"
 	little, big := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	windows := decode.Options{Encoding: "windows-1252"}
 	damaged := []byte(gzipped(one + two))
 	damaged[len(damaged)-6]++
 	run(t, []fileCase{
@@ -121,16 +122,25 @@ func TestCompressionAndEncoding(t *testing.T) {
 		{name: "BOMs", file: "\ufeff" + one + "\ufeff" + two, want: both},
 		{name: "UTF-16LE", file: encoded(little, one+two), want: both},
 		{name: "UTF-16BE in gzip", file: gzipped(encoded(big, one+two)), want: both},
-		{name: "UTF-16LE without a BOM", file: encoded(little, one+two)[2:], want: both},
-		{name: "UTF-16BE without a BOM", file: encoded(big, one+two)[2:], want: both},
+		{name: "UTF-16LE without a BOM", file: encoded(little, one+two)[2:], refused: "encoding: utf-16le"},
+		{name: "UTF-16BE without a BOM", file: encoded(big, "a,b\n1,2\n")[2:], refused: "encoding: utf-16le"},
+		{name: "UTF-16LE by the setting", file: encoded(little, one+two)[2:], opts: decode.Options{Encoding: "utf-16le"}, want: both},
+		{name: "UTF-32", file: "\xff\xfe\x00\x00{\x00\x00\x00", refused: "not text"},
 		{name: "Excel's Unicode text", file: encoded(little, "名前\tb\r\n東京\t2\r\n"), want: "2: 名前=東京 b=2"},
-		{name: "half a UTF-16 pair", file: encoded(little, "a,b\n1,") + "\x3d\xd8\n\x00", want: "2! 1,\xff", says: "UTF-8"},
-		{name: "legacy, unset", file: "a,b\ncaf\xe9,1\ntea,2\n", want: "2! caf\xe9,1 | 3: a=tea b=2", says: "set encoding"},
+		{name: "half a UTF-16 pair", file: encoded(little, "a,b\n1,") + "\x3d\xd8\n\x00", refused: "line 2: this line has a character"},
+		{name: "UTF-16 cut within a character", file: encoded(little, "a,b\n1,2") + "3", refused: "set encoding"},
+		{name: "legacy, unset", file: "id,name\n1,Plain\n2,Caf\xe9\n", refused: "line 3: the text is not UTF-8; set encoding"},
+		{name: "legacy, unset, far down", file: "a,b\n" + strings.Repeat("1,x\n", 20_000) + "2,\xe9\n", refused: "line 20002: the text is not"},
 		{name: "legacy header, unset", file: "caf\xe9,b\n1,2\n", refused: "set encoding"},
-		{name: "legacy, set", file: encoded(charmap.Windows1252, "a,b\ncafé,€\n"), opts: decode.Options{Encoding: "windows-1252"}, want: "2: a=café b=€"},
+		{name: "legacy JSON, unset", file: two + "{\"a\":\"\xe9\"}\n", refused: "line 2: the text is not UTF-8; set encoding"},
+		{name: "legacy, set", file: encoded(charmap.Windows1252, "a,b\ncafé,€\n"), opts: windows, want: "2: a=café b=€"},
 		{name: "Shift JIS holds a backslash byte", file: encoded(japanese.ShiftJIS, `{"a":"表"}`), opts: decode.Options{Encoding: "shift_jis"}, want: "1: a=表"},
-		{name: "a byte that the encoding lacks", file: "a,b\n\x81,1\n", opts: decode.Options{Encoding: "windows-1252"}, want: "2! \xff,1", says: "UTF-8"},
-		{name: "UTF-8 despite the setting", file: one + two, opts: decode.Options{Encoding: "windows-1252"}, want: both},
+		{name: "a byte that the encoding lacks", file: "a,b\n\x81,1\n", opts: windows, refused: "line 2: this line has a character"},
+		{name: "the setting wins over UTF-8", file: `{"a":"ü"}`, opts: windows, want: "1: a=Ã¼"},
+		{name: "a BOM wins over the setting", file: "\ufeff" + one + two, opts: windows, want: both},
+		{name: "a UTF-16 BOM wins too", file: encoded(big, one+two), opts: windows, want: both},
+		{name: "U+FFFD of the file's own", file: "\ufeff{\"a\":\"\ufffd\"}", want: "1: a=\ufffd"},
+		{name: "UTF-8 by name alters nothing", file: "a,b\n\xe9,1\n", opts: decode.Options{Encoding: "utf8"}, refused: "not UTF-8"},
 		{name: "empty", says: "empty"},
 		{name: "empty gzip", file: gzipped(" \n"), says: "empty"},
 		{name: "cut gzip", file: gzipped(one + two)[:30], refused: "cut short"},
@@ -144,6 +154,18 @@ func TestCompressionAndEncoding(t *testing.T) {
 		{name: "binary", file: "\x89\x01\x02\x00,\x05", refused: "not text"},
 		{name: "too large", file: gzipped(strings.Repeat(two, 100_000)), opts: decode.Options{MaxBytes: 100_000}, refused: "max_file_size"},
 	})
+}
+
+func TestAStrayByteCostsOneJSONRecordInAHundred(t *testing.T) {
+	const good, stray = "{\"a\":1}\n", "{\"a\":\"\xe9\"}\n"
+	got := read(strings.NewReader(stray+strings.Repeat(good, 99)), decode.Options{})
+	if got.err != nil || len(got.records) != 100 || len(got.reasons) != 1 || !strings.Contains(got.reasons[0], "encoding") {
+		t.Errorf("1 in 100 gave %d records, the reasons %q and the error %v", len(got.records), got.reasons, got.err)
+	}
+	got = read(strings.NewReader(stray+strings.Repeat(good, 98)), decode.Options{})
+	if got.err == nil || !strings.Contains(got.err.Error(), "encoding") {
+		t.Errorf("1 in 99 gave the error %v", got.err)
+	}
 }
 
 func TestEveryCutOfACompressedFileIsRefused(t *testing.T) {

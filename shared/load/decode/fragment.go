@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/transform"
 )
 
 // Fragment is a record as quarantine keeps it: valid UTF-8, and enough to read it again without its file.
@@ -39,12 +38,14 @@ func (r *Record) Fragment(hide Hide) Fragment {
 	}
 	context := fragmentContext{CSV: r.header, Cut: r.cut, Wrapped: r.wrapped}
 	if len(raw) > MaxRecordBytes {
-		raw, context.Cut = raw[:keptBytes], true
+		raw = raw[:keptBytes]
+		context.Cut = true
 	}
 	if context.Cut {
 		raw = bytes.ToValidUTF8(raw, nil)
 	}
-	if context.Latin1 = !utf8.Valid(raw); context.Latin1 {
+	if !utf8.Valid(raw) {
+		context.Latin1 = true
 		raw, _ = charmap.ISO8859_1.NewDecoder().Bytes(raw) // every byte is a character
 	}
 	f := Fragment{Line: r.Line, Offset: r.Offset, Raw: string(raw), Cut: context.Cut}
@@ -89,15 +90,14 @@ func Replay(f Fragment, opts Options) (*Reader, error) {
 }
 
 // restore turns Latin-1 back into the bytes that it stands for, and decodes those if an encoding is now set.
-func restore(text []byte, encoding string) []byte {
-	raw, err := charmap.ISO8859_1.NewEncoder().Bytes(text)
+func restore(latin1 []byte, encoding string) []byte {
+	raw, err := charmap.ISO8859_1.NewEncoder().Bytes(latin1)
 	if err != nil {
-		return text // somebody has mended it
+		return latin1 // somebody has mended it with characters that Latin-1 lacks
 	}
-	if decoder := decoderFor(raw, encoding); decoder != nil {
-		if decoded, _, err := transform.Bytes(decoder, raw); err == nil {
-			return decoded
-		}
+	text, err := io.ReadAll(asText(bytes.NewReader(raw), encoding))
+	if err != nil || utf8.Valid(raw) { // raw is UTF-8 once somebody has taken out the stray bytes
+		return raw
 	}
-	return raw
+	return text
 }

@@ -23,8 +23,10 @@ func (g *gzipMembers) Read(p []byte) (n int, err error) {
 				return 0, err
 			}
 		}
-		if n, err = g.member.Read(p); err == io.EOF {
-			g.open, err = false, nil
+		n, err = g.member.Read(p)
+		if err == io.EOF {
+			g.open = false
+			err = nil
 		}
 	}
 	return n, err

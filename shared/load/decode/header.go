@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -14,6 +13,7 @@ const (
 	sampleRows     = 50
 	maxHeaderBytes = 1 << 20
 	separators     = ",;\t|"
+	noSeparator    = 0xff // for a file of one column, since UTF-8 never has this byte
 )
 
 type header struct {
@@ -21,16 +21,6 @@ type header struct {
 	Names        []string `json:"names"`
 	DecimalComma bool     `json:"decimal_comma,omitempty"`
 	raw          []byte
-}
-
-// sampleRow is one of a file's first rows, under one guess at the separator.
-type sampleRow struct {
-	start, end int
-	cells      []string // trimmed
-	filled     int      // how many are not empty
-	ok         bool
-	torn       bool // a value has half a pair of quotes, as when the separator is not the file's
-	comment    bool
 }
 
 var (
@@ -45,11 +35,7 @@ var (
 // readHeader finds the separator and the header, and leaves the window after the header.
 func (r *Reader) readHeader(opts Options) (*header, error) {
 	in := r.in
-	d := dialect{Separator: opts.separator()}
-	if hint := separatorHint.FindSubmatch(in.rest()); hint != nil && hint[1][0] != '"' {
-		d.Separator = hint[1][0]
-		in.skip(len(hint[0]))
-	}
+	d := dialect{Separator: cmp.Or(takeSeparatorHint(in), opts.separator())}
 	for in.line < int64(opts.HeaderLine) && len(in.peek(1)) > 0 {
 		in.skip(min(lineEnd(in.rest())+1, len(in.rest())))
 	}
@@ -57,14 +43,15 @@ func (r *Reader) readHeader(opts Options) (*header, error) {
 	}
 	head := in.rest()
 	if slices.ContainsFunc(head[:lineEnd(head)], func(c byte) bool { return c < '\t' && c != d.Separator }) {
-		return nil, &Error{in.line, "the file is not text; " + whatIsRead}
+		return nil, &Error{in.line, notText}
 	}
 	guessed := d.Separator == 0
 	if guessed {
-		var err error
-		if d.Separator, err = guessSeparator(head, in.ended); err != nil {
-			return nil, &Error{in.line, err.Error()}
+		best, rival := guessSeparator(head, in.ended)
+		if rival != 0 {
+			return nil, &Error{in.line, fmt.Sprintf("both %q and %q could be the separator; set separator", best, rival)}
 		}
+		d.Separator = best
 	}
 	rows := sample(d, head, in.ended)
 	first := slices.IndexFunc(rows, func(row sampleRow) bool { return row.filled > 0 })
@@ -81,7 +68,7 @@ func (r *Reader) readHeader(opts Options) (*header, error) {
 	raw := bytes.Clone(in.rest()[:row.end-row.start])
 	switch {
 	case !utf8.Valid(raw):
-		doubt = errEncoding.Error()
+		doubt = notUTF8
 	case !row.ok:
 		doubt = "the header has a stray quote; if this line is not the header, set header_line"
 	}
@@ -93,18 +80,29 @@ func (r *Reader) readHeader(opts Options) (*header, error) {
 	}
 	in.skip(len(raw))
 	if guessed && len(row.cells) == 1 {
-		d.Separator = invalid // so nothing divides a row
+		d.Separator = noSeparator
 	}
 	padding := bytes.Count(raw, []byte{d.Separator, ' '})
 	d.Padded = padding > 0 && padding >= row.filled-1
 	h := &header{dialect: d, Names: row.cells, raw: raw}
-	if h.DecimalComma = opts.DecimalMark == "" && d.Separator == ';' && hasDecimalCommas(rows[index+1:]); h.DecimalComma {
+	if opts.DecimalMark == "" && d.Separator == ';' && hasDecimalCommas(rows[index+1:]) {
+		h.DecimalComma = true
 		r.note("numbers were read with a decimal comma; decimal_mark settles this")
 	}
 	return h, nil
 }
 
-// hasDecimalCommas wants proof: 1,234 could be either, and 1.5 or 1,2,3 speaks against it.
+// takeSeparatorHint reads Excel's line sep=; and returns its separator, or 0 if there is no such line.
+func takeSeparatorHint(in *window) byte {
+	hint := separatorHint.FindSubmatch(in.rest())
+	if hint == nil || hint[1][0] == '"' {
+		return 0
+	}
+	in.skip(len(hint[0]))
+	return hint[1][0]
+}
+
+// hasDecimalCommas needs a number such as 12,5, since 1,234 could be either. A 1.5 or a 1,2,3 rules them out.
 func hasDecimalCommas(rows []sampleRow) bool {
 	some := func(pattern *regexp.Regexp) bool {
 		return slices.ContainsFunc(rows, func(row sampleRow) bool { return slices.ContainsFunc(row.cells, pattern.MatchString) })
@@ -112,81 +110,15 @@ func hasDecimalCommas(rows []sampleRow) bool {
 	return some(decimalComma) && !some(otherComma)
 }
 
-func sample(d dialect, head []byte, final bool) (rows []sampleRow) {
-	for start, filled := 0, 0; start < len(head) && filled < sampleRows; {
-		n, whole := d.rowEnd(head[start:min(len(head), start+maxHeaderBytes)], maxFields)
-		if !whole && (!final || len(head)-start > maxHeaderBytes) {
-			break
-		}
-		row := sampleRow{start: start, end: start + n}
-		row.ok = d.row(head[start:row.end], func(c cell) {
-			row.cells = append(row.cells, string(bytes.TrimSpace(c.value())))
-			row.torn = row.torn || !c.quoted && bytes.Count(c.text, []byte{'"'})%2 != 0
-			row.filled += min(1, len(row.cells[len(row.cells)-1]))
-		})
-		row.comment = strings.HasPrefix(row.cells[0], "#") && row.cells[0] != "#" || strings.HasPrefix(row.cells[0], "```")
-		rows, filled = append(rows, row), filled+min(1, row.filled)
-		if start = row.end + 1; at(head, row.end) == '\r' && at(head, start) == '\n' {
-			start++
-		}
-	}
-	return rows
-}
-
-func (r sampleRow) empty() bool { return r.filled == 0 }
-
-func filledRows(rows []sampleRow) []sampleRow {
-	return slices.DeleteFunc(slices.Clone(rows), sampleRow.empty)
-}
-
-// usualWidth is the most common number of cells above one, and how many rows have it.
-func usualWidth(rows []sampleRow) (width, count int) {
-	counts := map[int]int{}
-	for _, row := range rows {
-		if n := len(row.cells); n > 1 && row.ok && !row.torn && row.filled > 0 {
-			if counts[n]++; counts[n] > count || counts[n] == count && n > width {
-				width, count = n, counts[n]
-			}
-		}
-	}
-	return width, count
-}
-
-// guessSeparator prefers one under which rows agree in width, then one that divides the first row, then the most rows.
-func guessSeparator(head []byte, final bool) (byte, error) {
-	var best, rival byte = ',', 0
-	var top []int
-	for _, separator := range []byte(separators) {
-		rows := filledRows(sample(dialect{Separator: separator}, head, final))
-		width, count := usualWidth(rows)
-		if count == 0 {
-			continue
-		}
-		score := []int{min(count, 2), 0, count, width}
-		if n := len(rows[0].cells); n == width || n > 1 && count == 1 {
-			score[1] = 1
-		}
-		switch slices.Compare(score, top) {
-		case 1:
-			best, rival, top = separator, 0, score
-		case 0:
-			rival = separator
-		}
-	}
-	if rival != 0 {
-		return 0, fmt.Errorf("both %q and %q could be the separator; set separator", best, rival)
-	}
-	return best, nil
-}
-
-// findHeader passes titles, comments, and details that an empty row sets off from a wider table.
+// findHeader skips titles, comments, and details that an empty row sets off from a wider table.
 func findHeader(rows []sampleRow, first int) int {
 	width, count := usualWidth(rows)
 	for i := first; i < len(rows); i++ {
 		row := rows[i]
 		gap := slices.IndexFunc(rows[i:], sampleRow.empty)
 		switch {
-		case row.filled == 0, row.filled == 1 && row.cells[0] != "", row.comment && row.filled < width-1, row.comment && len(row.cells) != width:
+		case row.filled == 0, row.filled == 1 && row.cells[0] != "":
+		case row.comment && row.filled < width-1, row.comment && len(row.cells) != width:
 		case gap > 0 && setsOff(rows[i:i+gap], rows[i+gap:]):
 		case i > first && 2*count < len(filledRows(rows[i:])):
 			return first // one column, in which some values hold a separator
@@ -197,6 +129,7 @@ func findHeader(rows []sampleRow, first int) int {
 	return first
 }
 
+// setsOff reports whether the rows above an empty row are details over a wider table.
 func setsOff(above, below []sampleRow) bool {
 	below = filledRows(below)
 	widest := slices.MaxFunc(above, func(a, b sampleRow) int { return cmp.Compare(a.filled, b.filled) })

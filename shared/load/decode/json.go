@@ -25,7 +25,7 @@ type jsonReader struct {
 // opening is where an array began. Its zero value means that none is open.
 type opening struct {
 	line  int64
-	first bool // it began the file, so the file is no more whole than it is
+	first bool // it began the file, so if it never closes the file was cut short
 }
 
 func newJSONReader(r *Reader, records string) *jsonReader {
@@ -47,13 +47,15 @@ func (j *jsonReader) next() (Record, error) {
 			j.batch = opening{}
 		}
 		s := scanner{eol: j.in.eol, indent: j.margin, blanks: -1, wrapper: j.wrapper, listed: j.array.line > 0}
-		tail := false // what follows a wrapper's array, which is no record unless it is broken
+		tail := false // the value is the rest of a wrapper, which counts as a record only if it is broken
 		switch {
 		case j.batch.line > 0 && c == ']':
-			j.batch, tail = opening{}, true
-			s.i, s.depth, s.matched, s.last = 1, len(j.wrapper), len(j.wrapper)-1, ']'
+			j.batch = opening{}
+			tail = true
+			s.resumeAfterBatch()
 		case j.batch.line > 0:
-			s.wrapper, s.listed = nil, true
+			s.wrapper = nil
+			s.listed = true
 		case j.array.line > 0 && c == ']':
 			j.array = opening{}
 			j.in.skip(1)
@@ -66,7 +68,9 @@ func (j *jsonReader) next() (Record, error) {
 		rec, end, err := j.scan(&s)
 		rec.wrapped = j.batch.line > 0
 		first := !j.started
-		j.started, j.newLine, j.expected = j.started || c == '{', false, end == endsAtBatch
+		j.started = j.started || c == '{'
+		j.newLine = false
+		j.expected = end == endsAtBatch
 		switch {
 		case err != nil:
 			return Record{}, err
@@ -83,7 +87,8 @@ func (j *jsonReader) next() (Record, error) {
 func (j *jsonReader) finish() error {
 	for _, open := range []opening{j.array, j.batch} {
 		if open.first {
-			return &Error{open.line, "the array that opens here never closes: the file was cut short, or a quote or bracket is missing; upload it again"}
+			return &Error{open.line, "the array that opens here never closes: " +
+				"the file was cut short, or a quote or bracket is missing; upload it again"}
 		}
 		if open.line > 0 {
 			j.note("the array that opens on line %d never closes, so records may be missing from the file", open.line)
@@ -170,8 +175,10 @@ func (j *jsonReader) scan(s *scanner) (Record, ending, error) {
 		case !start.cut:
 			return in.take(len(bytes.TrimRight(in.rest()[:n], " \t\r\n"))), end, nil
 		default:
-			if in.skip(n); end != endsWhole && in.line > start.Line {
-				return Record{}, end, &Error{start.Line, fmt.Sprintf("the record that starts here is still open after %d MiB; a quote or bracket is missing", MaxRecordBytes>>20)}
+			in.skip(n)
+			if end != endsWhole && in.line > start.Line {
+				return Record{}, end, &Error{start.Line, fmt.Sprintf(
+					"the record that starts here is still open after %d MiB; a quote or bracket is missing", MaxRecordBytes>>20)}
 			}
 			return start, end, nil
 		}

@@ -25,7 +25,8 @@ func Mask(text []byte, base string, hide Hide) []byte {
 			p := Parser{text: text}
 			key, _, _ := p.string(i)
 			path = strings.TrimPrefix(open[len(open)-1]+"."+string(key), ".")
-			if path = path[:min(len(path), maxMaskedPath)]; hide(path, string(key)) {
+			path = path[:min(len(path), maxMaskedPath)]
+			if hide(path, string(key)) {
 				masked = append(append(masked, text[i:colon+1]...), "null"...)
 				i = looseEnd(text, colon+1)
 				continue
@@ -39,7 +40,8 @@ func Mask(text []byte, base string, hide Hide) []byte {
 		case (c == '}' || c == ']') && len(open) > 1:
 			path, open = open[len(open)-1], open[:len(open)-1]
 		}
-		masked, i = append(masked, text[i:end]...), end
+		masked = append(masked, text[i:end]...)
+		i = end
 	}
 	return masked
 }

@@ -48,11 +48,12 @@ const (
 )
 
 var (
-	errEncoding = errors.New("the text is not valid UTF-8; save the file as UTF-8, or set encoding (such as windows-1252)")
-	errTooLong  = fmt.Errorf("the record is longer than %d MiB, so this is only its start, and its file stays in the bucket", MaxRecordBytes>>20)
-	errTotals   = errors.New("the last row looks like totals; if it is data, firn replay loads it")
-	errTooDeep  = fmt.Errorf("the record nests deeper than %d levels", MaxDepth)
-	errTooWide  = errors.New("the record has too many fields (about 60,000 at most, and fewer with very long names)")
+	errEncoding  = errors.New("the record is not UTF-8; mend its RAW, or set encoding (such as windows-1252), and replay it")
+	errTooLong   = fmt.Errorf("the record is longer than %d MiB, so this is only its start, and its file stays in the bucket", MaxRecordBytes>>20)
+	errTotals    = errors.New("the last row looks like totals; if it is data, firn replay loads it")
+	errOpenQuote = errors.New(`a quoted value is not closed, or has text after its closing quote; write a quote within one as ""`)
+	errTooDeep   = fmt.Errorf("the record nests deeper than %d levels", MaxDepth)
+	errTooWide   = errors.New("the record has too many fields (about 60,000 at most, and fewer with very long names)")
 )
 
 // Parser turns records into fields. It is not safe for concurrent use.
@@ -160,9 +161,10 @@ func (p *Parser) row(h *header) {
 	})
 	switch {
 	case !ok:
-		p.err = errors.New(`a quoted value is not closed, or has text after its closing quote; write a quote within one as ""`)
+		p.err = errOpenQuote
 	case surplus:
-		p.err = fmt.Errorf("the row has %d values and the header %d; quote values that hold %q, or set separator or header_line", count, len(h.Names), h.Separator)
+		p.err = fmt.Errorf("the row has %d values and the header %d; quote values that hold %q, or set separator or header_line",
+			count, len(h.Names), h.Separator)
 	case count < h.named():
 		p.err = fmt.Errorf("the row has only %d of the header's %d values", count, h.named())
 	}

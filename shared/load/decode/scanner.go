@@ -45,7 +45,8 @@ func (s *scanner) scan(text []byte, final bool) (int, ending) {
 	}
 	for ; s.i < stop; s.i++ {
 		if s.quoted {
-			if s.i = plainEnd(text[:stop], s.i); s.i == stop {
+			s.i = plainEnd(text[:stop], s.i)
+			if s.i == stop {
 				break
 			}
 		}
@@ -79,12 +80,23 @@ func (s *scanner) scan(text []byte, final bool) (int, ending) {
 	return 0, endsLater
 }
 
+// resumeAfterBatch sets s to read the rest of a wrapper, from the bracket that closes its array.
+func (s *scanner) resumeAfterBatch() {
+	s.i = len("]")
+	s.last = ']'
+	s.depth = len(s.wrapper)
+	s.matched = len(s.wrapper) - 1
+}
+
 func (s *scanner) endLine() {
-	if s.lines++; s.lines == 1 {
+	s.lines++
+	if s.lines == 1 {
 		s.spread = s.depth == 1 && s.last == '{'
 	}
 	s.broken = s.broken || s.quoted
-	s.quoted, s.blanks, s.lineEnd = false, 0, s.i
+	s.quoted = false
+	s.blanks = 0
+	s.lineEnd = s.i
 }
 
 func (s *scanner) token(text []byte, c byte) (int, ending) {
@@ -167,7 +179,9 @@ func (s *scanner) breakAt(i int) (int, ending) {
 
 // forget returns how much has been scanned, and goes on as if the text began there.
 func (s *scanner) forget() (n int) {
-	n, s.i, s.lineEnd, s.fallback, s.wrapper = s.i, 0, 0, 0, nil
+	n = s.i
+	s.i, s.lineEnd, s.fallback = 0, 0, 0
+	s.wrapper = nil
 	return n
 }
 

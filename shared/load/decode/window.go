@@ -46,7 +46,8 @@ func (w *window) more() bool {
 	if size := min(max(headBytes, 4*len(rest)), windowSize); 2*len(rest) >= cap(w.buf) && size > cap(w.buf) {
 		w.buf = make([]byte, size)
 	}
-	w.buf, w.pos = append(w.buf[:0], rest...), 0
+	w.buf = append(w.buf[:0], rest...)
+	w.pos = 0
 	for len(w.buf) < cap(w.buf) && !w.ended {
 		n, err := w.src.Read(w.buf[len(w.buf):cap(w.buf)])
 		w.buf = w.buf[:len(w.buf)+n]
@@ -79,6 +80,14 @@ func (w *window) skip(n int) {
 	w.line += int64(bytes.Count(w.buf[w.pos:w.pos+n], []byte{w.eol}))
 	w.pos += n
 	w.offset += int64(n)
+}
+
+// skipLineEnds reports whether any text follows them.
+func (w *window) skipLineEnds() bool {
+	for len(w.peek(1)) > 0 && isLineEnd(w.rest()[0]) {
+		w.skip(1)
+	}
+	return len(w.rest()) > 0
 }
 
 // take makes a record of the next n bytes.

@@ -124,7 +124,10 @@ func TestAQuarantinedRecordLoadsAloneOnceTheCauseIsGone(t *testing.T) {
 			reason: "no t", file: "{\"batch\":[\n" + `{"l":[{}]}]}`, want: []cells{{"L": "[{}]"}},
 			before: opts{Table: "{{.t}}", Decode: decode.Options{Records: "batch"}}, after: opts{Decode: decode.Options{Records: "batch"}},
 		},
-		{reason: "set encoding", file: "a;b\n\"\x80;\";\xe9\n", after: opts{Decode: decode.Options{Encoding: "windows-1252"}}, want: []cells{{"A": "€;", "B": "é"}}},
+		{
+			reason: "set encoding", file: "\n{\"a\":\"\x80\xe9\"}" + strings.Repeat("\n{}", 99),
+			after: opts{Decode: decode.Options{Encoding: "windows-1252"}}, want: []cells{{"A": "€é"}},
+		},
 		{reason: "3 values", file: "a, b\n1, x, y\n", mend: strings.NewReplacer("x, y", `"x, y"`), want: []cells{{"A": "1", "B": "x, y"}}},
 		{reason: "invalid JSON", file: "\n" + `{"n":NaN}`, mend: strings.NewReplacer("NaN", "1"), want: []cells{{"N": "1"}}},
 	} {
@@ -157,4 +160,18 @@ func TestStoredContexts(t *testing.T) {
 	if got = replay(`{"a":1}`, `{"version":2}`); got.Files[0].Err == nil {
 		t.Error("a later version's context was read")
 	}
+
+	w.Decode.Encoding = "windows-1252"
+	got = replay("\"\u0080;\";é", `{"version":1,"csv":{"separator":59,"names":["c","d"]},"latin1":true}`)
+	same(t, "a CSV row that was not UTF-8", []cells{{"C": "€;", "D": "é"}}, got.cells())
+	got = replay(`{"d":"Ã©"}`, `{"version":1,"latin1":true}`)
+	same(t, "UTF-8 whose stray byte was taken out", []cells{{"D": "é"}}, got.cells())
+}
+
+func TestAMessageIsUTF8WhateverTheEncoding(t *testing.T) {
+	message := fileOf(`{"a":"é"}`)
+	message.UTF8 = true
+	w := &warehouse{Options: flatten.Options{Decode: decode.Options{Encoding: "windows-1252"}}}
+	got := w.stage(t, message, fileOf("{\"a\":\"\xe9\"}"))
+	same(t, "rows", []cells{{"A": "é"}, {"A": "é"}}, got.cells())
 }

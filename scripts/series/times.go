@@ -1,4 +1,4 @@
-package anomaly
+package series
 
 import (
 	"errors"
