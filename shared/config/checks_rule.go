@@ -85,7 +85,8 @@ func (r *Rule) resolve(check *Check, at place) {
 	r.checkArguments(at)
 	if parameter, body, isLambda := r.Accept.cutLambda(); isLambda && len(r.Columns) == 1 {
 		if r.Accept = body; parameter != r.Columns[0] {
-			at.key("accept").mistake("must call the column by its name, %s, as in accept: %[1]s > 0", r.Columns[0].Display())
+			name := r.Columns[0].Display()
+			at.key("accept").mistake("must call the column by its name, %s, as in accept: %s > 0", name, name)
 		}
 	}
 

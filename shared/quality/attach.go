@@ -32,7 +32,7 @@ type Change struct {
 func PlanDMFs(ctx context.Context, run *job.Run) (Plan, error) {
 	p := newPass(Checker{}, run, nil, true)
 	var tables []*table
-	err := p.pool.with(ctx, func(session *snowflake.Session) error {
+	err := p.pool.With(ctx, func(session *snowflake.Session) error {
 		live, retired, err := p.survey(ctx, session)
 		tables = slices.DeleteFunc(append(live, retired...), func(t *table) bool { return !t.isNative() })
 		return err
@@ -41,7 +41,7 @@ func PlanDMFs(ctx context.Context, run *job.Run) (Plan, error) {
 		return Plan{}, err
 	}
 	plans, errs := make([]native.Plan, len(tables)), make([]error, len(tables))
-	err = p.pool.each(ctx, tables, func(ctx context.Context, session *snowflake.Session, t *table) {
+	err = p.eachTable(ctx, tables, func(ctx context.Context, session *snowflake.Session, t *table) {
 		i := slices.Index(tables, t)
 		t.describe(ctx, session)
 		plans[i], errs[i] = p.plan(ctx, session, t)

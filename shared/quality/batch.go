@@ -19,18 +19,18 @@ type batch struct {
 }
 
 func (b *batch) check(ctx context.Context) error {
-	err := b.pool.each(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
+	err := b.eachTable(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
 		t.describe(ctx, session)
 		t.leftover = b.attach(ctx, session, t)
 	})
 	if err != nil {
 		return err
 	}
-	if err := b.pool.with(ctx, func(session *snowflake.Session) error { return b.prepare(ctx, session) }); err != nil {
+	if err := b.pool.With(ctx, func(session *snowflake.Session) error { return b.prepare(ctx, session) }); err != nil {
 		return err
 	}
 
-	err = b.pool.each(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
+	err = b.eachTable(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
 		if t != b.tables[0] && b.now().After(b.lastStart) {
 			return
 		}
@@ -53,7 +53,7 @@ func (b *batch) check(ctx context.Context) error {
 	if err := b.record.Save(ctx); err != nil {
 		return err
 	}
-	return b.pool.with(ctx, func(session *snowflake.Session) error { return b.store(session).save(ctx, b.id, b.tables) })
+	return b.pool.With(ctx, func(session *snowflake.Session) error { return b.store(session).save(ctx, b.id, b.tables) })
 }
 
 // prepare reads the change tokens, the history and Snowflake's own results. A token is read before its table is

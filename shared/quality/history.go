@@ -2,7 +2,6 @@ package quality
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,9 +84,13 @@ func (t *table) past(ctx context.Context, session *snowflake.Session, r *rule, f
 	since := first.Time.Add(-anomaly.Horizon)
 	times, period := firings(r.check.Schedule, since, first.Time)
 	column := r.arrivals().String()
+	parts := sqltext.Parts{
+		"column": column, "epoch": epoch(column), "period": period,
+		"since": sqltext.Literal(since), "until": sqltext.Literal(first.Time),
+	}
 	query := t.scope(r, first.Time).
-		where(fmt.Sprintf("%s BETWEEN %s AND %s", column, sqltext.Literal(since), sqltext.Literal(first.Time))).
-		query(fmt.Sprintf("CEIL(%s / %d) AS _PERIOD, COUNT(*) AS _ROWS, MAX(%[1]s) AS _NEWEST", epoch(column), period)) +
+		where(sqltext.Fill("{column} BETWEEN {since} AND {until}", parts)).
+		query(sqltext.Fill("CEIL({epoch} / {period}) AS _PERIOD, COUNT(*) AS _ROWS, MAX({epoch}) AS _NEWEST", parts)) +
 		" GROUP BY 1 ORDER BY 1"
 	buckets, asked := t.pasts[query]
 	if !asked {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
@@ -18,6 +20,9 @@ import (
 // batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
 const batchSize = 100
 
+// maxSessions is how many statements a warehouse runs at once by default. Filling it keeps it awake for less long.
+const maxSessions = 8
+
 // A pass is one run over the rules that are due.
 type pass struct {
 	Checker
@@ -26,14 +31,35 @@ type pass struct {
 	manual  bool
 	id      string
 	started time.Time
-	pool    *pool
+	pool    *snowflake.Pool
 	// No table is begun after lastStart, by firn's clock, so that each has minutes to itself. None goes on after
 	// lastScan, by the real one, so that its results can be stored.
 	lastStart, lastScan time.Time
 }
 
 func newPass(c Checker, run *job.Run, record *job.Record[State], manual bool) *pass {
-	return &pass{Checker: c, run: run, record: record, manual: manual, id: rand.Text(), started: run.Now(), pool: &pool{run: run}}
+	return &pass{
+		Checker: c, run: run, record: record, manual: manual,
+		id: rand.Text(), started: run.Now(), pool: &snowflake.Pool{Connect: run.Connect},
+	}
+}
+
+// eachTable works on the tables side by side. It fails only when no session can be had.
+func (p *pass) eachTable(ctx context.Context, tables []*table, work func(context.Context, *snowflake.Session, *table)) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(maxSessions)
+	for _, t := range tables {
+		group.Go(func() error {
+			if err := failed.Err(); err != nil { // a refused sign-in, repeated, would lock the user out
+				return err
+			}
+			return p.pool.With(ctx, func(session *snowflake.Session) error {
+				work(snowflake.WithItem(ctx, t.label), session, t)
+				return nil
+			})
+		})
+	}
+	return group.Wait()
 }
 
 func (p *pass) now() time.Time { return p.run.Now().Truncate(time.Second) }
@@ -47,7 +73,7 @@ func (p *pass) work(ctx context.Context, only []config.TablePattern) ([]Result, 
 	p.lastStart, p.lastScan = p.started.Add(left/2), time.Now().Add(left*9/10)
 
 	var tables, retired []*table
-	err := p.pool.with(ctx, func(session *snowflake.Session) (err error) {
+	err := p.pool.With(ctx, func(session *snowflake.Session) (err error) {
 		if tables, retired, err = p.survey(ctx, session); err != nil {
 			return err
 		}

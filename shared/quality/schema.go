@@ -1,8 +1,6 @@
 package quality
 
 import (
-	"fmt"
-
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -34,21 +32,25 @@ func Grants(env *config.Env) []snowflake.Grant {
 // Migrations is the history of the checker's tables.
 func Migrations(env *config.Env) snowflake.Migrations {
 	schema := env.Schema(schemaName)
-	results, series, state := schema.With("RESULTS"), schema.With("SERIES"), schema.With("STATE")
+	parts := sqltext.Parts{
+		"results": schema.With("RESULTS"), "series": schema.With("SERIES"), "state": schema.With("STATE"), "latest": schema.With("LATEST"),
+	}
 	return snowflake.Migrations{Schema: schema, Component: "checker", Steps: [][]string{{
-		fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (
-			RUN_ID VARCHAR, RULE_ID VARCHAR, MEASURED_AT TIMESTAMP_LTZ, STALE_AT TIMESTAMP_LTZ,
-			TABLE_NAME VARCHAR, METRIC VARCHAR, COLUMN_NAME VARCHAR, ROW_FILTER VARCHAR, EXPECTATION VARCHAR,
-			SEVERITY VARCHAR, ENGINE VARCHAR, VALUE FLOAT, STATUS VARCHAR,
-			OBSERVED FLOAT, EXPECTED_LOW FLOAT, EXPECTED_HIGH FLOAT, MESSAGE VARCHAR, QUERY VARCHAR)`, results),
-		fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (SERIES_ID VARCHAR, MEASURED_AT TIMESTAMP_LTZ, VALUE FLOAT)`, series),
-		fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (TABLE_NAME VARCHAR, MEMORY VARIANT)`, state),
-		fmt.Sprintf(`CREATE VIEW IF NOT EXISTS %s AS
+		sqltext.Fill(`
+			CREATE TABLE IF NOT EXISTS {results} (
+			  RUN_ID VARCHAR, RULE_ID VARCHAR, MEASURED_AT TIMESTAMP_LTZ, STALE_AT TIMESTAMP_LTZ,
+			  TABLE_NAME VARCHAR, METRIC VARCHAR, COLUMN_NAME VARCHAR, ROW_FILTER VARCHAR, EXPECTATION VARCHAR,
+			  SEVERITY VARCHAR, ENGINE VARCHAR, VALUE FLOAT, STATUS VARCHAR,
+			  OBSERVED FLOAT, EXPECTED_LOW FLOAT, EXPECTED_HIGH FLOAT, MESSAGE VARCHAR, QUERY VARCHAR)`, parts),
+		sqltext.Fill(`CREATE TABLE IF NOT EXISTS {series} (SERIES_ID VARCHAR, MEASURED_AT TIMESTAMP_LTZ, VALUE FLOAT)`, parts),
+		sqltext.Fill(`CREATE TABLE IF NOT EXISTS {state} (TABLE_NAME VARCHAR, MEMORY VARIANT)`, parts),
+		sqltext.Fill(`
+			CREATE VIEW IF NOT EXISTS {latest} AS
 			SELECT RULE_ID, MEASURED_AT, TABLE_NAME, METRIC, COLUMN_NAME, ROW_FILTER, EXPECTATION, SEVERITY, ENGINE, VALUE,
-				IFF(CURRENT_TIMESTAMP() > STALE_AT, 'error', STATUS) AS STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH,
-				IFF(CURRENT_TIMESTAMP() > STALE_AT, 'not measured for two intervals', MESSAGE) AS MESSAGE, QUERY
-			FROM %s R
-			JOIN (SELECT M.KEY AS LAST_RULE, M.VALUE:run::VARCHAR AS LAST_RUN FROM %s S, LATERAL FLATTEN(INPUT => S.MEMORY:rules) M) L
-				ON R.RULE_ID = L.LAST_RULE AND R.RUN_ID = L.LAST_RUN`, schema.With("LATEST"), results, state),
+			  IFF(CURRENT_TIMESTAMP() > STALE_AT, 'error', STATUS) AS STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH,
+			  IFF(CURRENT_TIMESTAMP() > STALE_AT, 'not measured for two intervals', MESSAGE) AS MESSAGE, QUERY
+			FROM {results} R
+			JOIN (SELECT M.KEY AS LAST_RULE, M.VALUE:run::VARCHAR AS LAST_RUN FROM {state} S, LATERAL FLATTEN(INPUT => S.MEMORY:rules) M) L
+			  ON R.RULE_ID = L.LAST_RULE AND R.RUN_ID = L.LAST_RUN`, parts),
 	}}}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"firn/shared/quality/anomaly"
@@ -13,11 +12,8 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Snowflake cannot retry a statement whose text and binds exceed 1 MB.
-const (
-	maxInsertRows  = 1000
-	maxInsertBytes = 700_000
-)
+// maxListed keeps a list of names far below the limit on a statement's size.
+const maxListed = 1000
 
 // store reads and writes the tables of the QUALITY schema.
 type store struct {
@@ -48,8 +44,13 @@ func (s store) history(ctx context.Context, series []string, since time.Time) (m
 		id := row.Text("SERIES_ID")
 		history[id] = append(history[id], anomaly.Point{Time: row.Time("MEASURED_AT"), Value: row.Float("VALUE")})
 		return nil
-	}, fmt.Sprintf("SELECT SERIES_ID, MEASURED_AT, VALUE FROM %s WHERE MEASURED_AT >= %s AND SERIES_ID IN (%s) ORDER BY MEASURED_AT",
-		s.schema.With("SERIES"), sqltext.Literal(since), sqltext.List(series, sqltext.Literal)))
+	}, sqltext.Fill(`
+		SELECT SERIES_ID, MEASURED_AT, VALUE
+		FROM {series}
+		WHERE MEASURED_AT >= {since} AND SERIES_ID IN ({ids})
+		ORDER BY MEASURED_AT`, sqltext.Parts{
+		"series": s.schema.With("SERIES"), "since": sqltext.Literal(since), "ids": sqltext.List(series, sqltext.Literal),
+	}))
 	if err != nil {
 		return nil, fmt.Errorf("read the history of measurements: %w", err)
 	}
@@ -84,16 +85,17 @@ func (s store) save(ctx context.Context, runID string, tables []*table) error {
 		labels, state = append(labels, t.label), append(state, []any{t.label, string(encoded)})
 	}
 	err := s.session.Transact(ctx, func() error {
-		if err := s.insert(ctx, "RESULTS", resultColumns, results); err != nil {
+		if _, err := s.session.Insert(ctx, s.schema.With("RESULTS"), resultColumns, results); err != nil {
 			return err
 		}
-		if err := s.insert(ctx, "SERIES", []string{"SERIES_ID", "MEASURED_AT::TIMESTAMP_LTZ", "VALUE::FLOAT"}, series); err != nil {
+		if _, err := s.session.Insert(ctx, s.schema.With("SERIES"), seriesColumns, series); err != nil {
 			return err
 		}
 		if err := s.forget(ctx, labels); err != nil {
 			return err
 		}
-		return s.insert(ctx, "STATE", []string{"TABLE_NAME", "MEMORY::VARIANT"}, state)
+		_, err := s.session.Insert(ctx, s.schema.With("STATE"), stateColumns, state)
+		return err
 	})
 	if err != nil {
 		return fmt.Errorf("store the results: %w", err)
@@ -101,8 +103,23 @@ func (s store) save(ctx context.Context, runID string, tables []*table) error {
 	return nil
 }
 
-var resultColumns = strings.Fields(`RUN_ID RULE_ID MEASURED_AT::TIMESTAMP_LTZ STALE_AT::TIMESTAMP_LTZ TABLE_NAME METRIC COLUMN_NAME
-	ROW_FILTER EXPECTATION SEVERITY ENGINE VALUE::FLOAT STATUS MESSAGE QUERY OBSERVED::FLOAT EXPECTED_LOW::FLOAT EXPECTED_HIGH::FLOAT`)
+// The columns that a run writes, in the order of its rows.
+var (
+	resultColumns = slices.Concat(
+		sqltext.Columns(sqltext.Varchar, "RUN_ID", "RULE_ID"),
+		sqltext.Columns(sqltext.TimestampLTZ, "MEASURED_AT", "STALE_AT"),
+		sqltext.Columns(sqltext.Varchar, "TABLE_NAME", "METRIC", "COLUMN_NAME", "ROW_FILTER", "EXPECTATION", "SEVERITY", "ENGINE"),
+		sqltext.Columns(sqltext.Float, "VALUE"),
+		sqltext.Columns(sqltext.Varchar, "STATUS", "MESSAGE", "QUERY"),
+		sqltext.Columns(sqltext.Float, "OBSERVED", "EXPECTED_LOW", "EXPECTED_HIGH"),
+	)
+	seriesColumns = slices.Concat(
+		sqltext.Columns(sqltext.Varchar, "SERIES_ID"),
+		sqltext.Columns(sqltext.TimestampLTZ, "MEASURED_AT"),
+		sqltext.Columns(sqltext.Float, "VALUE"),
+	)
+	stateColumns = slices.Concat(sqltext.Columns(sqltext.Varchar, "TABLE_NAME"), sqltext.Columns(sqltext.Variant, "MEMORY"))
+)
 
 func resultRow(runID string, r *rule) []any {
 	result := r.result
@@ -132,39 +149,11 @@ func orNull(text string) any {
 }
 
 func (s store) forget(ctx context.Context, labels []string) error {
-	for some := range slices.Chunk(labels, maxInsertRows) {
+	for some := range slices.Chunk(labels, maxListed) {
 		statement := fmt.Sprintf("DELETE FROM %s WHERE TABLE_NAME IN (%s)", s.schema.With("STATE"), sqltext.List(some, sqltext.Literal))
 		if _, err := s.session.Exec(ctx, statement); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// insert binds every value as text. A column is written NAME, or NAME::TYPE where it needs a cast.
-func (s store) insert(ctx context.Context, table sqltext.Ident, columns []string, rows [][]any) error {
-	names, values := make([]string, len(columns)), make([]string, len(columns))
-	for i, column := range columns {
-		name, kind, cast := strings.Cut(column, "::")
-		names[i], values[i] = name, fmt.Sprint("COLUMN", i+1)
-		if kind == "VARIANT" {
-			values[i] = "PARSE_JSON(" + values[i] + ")"
-		} else if cast {
-			values[i] += "::" + kind
-		}
-	}
-	head := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM VALUES ", s.schema.With(table), strings.Join(names, ", "), strings.Join(values, ", "))
-	marks := "(?" + strings.Repeat(", ?", len(columns)-1) + ")"
-	for len(rows) > 0 {
-		var binds []any
-		count, size := 0, 0
-		for ; count < min(len(rows), maxInsertRows) && size < maxInsertBytes; count++ {
-			binds, size = append(binds, rows[count]...), size+len(marks)+len(fmt.Sprint(rows[count]...))
-		}
-		if _, err := s.session.Exec(ctx, head+marks+strings.Repeat(", "+marks, count-1), binds...); err != nil {
-			return err
-		}
-		rows = rows[count:]
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 // tidy clears away what no rule needs any more.
 func (p *pass) tidy(ctx context.Context, retired []*table) error {
-	return p.pool.with(ctx, func(session *snowflake.Session) error {
+	return p.pool.With(ctx, func(session *snowflake.Session) error {
 		if err := p.retire(ctx, session, retired); err != nil {
 			return err
 		}

@@ -143,3 +143,12 @@ type Column struct {
 
 // String writes the column as it stands in CREATE TABLE.
 func (c Column) String() string { return c.Name.String() + " " + c.Type.String() }
+
+// Columns returns columns of one kind, at its default size.
+func Columns(kind Kind, names ...Ident) []Column {
+	columns := make([]Column, len(names))
+	for i, name := range names {
+		columns[i] = Column{Name: name, Type: TypeOf(kind)}
+	}
+	return columns
+}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/config"
 )
 
 func TestCheckLearnsFromTheTablesPastOnDayOne(t *testing.T) {
@@ -82,7 +83,7 @@ func TestCheckPrunesHistoryAndKeepsResults(t *testing.T) {
 	a := sandboxtest.New(t, `checks: [{table: ORDERS, rules: [{metric: ROW_COUNT, anomaly: true}]}]`)
 	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID`)
 	for range 4 {
-		checkLater(t, a, 4*7*24*time.Hour)
+		a.TickAfter(4*7*24*time.Hour, config.Checker)
 	}
 	if got := fmt.Sprint(a.Rows(`SELECT COUNT(*), (SELECT COUNT(*) FROM QUALITY.SERIES) FROM QUALITY.RESULTS`)); got != "[[4 3]]" {
 		t.Errorf("results and points after twelve weeks: %s", got)

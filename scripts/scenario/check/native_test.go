@@ -49,7 +49,7 @@ func applyDMFs(t *testing.T, a *sandboxtest.Account, after time.Duration, texts 
 			t.Errorf("no %q in %v", text, plan)
 		}
 	}
-	checkLater(t, a, after)
+	a.TickAfter(after, config.Checker)
 	if plan = planDMFs(t, a); len(plan.Changes) > 0 {
 		t.Errorf("after applying, planned %v\n%v", plan, a.Rows(`SELECT MESSAGE FROM QUALITY.LATEST`))
 	}
@@ -100,12 +100,12 @@ func TestNativeEngineCollectsSnowflakesResults(t *testing.T) {
 	a := sandboxtest.New(t, nativeChecks)
 	a.SandboxOnly()
 	a.Exec(nativeOrders + `; CREATE TABLE PARENTS AS SELECT 1 AS ID`)
-	checkLater(t, a, 20*time.Minute)
+	a.TickAfter(20*time.Minute, config.Checker)
 	wantLatest(t, a, "ACCEPTED_VALUES=0:pass FRESHNESS=1200:pass NULL_COUNT=0:pass REFERENTIAL_INTEGRITY_COUNT=0:pass REVENUE=5:pass ROW_COUNT=1:learning")
 
 	a.Exec(`INSERT INTO ORDERS (ID, "status", TOTAL) VALUES (NULL, 'lost', 1), (NULL, NULL, 0), (2, 'paid', -9)`)
 	a.Sent(config.Checker)
-	checkLater(t, a, 55*time.Minute)
+	a.TickAfter(55*time.Minute, config.Checker)
 	wantLatest(t, a, "ACCEPTED_VALUES=1:fail FRESHNESS=3600:pass NULL_COUNT=1:fail REFERENTIAL_INTEGRITY_COUNT=1:fail REVENUE=-3:fail ROW_COUNT=4:learning")
 	if got := ordersScans(a); got != 0 {
 		t.Errorf("%d statements read the table", got)
@@ -115,8 +115,8 @@ func TestNativeEngineCollectsSnowflakesResults(t *testing.T) {
 	}
 
 	a.Exec(`ALTER TABLE ORDERS MODIFY DATA METRIC FUNCTION SNOWFLAKE.CORE.FRESHNESS ON (AT) SUSPEND; ALTER TABLE ORDERS DROP COLUMN "status"`)
-	checkLater(t, a, time.Hour)
-	checkLater(t, a, time.Hour)
+	a.TickAfter(time.Hour, config.Checker)
+	a.TickAfter(time.Hour, config.Checker)
 	wantLatest(t, a, "ACCEPTED_VALUES=NULL:error FRESHNESS=NULL:error NULL_COUNT=1:fail REFERENTIAL_INTEGRITY_COUNT=1:fail REVENUE=-3:fail ROW_COUNT=4:learning")
 	if message := a.Text(`SELECT MESSAGE FROM QUALITY.LATEST WHERE METRIC = 'FRESHNESS'`); !strings.Contains(message, "SUSPENDED") {
 		t.Errorf("a suspended DMF: %s", message)
@@ -129,11 +129,11 @@ func TestNativeEngineGetsAResultWithinItsWait(t *testing.T) {
 	a := sandboxtest.New(t, `checks: [{table: ORDERS, engine: native, schedule: 15 MINUTE, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]`)
 	a.SetNow(time.Now())
 	a.Exec(nativeOrders)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 	a.Exec(`INSERT INTO ORDERS (ID) VALUES (NULL)`)
 	a.Sent(config.Checker)
 	a.Wait(45 * time.Minute)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 	wantLatest(t, a, "NULL_COUNT=1:fail")
 	if got := ordersScans(a); got != 0 {
 		t.Errorf("%d statements read the table", got)
@@ -145,12 +145,12 @@ func TestNativeEngineTakesSnowflakesVerdictOnceTrained(t *testing.T) {
 	a := sandboxtest.New(t, `checks: [{table: ORDERS, engine: native, rules: [{metric: ROW_COUNT, anomaly: true}]}]`)
 	a.SandboxOnly()
 	a.Exec(nativeOrders)
-	checkLater(t, a, 20*time.Minute)
+	a.TickAfter(20*time.Minute, config.Checker)
 	a.Advance(time.Hour)
 	a.Exec(`CREATE SCHEMA SNOWFLAKE.LOCAL; CREATE TABLE SNOWFLAKE.LOCAL.DATA_QUALITY_MONITORING_ANOMALY_DETECTION_STATUS AS
 		SELECT REFERENCE_ID, SCHEDULED_TIME, MEASUREMENT_TIME, TRUE AS IS_ANOMALY, 40 AS LOWERBOUND, 60 AS UPPERBOUND
 		FROM SNOWFLAKE.LOCAL.DATA_QUALITY_MONITORING_RESULTS`)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 	if got := fmt.Sprint(a.Rows(`SELECT STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH FROM QUALITY.LATEST`)); got != "[[fail 1 40 60]]" {
 		t.Errorf("got %s", got)
 	}

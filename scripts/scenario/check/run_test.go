@@ -26,15 +26,6 @@ func checkNow(t testing.TB, a *sandboxtest.Account, tables ...string) []quality.
 	return response.Results
 }
 
-// checkLater moves the clock on and plays Scheduler.
-func checkLater(t testing.TB, a *sandboxtest.Account, after time.Duration) {
-	t.Helper()
-	a.Advance(after)
-	if err := a.Tick(t.Context(), config.Checker); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantStatuses(t testing.TB, results []quality.Result, want string) {
 	t.Helper()
 	var got, details []string
@@ -203,20 +194,20 @@ func TestCheckKeepsEachSchedule(t *testing.T) {
 	const hourly = "checks:\n  - {table: A, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}\n"
 	a := sandboxtest.New(t, hourly+"  - {table: B, schedule: 0 9 * * * America/Chicago, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}")
 	a.Exec(`CREATE TABLE A AS SELECT 1 AS ID; CREATE TABLE B AS SELECT 1 AS ID`)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 	logins := a.Snowflake.Logins()
-	if checkLater(t, a, 55*time.Minute); a.Snowflake.Logins() != logins {
+	if a.TickAfter(55*time.Minute, config.Checker); a.Snowflake.Logins() != logins {
 		t.Error("an idle tick connected")
 	}
 	for range 4 {
-		checkLater(t, a, time.Hour)
+		a.TickAfter(time.Hour, config.Checker)
 	}
 	if got := fmt.Sprint(a.Rows(`SELECT COUNT(*) FROM QUALITY.RESULTS GROUP BY TABLE_NAME ORDER BY TABLE_NAME`)); got != "[[5] [2]]" {
 		t.Errorf("runs of the hourly and the daily table: %s", got)
 	}
 
 	a.Reconfigure(strings.Replace(hourly, "> 0", "> 1", 1))
-	checkLater(t, a, time.Minute)
+	a.TickAfter(time.Minute, config.Checker)
 	wantLatest(t, a, "ROW_COUNT=1:fail")
 }
 
@@ -230,7 +221,7 @@ checks:
 	step := func(change string, after time.Duration, want string) {
 		t.Helper()
 		a.Exec(change)
-		checkLater(t, a, after)
+		a.TickAfter(after, config.Checker)
 		news := a.Cloud.Published()[heard:]
 		heard += len(news)
 		if len(news) != min(len(want), 1) || want != "" && !strings.Contains(news[0].Body, want) {
@@ -260,20 +251,20 @@ func TestCheckSurvivesAFaultAtAnyStatement(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, `checks: [{table: ORDERS, rules: [{metric: ROW_COUNT, expect: VALUE > 0, anomaly: true}]}]`)
 	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID`)
-	checkLater(t, a, 30*time.Minute)
+	a.TickAfter(30*time.Minute, config.Checker)
 	runs := 1
 	for _, fault := range []wire.Fault{{Before: wire.Internal}, {After: wire.Internal}} {
 		for n, struck := 1, true; struck; n++ {
 			a.Exec(`INSERT INTO ORDERS VALUES (1)`)
 			fired := a.FailNth(config.Checker, n, fault)
-			checkLater(t, a, 30*time.Minute)
+			a.TickAfter(30*time.Minute, config.Checker)
 			struck, runs = fired(), runs+1
 			a.Snowflake.Intercept(nil)
-			checkLater(t, a, 30*time.Minute)
+			a.TickAfter(30*time.Minute, config.Checker)
 			wantLatest(t, a, fmt.Sprintf("ROW_COUNT=%d:learning", runs))
 		}
 	}
-	want := fmt.Sprintf("[[%d %[1]d]]", runs)
+	want := fmt.Sprintf("[[%d %d]]", runs, runs)
 	if got := fmt.Sprint(a.Rows(`SELECT COUNT(VALUE), (SELECT COUNT(*) FROM QUALITY.SERIES) FROM QUALITY.RESULTS`)); got != want {
 		t.Errorf("results and points: %s, want %s", got, want)
 	}
@@ -286,17 +277,17 @@ func TestCheckReportsASuspendedWarehouseOnceAndCatchesUp(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, `checks: [{table: "*", rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`)
 	a.Exec(`CREATE TABLE A AS SELECT 1 AS ID; CREATE TABLE B AS SELECT 1 AS ID`)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 	a.Exec(`ALTER WAREHOUSE FIRN_WH SET AUTO_RESUME = FALSE; ALTER WAREHOUSE FIRN_WH SUSPEND`)
 	for range 3 {
-		checkLater(t, a, time.Hour)
+		a.TickAfter(time.Hour, config.Checker)
 	}
 	wantLatest(t, a, "ROW_COUNT=1:error ROW_COUNT=1:error")
 	if alerts := a.Cloud.Published(); len(alerts) != 1 || !strings.Contains(alerts[0].Body, "checker is failing") {
 		t.Errorf("alerts: %v", alerts)
 	}
 	a.Exec(`ALTER WAREHOUSE FIRN_WH SET AUTO_RESUME = TRUE`)
-	checkLater(t, a, 20*time.Minute)
+	a.TickAfter(20*time.Minute, config.Checker)
 	wantLatest(t, a, "ROW_COUNT=1:pass ROW_COUNT=1:pass")
 }
 

@@ -49,11 +49,11 @@ func TestCheckGoesOnWhereTimeRanOut(t *testing.T) {
 		return wire.Fault{}
 	})
 	const checked = `SELECT COUNT(*) FROM QUALITY.RESULTS WHERE STATUS = 'pass'`
-	if checkLater(t, a, 0); a.Int(checked) == 0 || a.Int(checked) >= 5*tables {
+	if a.TickAfter(0, config.Checker); a.Int(checked) == 0 || a.Int(checked) >= 5*tables {
 		t.Fatalf("at a minute a table, the first run stored %d results", a.Int(checked))
 	}
 	a.Snowflake.Intercept(nil)
-	if checkLater(t, a, 5*time.Minute); a.Int(checked) != 5*tables {
+	if a.TickAfter(5*time.Minute, config.Checker); a.Int(checked) != 5*tables {
 		t.Errorf("%d results for %d rules", a.Int(checked), 5*tables)
 	}
 }
@@ -66,7 +66,7 @@ func BenchmarkChecks(b *testing.B) {
 			run := func(name string) (scans int) {
 				a.Sent(config.Checker)
 				start := time.Now()
-				checkLater(b, a, time.Hour)
+				a.TickAfter(time.Hour, config.Checker)
 				b.ReportMetric(time.Since(start).Seconds(), name+"-s")
 				sent := a.Sent(config.Checker)
 				b.ReportMetric(float64(len(sent)), name+"-statements")

@@ -7,6 +7,7 @@ import (
 
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
+	"firn/shared/config"
 )
 
 func TestCheckSeesADeadPipelineBehindAFutureRow(t *testing.T) {
@@ -43,7 +44,7 @@ func TestCheckTellsOfATableThatLeavesItsPattern(t *testing.T) {
 	const yaml = `checks: [{table: "*", exclude: [NOTHING], rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`
 	a := sandboxtest.New(t, yaml)
 	a.Exec(`CREATE TABLE A AS SELECT 1 AS ID; CREATE TABLE B AS SELECT 1 AS ID; CREATE TABLE "c" AS SELECT 1 AS ID`)
-	checkLater(t, a, 0)
+	a.TickAfter(0, config.Checker)
 
 	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
 		if strings.HasPrefix(s.SQL, "SHOW OBJECTS") {
@@ -51,17 +52,17 @@ func TestCheckTellsOfATableThatLeavesItsPattern(t *testing.T) {
 		}
 		return wire.Fault{}
 	})
-	checkLater(t, a, time.Hour)
+	a.TickAfter(time.Hour, config.Checker)
 	a.Snowflake.Intercept(nil)
 	a.Reconfigure(strings.Replace(yaml, "NOTHING", "B", 1))
-	checkLater(t, a, time.Hour)
+	a.TickAfter(time.Hour, config.Checker)
 	if alerts := a.Cloud.Published(); len(alerts) > 0 {
 		t.Fatalf("a slow listing or an excluded table was alerted: %v", alerts)
 	}
 
 	a.Exec(`DROP TABLE "c"`)
-	checkLater(t, a, time.Hour)
-	checkLater(t, a, 48*time.Hour)
+	a.TickAfter(time.Hour, config.Checker)
+	a.TickAfter(48*time.Hour, config.Checker)
 	if alerts := a.Cloud.Published(); len(alerts) != 1 || !strings.Contains(alerts[0].Body, `FIRN.PUBLIC."c" is no longer checked`) {
 		t.Errorf("alerts: %v", alerts)
 	}

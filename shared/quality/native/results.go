@@ -40,13 +40,14 @@ func Latest(ctx context.Context, session *snowflake.Session, associations []stri
 		}
 		latest[row.Text("REFERENCE_ID")] = m
 		return nil
-	}, fmt.Sprintf(`SELECT R.REFERENCE_ID, R.METRIC_NAME, R.SCHEDULED_TIME, R.MEASUREMENT_TIME, R.VALUE, A.IS_ANOMALY, A.LOWERBOUND, A.UPPERBOUND
+	}, sqltext.Fill(`
+		SELECT R.REFERENCE_ID, R.METRIC_NAME, R.SCHEDULED_TIME, R.MEASUREMENT_TIME, R.VALUE, A.IS_ANOMALY, A.LOWERBOUND, A.UPPERBOUND
 		FROM SNOWFLAKE.LOCAL.DATA_QUALITY_MONITORING_RESULTS R
 		LEFT JOIN SNOWFLAKE.LOCAL.DATA_QUALITY_MONITORING_ANOMALY_DETECTION_STATUS A
-			ON A.REFERENCE_ID = R.REFERENCE_ID AND A.SCHEDULED_TIME = R.SCHEDULED_TIME AND A.MEASUREMENT_TIME >= %[1]s
-		WHERE R.MEASUREMENT_TIME >= %[1]s AND R.REFERENCE_ID IN (%[2]s)
+		  ON A.REFERENCE_ID = R.REFERENCE_ID AND A.SCHEDULED_TIME = R.SCHEDULED_TIME AND A.MEASUREMENT_TIME >= {since}
+		WHERE R.MEASUREMENT_TIME >= {since} AND R.REFERENCE_ID IN ({associations})
 		QUALIFY ROW_NUMBER() OVER (PARTITION BY R.REFERENCE_ID ORDER BY R.MEASUREMENT_TIME DESC) = 1`,
-		sqltext.Literal(since), sqltext.List(associations, sqltext.Literal)))
+		sqltext.Parts{"since": sqltext.Literal(since), "associations": sqltext.List(associations, sqltext.Literal)}))
 	if err != nil {
 		return nil, fmt.Errorf("read the results of attached DMFs: %w", err)
 	}
