@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"firn/shared/load/decode"
+	"firn/shared/load/flatten"
 )
 
 // mostDeaths is how many runs a file may take down before it is quarantined unread.
@@ -83,10 +84,9 @@ func (l *loader) probeSuspects(ctx context.Context, files []*file) error {
 		if len(files) == 1 || l.copies(f) || l.state.Deaths[f.notedAs] != 1 || !l.hasTime(ctx) {
 			continue
 		}
-		alone := &batch{files: []*file{f}}
-		err := l.attempt(ctx, alone.files, func() error {
-			return l.flatten(ctx, alone, func(context.Context, string, []byte) error { return nil })
-		})
+		nowhere := &flatten.Parts{Put: func(context.Context, string, []byte) error { return nil }}
+		alone := &batch{files: []*file{f}, sink: nowhere}
+		err := l.attempt(ctx, alone.files, func() error { return l.flatten(ctx, alone) })
 		if err != nil {
 			return err
 		}

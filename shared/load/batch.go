@@ -59,7 +59,7 @@ type batch struct {
 	staged *flatten.Batch
 	// described holds the columns that each table had, by its name; nil where there was no table.
 	described map[string]columnTypes
-	shelf     Shelf
+	sink      flatten.Sink
 	// folder holds the parts to copy, below the stage. They have rows in all.
 	folder string
 	rows   int64

@@ -67,8 +67,8 @@ func (l *loader) copyIn(ctx context.Context, b *batch) error {
 	if _, err := l.session.Exec(ctx, create); err != nil {
 		return err
 	}
-	if held, ok := b.shelf.(*heldParts); ok {
-		inserted, err := held.insertInto(ctx, l.session, l.own.staged, len(columns), b.folder)
+	if rows, ok := b.sink.(*flatten.Rows); ok {
+		inserted, err := l.session.Insert(ctx, l.own.staged, columns, rows.Values)
 		if err == nil && inserted != b.rows {
 			return fmt.Errorf("INSERT took %d of the batch's %d rows, so it will be tried again", inserted, b.rows)
 		}

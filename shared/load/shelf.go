@@ -9,6 +9,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
+	"firn/shared/load/flatten"
 	"firn/shared/store"
 )
 
@@ -47,17 +48,27 @@ func (s s3Stage) Delete(ctx context.Context, path string) error {
 	return s.state.Delete(ctx, config.StagePrefix+path)
 }
 
-// shelfFor keeps a stream's batch in memory, unless it has a file, which may be of any size.
-func (l *loader) shelfFor(ctx context.Context, files []*file) (shelf Shelf, err error) {
-	inHand := l.Mode == config.Stream
-	for _, f := range files {
-		inHand = inHand && (f.isMessage() || f.isRecord())
+// sinkFor keeps a stream's batch in memory, unless it has a file, which may be of any size. Other batches go to the stage, under top.
+func (l *loader) sinkFor(ctx context.Context, b *batch, top string) (flatten.Sink, error) {
+	inMemory := l.Mode == config.Stream
+	for _, f := range b.files {
+		inMemory = inMemory && (f.isMessage() || f.isRecord())
 	}
-	if inHand {
-		return &heldParts{}, nil
+	if inMemory {
+		return &flatten.Rows{}, nil
 	}
 	if l.stageShelf == nil {
-		l.stageShelf, err = OpenStage(ctx, l.run)
+		shelf, err := OpenStage(ctx, l.run)
+		if err != nil {
+			return nil, err
+		}
+		l.stageShelf = shelf
 	}
-	return l.stageShelf, err
+	return &flatten.Parts{Put: func(ctx context.Context, name string, data []byte) error {
+		b.written = append(b.written, top+name)
+		if err := l.stageShelf.Put(ctx, top+name, data); err != nil {
+			return fmt.Errorf("write to the stage: %w", err)
+		}
+		return nil
+	}}, nil
 }

@@ -1,15 +1,11 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"time"
 
@@ -40,18 +36,11 @@ const (
 
 // stage turns the batch's files into parts in the stage, and gives each file a status. It needs no warehouse.
 func (l *loader) stage(ctx context.Context, b *batch) (err error) {
-	if b.shelf, err = l.shelfFor(ctx, b.files); err != nil {
+	top := l.run.Env.StageFolder() + b.id + "/"
+	if b.sink, err = l.sinkFor(ctx, b, top); err != nil {
 		return err
 	}
-	top := l.run.Env.StageFolder() + b.id + "/"
-	put := func(ctx context.Context, part string, data []byte) error {
-		b.written = append(b.written, top+part)
-		if err := b.shelf.Put(ctx, top+part, data); err != nil {
-			return fmt.Errorf("write to the stage: %w", err)
-		}
-		return nil
-	}
-	read := func(ctx context.Context, b *batch) error { return l.flatten(ctx, b, put) }
+	read := l.flatten
 	if l.copies(b.files[0]) {
 		read = l.copyDirect
 	}
@@ -62,24 +51,18 @@ func (l *loader) stage(ctx context.Context, b *batch) (err error) {
 		return err
 	}
 
-	folder := "0"
-	if len(b.staged.Parts) > 0 {
-		folder = path.Dir(b.staged.Parts[0])
-	}
 	rows, err := b.listFiles(flatten.OptionsOf(l.Load))
 	if err != nil {
 		return err
 	}
-	b.folder, b.rows = top+folder+"/", b.staged.Rows+int64(len(rows))
-	var list bytes.Buffer
-	compressor := gzip.NewWriter(&list)
-	if err := errors.Join(csv.NewWriter(compressor).WriteAll(rows), compressor.Close()); err != nil {
-		return err
+	b.rows = b.staged.Rows + int64(len(rows))
+	if parts, ok := b.sink.(*flatten.Parts); ok {
+		b.folder = top + parts.Folder()
 	}
-	return put(ctx, folder+"/files.csv.gz", list.Bytes())
+	return b.sink.Append(ctx, rows)
 }
 
-func (l *loader) flatten(ctx context.Context, b *batch, put func(context.Context, string, []byte) error) (err error) {
+func (l *loader) flatten(ctx context.Context, b *batch) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	from := &source{landing: l.landing, files: b.files, ahead: map[int]chan fetched{}}
 	defer from.running.Wait()
@@ -98,7 +81,8 @@ func (l *loader) flatten(ctx context.Context, b *batch, put func(context.Context
 		}
 	}
 	options := flatten.OptionsOf(l.Load)
-	options.Reserved, options.Put = []string{columnFile, columnLine, columnLoadedAt}, put
+	options.Reserved = []string{columnFile, columnLine, columnLoadedAt}
+	options.Sink = b.sink
 	for _, table := range l.state.Tables {
 		if table.With("") == l.Table.With("") {
 			options.Tables = append(options.Tables, string(table.Object))
@@ -187,7 +171,7 @@ func (b *batch) listFiles(options flatten.Options) (rows [][]string, _ error) {
 
 // clearStage is only tidiness: the bucket expires what a run leaves behind.
 func (l *loader) clearStage(ctx context.Context, b *batch) {
-	if err := each(ctx, b.written, func(ctx context.Context, path string) error { return b.shelf.Delete(ctx, path) }); err != nil {
+	if err := each(ctx, b.written, func(ctx context.Context, path string) error { return l.stageShelf.Delete(ctx, path) }); err != nil {
 		l.run.Log.WarnContext(ctx, "stage files left to expire", "error", err)
 	}
 }

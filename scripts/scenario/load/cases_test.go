@@ -108,7 +108,7 @@ func TestLoadSettlesRacingColumns(t *testing.T) {
 
 func TestLoadDistrustsAnEmptyCopy(t *testing.T) {
 	t.Parallel()
-	for name, removed := range map[string]string{"every file": "", "the rows": "1.csv.gz", "the list of files": "files.csv.gz"} {
+	for name, removed := range map[string]string{"every file": "", "the rows": "1.csv.gz", "the list of files": "2.csv.gz"} {
 		t.Run(name, func(t *testing.T) {
 			l := newLoading(t)
 			state := store.New(l.Cloud.Config("vandal"), l.Env.StateBucket())

@@ -152,7 +152,7 @@ func TestStreamKeepsEveryCharacterInStatementsOfBoundedSize(t *testing.T) {
 		if strings.Contains(statement.SQL, "xxx") {
 			t.Errorf("a value is in the text of %.100s", statement.SQL)
 		}
-		if strings.Contains(statement.SQL, `"_STAGED" VALUES`) {
+		if strings.HasPrefix(statement.SQL, `INSERT INTO "FIRN"."LOADS"."_STAGED"`) {
 			inserts++
 		}
 	}

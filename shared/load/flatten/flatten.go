@@ -59,8 +59,6 @@ type Options struct {
 	Describe func(ctx context.Context, table string) (map[string]sqltext.Type, error)
 	// Sink receives the rows.
 	Sink Sink
-	// Put, without a Sink, stands for [Parts] with this Put.
-	Put func(ctx context.Context, part string, data []byte) error
 }
 
 // File is an object to read, or a quarantined record to read again.
@@ -73,7 +71,6 @@ type File struct {
 
 // Batch says what was staged.
 type Batch struct {
-	Parts  []string  // all in one folder; any other part that was Put is void
 	Rows   int64     // in the sink, bad records included
 	Bad    int64     // how many of Rows are bad records
 	Width  int       // no row has more fields
@@ -118,10 +115,6 @@ type Outcome struct {
 func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	opts.MaxColumns = cmp.Or(opts.MaxColumns, DefaultMaxColumns)
 	opts.MaxTables = cmp.Or(opts.MaxTables, DefaultMaxTables)
-	parts := &Parts{Put: opts.Put}
-	if opts.Sink == nil {
-		opts.Sink = parts
-	}
 	rules, err := newRules(opts)
 	if err != nil {
 		return nil, err
@@ -139,9 +132,7 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 			return nil, err
 		}
 		if !p.abandoned && p.schema.assignTypes() {
-			batch := p.batch()
-			batch.Parts = parts.names
-			return batch, nil
+			return p.batch(), nil
 		}
 	}
 }

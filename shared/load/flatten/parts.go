@@ -22,7 +22,7 @@ type Parts struct {
 	Put func(ctx context.Context, name string, data []byte) error
 
 	folder     int
-	names      []string
+	stored     int  // parts in the folder
 	open       bool // a part has been started
 	compressed bytes.Buffer
 	compressor *gzip.Writer
@@ -36,7 +36,7 @@ func (p *Parts) Append(ctx context.Context, rows [][]string) error { return appe
 
 func (p *Parts) restart() {
 	p.folder++
-	p.names = nil
+	p.stored = 0
 	p.open = false
 }
 
@@ -77,11 +77,11 @@ func (p *Parts) flush(ctx context.Context) error {
 	if err := p.compressor.Close(); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%s%06d.csv.gz", p.Folder(), len(p.names)+1)
+	name := fmt.Sprintf("%s%06d.csv.gz", p.Folder(), p.stored+1)
 	if err := p.Put(ctx, name, p.compressed.Bytes()); err != nil {
 		return fmt.Errorf("staging %s: %w", name, err)
 	}
-	p.names = append(p.names, name)
+	p.stored++
 	return nil
 }
 
