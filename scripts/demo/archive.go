@@ -7,6 +7,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/shared/archive"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 )
 
@@ -41,7 +42,7 @@ func (d *demo) archive(ctx context.Context) error {
 		if err := d.Invoke(ctx, config.Archiver, map[string]string{"action": "tick"}, &response); err != nil {
 			return err
 		}
-		var total archive.Counts
+		var total ledger.Counts
 		for _, o := range response.Views {
 			if o.Status != archive.Archived {
 				return fmt.Errorf("archive of %s: %s: %s", o.View.Display(), o.Status, o.Reason)

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 )
 
 func (d *demo) lineage(ctx context.Context) error {
 	d.heading("Lineage")
 	asOf := d.present.AddDate(0, -18, 0).Format(time.DateOnly)
-	then, err := lineage.ParsePeriod("", asOf)
+	then, err := ledger.ParsePeriod("", asOf)
 	if err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func (d *demo) lineage(ctx context.Context) error {
 	if err := d.impact(ctx, "firn follows the column through it, although it was dropped since:", email, then); err != nil {
 		return err
 	}
-	if err := d.impact(ctx, "And what would a change to the orders' table touch today?", orders, lineage.Period{}); err != nil {
+	if err := d.impact(ctx, "And what would a change to the orders' table touch today?", orders, ledger.Period{}); err != nil {
 		return err
 	}
 	d.suggest(fmt.Sprintf("impact %s --as-of %s", email, asOf))
@@ -33,7 +34,7 @@ func (d *demo) lineage(ctx context.Context) error {
 	return nil
 }
 
-func (d *demo) impact(ctx context.Context, introduction string, start lineage.Ref, period lineage.Period) error {
+func (d *demo) impact(ctx context.Context, introduction string, start lineage.Ref, period ledger.Period) error {
 	answer, err := lineage.Reader{Session: d.session, Env: d.Env, Now: d.now()}.Ask(ctx, lineage.Question{Start: start, Period: period})
 	if err != nil {
 		return err

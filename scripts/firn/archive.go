@@ -27,7 +27,7 @@ The first run copies all that Snowflake still holds. Running it again doubles no
   firn archive --confirm-keep`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
-			outcomes, sequel, err := a.runArchiver(command.Context(), request, views)
+			outcomes, followUp, err := a.runArchiver(command.Context(), request, views)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ The first run copies all that Snowflake still holds. Running it again doubles no
 			if err := a.print(outcomes, result); err != nil {
 				return err
 			}
-			return a.explainViews(outcomes, sequel)
+			return a.explainViews(outcomes, followUp)
 		},
 	}
 	command.Flags().BoolVar(&request.ConfirmKeep, "confirm-keep", false, "accept a shorter keep, and delete the rows that are older")
@@ -62,29 +62,29 @@ func (a *app) completeViews(_ *cobra.Command, given []string, _ string) (names [
 }
 
 // runArchiver invokes the archiver until no view is unfinished, and adds up its answers.
-func (a *app) runArchiver(ctx context.Context, request handler.Request, views []string) (outcomes []archive.Outcome, sequel handler.Sequel, _ error) {
+func (a *app) runArchiver(ctx context.Context, request handler.Request, views []string) (outcomes []archive.Outcome, followUp handler.FollowUp, _ error) {
 	env, err := a.env()
 	if err != nil {
-		return nil, sequel, err
+		return nil, followUp, err
 	}
 	for _, text := range views {
 		name, err := sqltext.ParseIdent(text)
 		if err != nil {
-			return nil, sequel, err
+			return nil, followUp, err
 		}
 		request.Views = append(request.Views, name)
 	}
 	if _, err := archive.Select(env, request.Views); err != nil {
-		return nil, sequel, err
+		return nil, followUp, err
 	}
 
 	// A slice that was too slow is cut smaller, so one idle round is not yet a standstill.
 	for idle, reached := 0, map[sqltext.Ident]time.Time{}; idle < 3; {
 		var response handler.Response
 		if err := a.invoke(ctx, config.Archiver, request, &response); err != nil {
-			return nil, sequel, err
+			return nil, followUp, err
 		}
-		sequel = response.After(sequel)
+		followUp = response.After(followUp)
 		last := reached
 		request.Views, reached = nil, map[sqltext.Ident]time.Time{}
 		for _, o := range response.Views {
@@ -106,11 +106,11 @@ func (a *app) runArchiver(ctx context.Context, request handler.Request, views []
 		request.Resume = reached
 		a.warn("The function's time ran out; going on with %s.", sqltext.List(request.Views, sqltext.Ident.Display))
 	}
-	return outcomes, sequel, nil
+	return outcomes, followUp, nil
 }
 
 // explainViews tells what needs a person, and returns the command's exit status.
-func (a *app) explainViews(outcomes []archive.Outcome, sequel handler.Sequel) error {
+func (a *app) explainViews(outcomes []archive.Outcome, followUp handler.FollowUp) error {
 	gaps := map[string][]string{}
 	for _, o := range outcomes {
 		view := o.View.Display()
@@ -130,11 +130,11 @@ func (a *app) explainViews(outcomes []archive.Outcome, sequel handler.Sequel) er
 	for _, gap := range slices.Sorted(maps.Keys(gaps)) {
 		a.warn("A gap %s (%s)", gap, strings.Join(gaps[gap], ", "))
 	}
-	for _, note := range sequel.Notes() {
+	for _, note := range followUp.Notes() {
 		a.warn("%s", note)
 	}
 	switch {
-	case len(sequel.Problems) > 0 || slices.ContainsFunc(outcomes, archive.Outcome.Incomplete):
+	case len(followUp.Problems) > 0 || slices.ContainsFunc(outcomes, archive.Outcome.Incomplete):
 		return errIncomplete
 	case slices.ContainsFunc(outcomes, archive.Outcome.Found):
 		return errFound

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
@@ -139,7 +140,7 @@ func (a *app) settleAuditFlags(flags *auditFlags, given func(flag string) bool) 
 		flags.Limit = limit
 	}
 	a.json = flags.format == "json"
-	flags.Period, err = lineage.ParsePeriod(flags.since, flags.until+flags.asOf)
+	flags.Period, err = ledger.ParsePeriod(flags.since, flags.until+flags.asOf)
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"firn/scripts/console"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/lineage"
@@ -64,7 +65,7 @@ since dropped. It says what period it covers, and why it may be incomplete.`
 		if question.Start, err = lineage.ParseRef(args[0]); err != nil {
 			return err
 		}
-		if question.Period, err = lineage.ParsePeriod(since, asOf); err != nil {
+		if question.Period, err = ledger.ParsePeriod(since, asOf); err != nil {
 			return err
 		}
 		env, answer, err := a.askLineage(command.Context(), question)

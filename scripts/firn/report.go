@@ -10,6 +10,7 @@ import (
 
 	"firn/scripts/health"
 	"firn/scripts/report"
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 )
 
@@ -79,7 +80,7 @@ func (a *app) reportSource(ctx context.Context, output, since string) (source re
 	if existing, err := os.Stat(filepath.Clean(output)); err == nil && existing.IsDir() {
 		return source, fmt.Errorf("--output names a file, such as %s", filepath.Join(output, "firn-report.html"))
 	}
-	period, err := lineage.ParsePeriod(since, "")
+	period, err := ledger.ParsePeriod(since, "")
 	if err != nil {
 		return source, fmt.Errorf("--since: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/shared/archive"
+	"firn/shared/archive/ledger"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -22,13 +23,13 @@ On a live account, rows that arrived since the last run count as missing.`,
   firn verify LOGIN_HISTORY --repair --env prod`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
-			outcomes, sequel, err := a.runArchiver(command.Context(), request, views)
+			outcomes, followUp, err := a.runArchiver(command.Context(), request, views)
 			if err != nil {
 				return err
 			}
 			var result table
 			var verified int
-			var repaired archive.Counts
+			var repaired ledger.Counts
 			for _, o := range outcomes {
 				for _, day := range o.Days {
 					result.header = []string{"VIEW", "DAY", "MISSING", "OUTDATED", "DOUBLED", "INHERITED COPIES"}
@@ -45,7 +46,7 @@ On a live account, rows that arrived since the last run count as missing.`,
 				a.say("Repaired: %d added, %d updated, %d removed.", repaired.Added, repaired.Updated, repaired.Removed)
 			}
 			a.say("Views that match the source: %d of %d.", verified, len(outcomes))
-			return a.explainViews(outcomes, sequel)
+			return a.explainViews(outcomes, followUp)
 		},
 	}
 	command.Flags().BoolVar(&request.Repair, "repair", false, "merge what is missing or outdated")

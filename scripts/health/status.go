@@ -11,6 +11,7 @@ import (
 
 	"firn/shared/alert"
 	"firn/shared/archive"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
@@ -55,10 +56,10 @@ type Job struct {
 	LagSeconds int64  `json:"lag_seconds"`
 	LagOf      string `json:"lag_of,omitempty"`
 	// Gaps can never be filled, so they are listed and not held against the job.
-	Gaps          map[string][]archive.Gap `json:"gaps,omitempty"`
-	FailingChecks int                      `json:"failing_checks,omitempty"`
-	PendingFiles  int                      `json:"pending_files,omitempty"`
-	Quarantined   int64                    `json:"quarantined,omitempty"`
+	Gaps          map[string][]ledger.Gap `json:"gaps,omitempty"`
+	FailingChecks int                     `json:"failing_checks,omitempty"`
+	PendingFiles  int                     `json:"pending_files,omitempty"`
+	Quarantined   int64                   `json:"quarantined,omitempty"`
 
 	failures int
 	owed     time.Time
@@ -174,7 +175,7 @@ func (r reader) archiver(ctx context.Context) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Gaps = map[string][]archive.Gap{}
+	j.Gaps = map[string][]ledger.Gap{}
 	var tried []time.Time
 	for _, view := range r.env.Archive.Views {
 		state := record.State.Views[view.Name]

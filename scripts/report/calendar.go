@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"firn/shared/archive"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 )
 
@@ -35,11 +35,11 @@ func (h holding) Label() string { return holdingLabels[h] }
 func (v *view) holdingOn(start time.Time) holding {
 	end := start.Add(config.Day)
 	switch {
-	case slices.ContainsFunc(v.Gaps, func(gap archive.Gap) bool { return gap.From.Before(end) && gap.To.After(start) }):
+	case slices.ContainsFunc(v.Gaps, func(gap ledger.Gap) bool { return gap.From.Before(end) && gap.To.After(start) }):
 		return lost
 	case v.Through.IsZero() || !end.After(v.Since):
 		return outside
-	case v.Kind == config.StateView && v.snapshots[start.Unix()/daySeconds]:
+	case v.Kind == config.StateView && v.snapshots[start.Unix()]:
 		return snapshot
 	case end.After(v.Through) && latest(start, v.Through).Before(v.Horizon):
 		return lost // the next run will record it
@@ -79,7 +79,7 @@ func (d days) Paths() (paths []path) {
 		x := 0
 		for _, s := range d {
 			if s.Holding == h {
-				outline = fmt.Appendf(outline, "M%d 0h%dv1h-%[2]dz", x, s.Length)
+				outline = fmt.Appendf(outline, "M%d 0h%dv1h-%dz", x, s.Length, s.Length)
 			}
 			x += s.Length
 		}
@@ -103,7 +103,8 @@ func newCalendar(s Source, views []*view) calendar {
 	c, first := calendar{}, s.Now.Add(-30*config.Day)
 	for _, v := range views {
 		if c.Horizon.IsZero() && !v.Horizon.IsZero() {
-			c.Horizon, first = v.Horizon, earliest(first, v.Horizon.Add(-30*config.Day))
+			c.Horizon = v.Horizon
+			first = earliest(first, v.Horizon.Add(-30*config.Day))
 		}
 		first = earliest(first, v.Since)
 	}

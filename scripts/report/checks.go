@@ -51,16 +51,19 @@ func (p *checks) read(ctx context.Context, s Source) error {
 		return nil
 	}
 	source := s.Env.Schema("QUALITY").With("LATEST")
-	rules, err := snowflake.Collect(ctx, s.Session, ruleIn, fmt.Sprintf(`SELECT RULE_ID, MEASURED_AT, TABLE_NAME, METRIC, COLUMN_NAME, ROW_FILTER, EXPECTATION,
-  SEVERITY, VALUE, STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, MESSAGE, QUERY
-FROM %s QUALIFY ROW_NUMBER() OVER (PARTITION BY RULE_ID ORDER BY MEASURED_AT DESC) = 1`, source))
+	rules, err := snowflake.Collect(ctx, s.Session, ruleIn, sqltext.Fill(`
+		SELECT RULE_ID, MEASURED_AT, TABLE_NAME, METRIC, COLUMN_NAME, ROW_FILTER, EXPECTATION,
+		  SEVERITY, VALUE, STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, MESSAGE, QUERY
+		FROM {latest}
+		QUALIFY ROW_NUMBER() OVER (PARTITION BY RULE_ID ORDER BY MEASURED_AT DESC) = 1`, sqltext.Parts{"latest": source}))
 	if p.absent(s, source, err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	slices.SortFunc(rules, func(a, b *rule) int {
-		return cmp.Or(cmp.Compare(b.Verdict, a.Verdict), strings.Compare(a.Table, b.Table), strings.Compare(a.Name, b.Name), strings.Compare(a.id, b.id))
+		return cmp.Or(cmp.Compare(b.Verdict, a.Verdict), strings.Compare(a.Table, b.Table),
+			strings.Compare(a.Name, b.Name), strings.Compare(a.id, b.id))
 	})
 	p.Rules = rules
 	p.judge(s.Env)
@@ -70,7 +73,8 @@ FROM %s QUALIFY ROW_NUMBER() OVER (PARTITION BY RULE_ID ORDER BY MEASURED_AT DES
 
 func ruleIn(row snowflake.Row) *rule {
 	r := &rule{
-		id: row.Text("RULE_ID"), Table: row.Text("TABLE_NAME"), Name: ruleName(row.Text("METRIC"), row.Text("COLUMN_NAME")), Where: row.Text("ROW_FILTER"),
+		id: row.Text("RULE_ID"), Table: row.Text("TABLE_NAME"),
+		Name: ruleName(row.Text("METRIC"), row.Text("COLUMN_NAME")), Where: row.Text("ROW_FILTER"),
 		Status: quality.Status(row.Text("STATUS")), Value: figure(numberIn(row, "VALUE")), Expected: row.Text("EXPECTATION"),
 		Measured: minute(row.Time("MEASURED_AT")), Message: row.Text("MESSAGE"), Query: row.Text("QUERY"), Plots: []plot{},
 	}
@@ -107,13 +111,15 @@ func (p *checks) judge(env *config.Env) {
 	var untold, learning []string
 	passing, tables, worstUntold := 0, map[string]bool{}, Unused
 	for _, r := range p.Rules {
-		switch tables[r.Table] = true; {
+		tables[r.Table] = true
+		switch {
 		case r.Verdict == OK:
 			passing++
 		case r.Verdict == Unknown:
 			learning = append(learning, r.Name+" on "+r.Table)
 		case len(p.Findings) == mostTold:
-			untold, worstUntold = append(untold, r.Table), max(worstUntold, r.Verdict)
+			untold = append(untold, r.Table)
+			worstUntold = max(worstUntold, r.Verdict)
 		case r.Status == quality.Fail:
 			p.found(r.Verdict, "%s fails on %s: %s", r.Name, r.Table, r.Message)
 		default:

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -75,7 +74,8 @@ type point struct {
 
 func (p *checks) readHistory(ctx context.Context, s Source) (err error) {
 	results := s.Env.Schema("QUALITY").With("RESULTS")
-	if p.from, err = s.oldest(ctx, results, "MEASURED_AT"); err != nil || p.from.IsZero() || len(p.Rules) == 0 {
+	p.from, err = s.oldest(ctx, results, "MEASURED_AT")
+	if err != nil || p.from.IsZero() || len(p.Rules) == 0 {
 		return err
 	}
 	windows := s.windows(p.from, 7*config.Day, time.Minute, min(max(mostPoints/len(p.Rules), fewestSlices), mostSlices))
@@ -108,8 +108,24 @@ type tally struct {
 func readPoints(ctx context.Context, session *snowflake.Session, results sqltext.Name, w window) (map[string][]point, map[string]*tally, error) {
 	// A measurement's weight is its time, plus this for each step up in marks.
 	const step = 100_000_000_000
+	query := sqltext.Fill(`
+		SELECT RULE_ID, SLICE, COUNT(*) AS RUNS, COUNT_IF(STATUS = 'fail') AS FAILURES, COUNT_IF(STATUS = 'error') AS ERRORS,
+		  DATE_PART(EPOCH_SECOND, MIN(MEASURED_AT)) AS EARLIEST, DATE_PART(EPOCH_SECOND, MAX(STALE_AT)) AS STALE,
+		  MAX(WEIGHT) AS HEAVIEST, MAX_BY(VALUE, WEIGHT) AS MEASURED, MAX_BY(OBSERVED, WEIGHT) AS JUDGED,
+		  MAX_BY(EXPECTED_LOW, WEIGHT) AS LOW, MAX_BY(EXPECTED_HIGH, WEIGHT) AS HIGH, MAX_BY(EXPECTATION, WEIGHT) AS EXPECTED
+		FROM (
+		  SELECT RULE_ID, MEASURED_AT, STALE_AT, STATUS, VALUE, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, EXPECTATION,
+		    {slice} AS SLICE,
+		    CASE STATUS WHEN 'pass' THEN 0 WHEN 'learning' THEN 1 WHEN 'fail' THEN 3 ELSE 2 END * {step}
+		      + DATE_PART(EPOCH_SECOND, MEASURED_AT) AS WEIGHT
+		  FROM {results}
+		  WHERE {inWindow}
+		)
+		GROUP BY RULE_ID, SLICE
+		ORDER BY RULE_ID, SLICE`,
+		sqltext.Parts{"results": results, "slice": w.sliceOf("MEASURED_AT"), "step": step, "inWindow": w.holds("MEASURED_AT")})
 	points, tallies := map[string][]point{}, map[string]*tally{}
-	return points, tallies, session.Each(ctx, func(row snowflake.Row) error {
+	err := session.Each(ctx, func(row snowflake.Row) error {
 		id, weight := row.Text("RULE_ID"), row.Int("HEAVIEST")
 		p := point{
 			at: weight % step, mark: marks[weight/step], first: row.Int("EARLIEST"), stale: row.Int("STALE"),
@@ -118,22 +134,18 @@ func readPoints(ctx context.Context, session *snowflake.Session, results sqltext
 		if !p.observed.known() {
 			p.low, p.high = bounds(row.Text("EXPECTED"))
 		}
-		if points[id] = append(points[id], p); tallies[id] == nil {
+		points[id] = append(points[id], p)
+		if tallies[id] == nil {
 			tallies[id] = &tally{}
 		}
 		t := tallies[id]
-		t.runs, t.failures, t.errors = t.runs+row.Int("RUNS"), t.failures+row.Int("FAILURES"), t.errors+row.Int("ERRORS")
+		t.runs += row.Int("RUNS")
+		t.failures += row.Int("FAILURES")
+		t.errors += row.Int("ERRORS")
 		t.growth = t.growth || p.observed.known() && p.observed != p.value
 		return nil
-	}, fmt.Sprintf(`SELECT RULE_ID, SLICE, COUNT(*) AS RUNS, COUNT_IF(STATUS = 'fail') AS FAILURES, COUNT_IF(STATUS = 'error') AS ERRORS,
-  DATE_PART(EPOCH_SECOND, MIN(MEASURED_AT)) AS EARLIEST, DATE_PART(EPOCH_SECOND, MAX(STALE_AT)) AS STALE, MAX(WEIGHT) AS HEAVIEST,
-  MAX_BY(VALUE, WEIGHT) AS MEASURED, MAX_BY(OBSERVED, WEIGHT) AS JUDGED, MAX_BY(EXPECTED_LOW, WEIGHT) AS LOW, MAX_BY(EXPECTED_HIGH, WEIGHT) AS HIGH,
-  MAX_BY(EXPECTATION, WEIGHT) AS EXPECTED
-FROM (
-  SELECT RULE_ID, MEASURED_AT, STALE_AT, STATUS, VALUE, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, EXPECTATION, %s AS SLICE,
-    CASE STATUS WHEN 'pass' THEN 0 WHEN 'learning' THEN 1 WHEN 'fail' THEN 3 ELSE 2 END * %d + DATE_PART(EPOCH_SECOND, MEASURED_AT) AS WEIGHT
-  FROM %s WHERE %s
-) GROUP BY RULE_ID, SLICE ORDER BY RULE_ID, SLICE`, w.sliceOf("MEASURED_AT"), step, results, w.holds("MEASURED_AT")))
+	}, query)
+	return points, tallies, err
 }
 
 // bounds reads the range of an expectation that is one. An open end is unknown, and with OR, NOT or != both are.
@@ -159,8 +171,12 @@ func newPlot(w window, points []point, growth bool) plot {
 	p, last := plot{Steps: []int64{}, Values: []number{}, Low: []number{}, High: []number{}}, w.From
 	var letters []byte
 	add := func(at int64, mark byte, value, low, high number) {
-		p.Steps, letters, last = append(p.Steps, at-last), append(letters, mark), at
-		p.Values, p.Low, p.High = append(p.Values, value), append(p.Low, low), append(p.High, high)
+		p.Steps = append(p.Steps, at-last)
+		p.Values = append(p.Values, value)
+		p.Low = append(p.Low, low)
+		p.High = append(p.High, high)
+		letters = append(letters, mark)
+		last = at
 	}
 	for i, m := range points {
 		if i > 0 && points[i-1].stale < m.first {

@@ -34,9 +34,11 @@ func (p *jobs) read(ctx context.Context, s Source, checks State) error {
 		verdict, told := OK, len(p.Findings)
 		switch j.State {
 		case health.Idle:
-			verdict, idle = Unknown, append(idle, j.Name)
+			verdict = Unknown
+			idle = append(idle, j.Name)
 		case health.OK, health.Running, health.Attention:
-			j.State, running = "on schedule", running+1
+			j.State = "on schedule"
+			running++
 		case health.Paused:
 			p.found(Attention, "%s has been paused since %s. %s", j.Name, minute(j.Pause.Since), j.Pause.Reason)
 		case health.NeverRan:

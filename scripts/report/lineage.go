@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
@@ -71,7 +72,7 @@ func (p *graph) read(ctx context.Context, s Source, rules []*rule) error {
 	if !slices.ContainsFunc(s.Env.Archive.Views, func(view config.View) bool { return slices.Contains(sources, view.Name) }) {
 		return nil
 	}
-	period := lineage.Period{Since: s.Since}
+	period := ledger.Period{Since: s.Since}
 	covered, err := s.Coverage(ctx, period, sources...)
 	if err != nil {
 		return err
@@ -80,10 +81,14 @@ func (p *graph) read(ctx context.Context, s Source, rules []*rule) error {
 	if err != nil {
 		return err
 	}
-	p.Incomplete, p.Edges, p.index = append(p.Incomplete, covered.Incomplete...), []edge{}, map[string]int{}
+	p.Incomplete = append(p.Incomplete, covered.Incomplete...)
+	p.Edges = []edge{}
+	p.index = map[string]int{}
 	for _, e := range all.Edges {
 		if e.Source != e.Target {
-			p.Edges = append(p.Edges, edge{p.place(e.Source.Object, e.SourceDomain), p.place(e.Target.Object, e.TargetDomain), e.Kind, strings.TrimPrefix(date(e.Last), "–")})
+			from := p.place(e.Source.Object, e.SourceDomain)
+			to := p.place(e.Target.Object, e.TargetDomain)
+			p.Edges = append(p.Edges, edge{From: from, To: to, Kind: e.Kind, Last: strings.TrimPrefix(date(e.Last), "–")})
 		}
 	}
 	if !slices.ContainsFunc(p.Edges, func(e edge) bool { return e.Kind != lineage.Load }) {
@@ -100,13 +105,14 @@ func (p *graph) read(ctx context.Context, s Source, rules []*rule) error {
 // place returns an object's position, and adds it if it is new.
 func (p *graph) place(name, domain string) int {
 	if _, known := p.index[name]; !known {
-		p.index[name], p.Objects = len(p.Objects), append(p.Objects, &object{Name: name, Domain: strings.ToLower(domain)})
+		p.index[name] = len(p.Objects)
+		p.Objects = append(p.Objects, &object{Name: name, Domain: strings.ToLower(domain)})
 	}
 	return p.index[name]
 }
 
 // readTags marks the objects with the answer of `firn audit tag`.
-func (p *graph) readTags(ctx context.Context, s Source, period lineage.Period) error {
+func (p *graph) readTags(ctx context.Context, s Source, period ledger.Period) error {
 	answer, err := audit.Ask(ctx, s.Reader, audit.Tag(sqltext.Name{}), audit.Options{Period: period})
 	if err != nil {
 		return err
@@ -134,14 +140,16 @@ func (p *graph) readTags(ctx context.Context, s Source, period lineage.Period) e
 	for row := range answer.Section("tagged").Records() {
 		t := tag{Object: row["OBJECT_NAME"], Column: row["COLUMN_NAME"], Name: row["TAG"], Value: row["TAG_VALUE"], Mask: row["MASKING_POLICY"]}
 		// What a column inherits shows on its table, unless there is a mask to tell of.
-		if domain := row["DOMAIN"]; t.Column != "" && (row["APPLIED"] != "inherited" || t.Mask != "") || strings.HasSuffix(domain, "TABLE") || strings.HasSuffix(domain, "VIEW") {
+		notable := t.Column != "" && (row["APPLIED"] != "inherited" || t.Mask != "")
+		if notable || strings.HasSuffix(row["DOMAIN"], "TABLE") || strings.HasSuffix(row["DOMAIN"], "VIEW") {
 			mark(&p.Tagged, t)
 		}
 	}
 	var exposed []string
 	for row := range answer.Section("unprotected").Records() {
 		t := tag{Object: row["OBJECT_NAME"], Column: row["COLUMN_NAME"], Name: row["TAG"], Source: row["SOURCE"], Dropped: row["DROPPED"] == "true"}
-		if mark(&p.Unprotected, t); !t.Dropped {
+		mark(&p.Unprotected, t)
+		if !t.Dropped {
 			exposed = append(exposed, lineage.Ref{Object: t.Object, Column: t.Column}.String())
 		}
 	}

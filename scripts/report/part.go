@@ -76,19 +76,27 @@ func (p *Part) couldNotRead(what string, err error) {
 	}
 }
 
-// absent reports whether an error says that a job's table is not there, and notes it. Snowflake does not say
-// whether a table is missing or hidden, but nothing is hidden in local.
+// absent reports whether an error says that a job's table is not there, and notes it.
 func (p *Part) absent(s Source, table sqltext.Name, err error) bool {
-	if snowflake.NotFound(err) {
-		p.Summary, p.Unread = "No data", s.Env.Name != config.Local
-		p.lacks("%s does not exist yet, or this role cannot read it", table.Display())
+	if !snowflake.NotFound(err) {
+		return false
 	}
-	return snowflake.NotFound(err)
+	p.noteAbsent(s, table.Display())
+	return true
+}
+
+// noteAbsent counts a table as unread, since Snowflake does not say whether it is missing
+// or hidden. In local nothing is hidden.
+func (p *Part) noteAbsent(s Source, table string) {
+	p.Summary = "No data"
+	p.Unread = s.Env.Name != config.Local
+	p.lacks("%s does not exist yet, or this role cannot read it", table)
 }
 
 // conclude gives the verdict. A part that has neither said anything nor failed is unused.
 func (p *Part) conclude(err error) {
-	if p.couldNotRead("this part", err); err != nil {
+	p.couldNotRead("this part", err)
+	if err != nil {
 		p.Summary = "Could not be read"
 	}
 	switch {

@@ -72,7 +72,8 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 			return nil, ctx.Err()
 		}
 		step.part.conclude(err)
-		r.Parts, r.State = append(r.Parts, step.part), max(r.State, step.part.State)
+		r.Parts = append(r.Parts, step.part)
+		r.State = max(r.State, step.part.State)
 		if source.Since.IsZero() {
 			r.From = earliest(r.From, step.part.from)
 		}

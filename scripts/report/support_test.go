@@ -84,10 +84,12 @@ func (a *account) flow(source, from, target, to string) {
 	object := func(name string) string { return "'objectDomain', 'Table', 'objectName', " + sqltext.Literal(name) }
 	read := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columns', [OBJECT_CONSTRUCT('columnName', %s)])]", object(source), sqltext.Literal(from))
 	sources := fmt.Sprintf("[OBJECT_CONSTRUCT(%s, 'columnName', %s)]", object(source), sqltext.Literal(from))
-	a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY (QUERY_ID, QUERY_START_TIME, USER_NAME, DIRECT_OBJECTS_ACCESSED, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED)
-		SELECT UUID_STRING(), DATEADD(HOUR, -5, CURRENT_TIMESTAMP()), 'DBT', %[1]s, %[1]s,
-			[OBJECT_CONSTRUCT(%s, 'columns', [OBJECT_CONSTRUCT('columnName', %s, 'directSources', %[4]s, 'baseSources', %[4]s)])]`,
-		read, object(target), sqltext.Literal(to), sources))
+	a.Rows(sqltext.Fill(`
+		INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY
+		  (QUERY_ID, QUERY_START_TIME, USER_NAME, DIRECT_OBJECTS_ACCESSED, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED)
+		SELECT UUID_STRING(), DATEADD(HOUR, -5, CURRENT_TIMESTAMP()), 'DBT', {read}, {read}, [OBJECT_CONSTRUCT(
+		  {target}, 'columns', [OBJECT_CONSTRUCT('columnName', {column}, 'directSources', {sources}, 'baseSources', {sources})])]`,
+		sqltext.Parts{"read": read, "target": object(target), "column": sqltext.Literal(to), "sources": sources}))
 }
 
 // tag sets the tag PII on a column of a table in SHOP.PUBLIC.

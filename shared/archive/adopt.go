@@ -7,14 +7,18 @@ import (
 	"strings"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-// start gives a table its first position. Batch numbers and gaps outlive a table.
+// start gives an empty table its starting point. Batch numbers and gaps outlive a table.
 func (k *keeper) start(keep time.Duration) {
-	k.at = position{Version: positionVersion, Batch: k.at.Batch, RunAt: k.at.RunAt, Gaps: k.at.Gaps, KeepSeconds: int64(keep.Seconds())}
+	k.at = ledger.Position{
+		Version: ledger.Version, Batch: k.at.Batch, RunAt: k.at.RunAt, Gaps: k.at.Gaps,
+		KeepSeconds: int64(keep.Seconds()), Redacted: k.layout.redacted,
+	}
 }
 
 // adopt carries on in a table that something else has filled. Its rows stay as
@@ -23,10 +27,19 @@ func (k *keeper) adopt(ctx context.Context) error {
 	if err := k.allowNulls(ctx); err != nil {
 		return err
 	}
-	var found position
+	var found ledger.Position
 	var newest time.Time
 	// A row dated in the future says nothing of how long the table was filled.
-	dated := span{from: dawn, to: k.now.Add(config.Day)}.covers(k.timeOf("a."))
+	dated := span{from: minTime, to: k.now.Add(config.Day)}.covers(k.timeOf("a."))
+	survey := sqltext.Fill(`
+		SELECT COUNT(*) AS "all rows", MAX({lastBatch}) AS "last batch",
+		  MIN({time}) AS "first time", MAX({time}) AS "last time", {counts}
+		FROM {table} a`, sqltext.Parts{
+		"table":     k.Table,
+		"lastBatch": lastBatch.Name,
+		"time":      fmt.Sprintf("IFF(%s, %s, NULL)", dated, k.timeOf("a.")),
+		"counts":    k.layout.columns.list("COUNT(a.#) AS #"),
+	})
 	if err := k.Each(ctx, func(row snowflake.Row) error {
 		found.Rows, found.Batch, found.Since, newest = row.Int("all rows"), row.Int("last batch"), row.Time("first time"), row.Time("last time")
 		for _, c := range k.layout.columns {
@@ -36,8 +49,7 @@ func (k *keeper) adopt(ctx context.Context) error {
 			}
 		}
 		return nil
-	}, fmt.Sprintf(`SELECT COUNT(*) AS "all rows", MAX(%s) AS "last batch", MIN(%[2]s) AS "first time", MAX(%[2]s) AS "last time", %s FROM %s a`,
-		lastBatch.Name, fmt.Sprintf("IFF(%s, %s, NULL)", dated, k.timeOf("a.")), k.layout.columns.list("COUNT(a.#) AS #"), k.Table)); err != nil {
+	}, survey); err != nil {
 		return fmt.Errorf("survey %s: %w", k.Table.Display(), err)
 	}
 	if found.Rows == 0 {
@@ -46,8 +58,8 @@ func (k *keeper) adopt(ctx context.Context) error {
 	}
 
 	// Whoever filled it kept its rows forever, so any keep is a shortening.
-	found.Version, found.Gaps = positionVersion, k.at.Gaps
-	b := batch{purpose: "adopt", next: found}
+	found.Version, found.Gaps = ledger.Version, k.at.Gaps
+	b := batch{purpose: ledger.PurposeAdopt, next: found}
 	if !newest.IsZero() {
 		var err error
 		if b.gap, err = k.gapAfter(ctx, newest); err != nil {
@@ -55,8 +67,9 @@ func (k *keeper) adopt(ctx context.Context) error {
 		}
 	}
 	if k.Kind == config.BucketView {
-		b.writes = append(b.writes, func(ctx context.Context, _ int64) (Counts, error) {
-			return Counts{}, k.send(ctx, fmt.Sprintf("UPDATE %s SET %[2]s = UUID_STRING() WHERE %[2]s IS NULL", k.Table, rowID.Name))
+		b.writes = append(b.writes, func(ctx context.Context, _ int64) (ledger.Counts, error) {
+			return ledger.Counts{}, k.send(ctx, sqltext.Fill("UPDATE {table} SET {id} = UUID_STRING() WHERE {id} IS NULL",
+				sqltext.Parts{"table": k.Table, "id": rowID.Name}))
 		})
 	}
 	handover := k.handover(ctx)
@@ -145,10 +158,15 @@ func (k *keeper) matchTimes(ctx context.Context, shared columns, begins string) 
 	err = k.Each(ctx, func(row snowflake.Row) error {
 		near, exact = row.Int("NEAR"), row.Int("EXACT")
 		return nil
-	}, fmt.Sprintf(`WITH a AS (SELECT %s FROM %s)
-SELECT COUNT(DISTINCT a._AT) AS NEAR, COUNT(DISTINCT IFF(s.%[3]s = a._AT, a._AT, NULL)) AS EXACT
-FROM a JOIN %s s ON %s AND ABS(DATEDIFF(HOUR, a._AT, s.%[3]s)) <= 14
-WHERE a._AT >= %[6]s AND s.%[3]s >= %[6]s`,
-		strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "), k.Table, k.Time, k.From, all(shared.with("EQUAL_NULL(s.#, a.#)")...), begins))
+	}, sqltext.Fill(`
+		WITH a AS (SELECT {columns} FROM {table})
+		SELECT COUNT(DISTINCT a._AT) AS NEAR, COUNT(DISTINCT IFF(s.{time} = a._AT, a._AT, NULL)) AS EXACT
+		FROM a
+		JOIN {source} s ON {alike} AND ABS(DATEDIFF(HOUR, a._AT, s.{time})) <= 14
+		WHERE a._AT >= {begins} AND s.{time} >= {begins}`, sqltext.Parts{
+		"table": k.Table, "source": k.layout.source, "time": k.Time, "begins": begins,
+		"columns": strings.Join(append(shared.with("#"), k.inUTC(k.Time)+"::TIMESTAMP_LTZ AS _AT"), ", "),
+		"alike":   all(shared.with("EQUAL_NULL(s.#, a.#)")...),
+	}))
 	return near, exact, err
 }

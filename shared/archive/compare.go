@@ -29,7 +29,7 @@ type difference struct {
 	paired bool
 }
 
-func (k *keeper) diffTable() sqltext.Name { return k.ledger.schema.With("_DIFFERENCE") }
+func (k *keeper) diffTable() sqltext.Name { return k.ledger.Schema().With("_DIFFERENCE") }
 
 // compare reads the slice of the source once. Everything after it works from that
 // one reading, so a view that changes meanwhile cannot be seen in two states.
@@ -69,28 +69,39 @@ func (k *keeper) diffSQL(slice span) string {
 	// The nth copy in the source is settled by the nth copy in the archive. Only a
 	// bucket has more than one. A state row that was marked missing settles nothing,
 	// so that its return is noticed.
-	heldCopy, storedCopy, wanted := "1", "1", "TRUE"
+	heldCopy, storedCopy := "1", "1"
+	sameCopy, wanted := " AND s._COPY = a._COPY", "TRUE"
 	switch k.Kind {
 	case config.EventView:
+		sameCopy = ""
 		wanted = "s._HASH IS NULL OR a._HASH IS NULL"
 	case config.BucketView:
-		heldCopy = fmt.Sprintf("ROW_NUMBER() OVER (PARTITION BY %s, %s ORDER BY %[1]s)", k.Time, hash)
-		storedCopy = fmt.Sprintf("DENSE_RANK() OVER (PARTITION BY %s, %s ORDER BY %s NULLS LAST, %s)", k.Time, hash, firstBatch.Name, rowID.Name)
+		parts := sqltext.Parts{"time": k.Time, "hash": hash, "batch": firstBatch.Name, "id": rowID.Name}
+		heldCopy = sqltext.Fill("ROW_NUMBER() OVER (PARTITION BY {time}, {hash} ORDER BY {time})", parts)
+		storedCopy = sqltext.Fill("DENSE_RANK() OVER (PARTITION BY {time}, {hash} ORDER BY {batch} NULLS LAST, {id})", parts)
 	case config.StateView:
 		storedCopy = fmt.Sprintf("IFF(%s IS NULL, 1, 0)", missingSince.Name)
 	}
-	return fmt.Sprintf(`CREATE OR REPLACE TEMPORARY TABLE %s AS
-WITH s AS (
-  SELECT *, %[2]s AS _AT, %[3]s AS _HASH, %s AS _COPY FROM (SELECT %s FROM %s WHERE %s)
-), a AS (
-  SELECT %[2]s AS _AT, %[3]s AS _HASH, %[8]s AS _COPY, %s AS _STORED FROM %s WHERE %s
-)
-SELECT %s, s._HASH, COALESCE(s._AT, a._AT) AS _AT, COALESCE(s._COPY, a._COPY) AS _COPY, s._HASH IS NOT NULL AS _HELD, a._STORED
-FROM s FULL OUTER JOIN a ON s._HASH = a._HASH AND EQUAL_NULL(s._AT, a._AT)%s
-WHERE %s`,
-		k.diffTable(), k.timeOf(""), hash, heldCopy, values, k.From, slice.covers(k.Time.String()),
-		storedCopy, k.identity(""), k.layout.stored, k.live("", slice),
-		cs.list("s.#"), map[bool]string{true: " AND s._COPY = a._COPY"}[k.Kind != config.EventView], wanted)
+	return sqltext.Fill(`
+		CREATE OR REPLACE TEMPORARY TABLE {difference} AS
+		WITH s AS (
+		  SELECT *, {time} AS _AT, {hash} AS _HASH, {heldCopy} AS _COPY
+		  FROM (SELECT {values} FROM {source} WHERE {inSlice})
+		), a AS (
+		  SELECT {time} AS _AT, {hash} AS _HASH, {storedCopy} AS _COPY, {identity} AS _STORED
+		  FROM {stored}
+		  WHERE {live}
+		)
+		SELECT {columns}, s._HASH, COALESCE(s._AT, a._AT) AS _AT, COALESCE(s._COPY, a._COPY) AS _COPY,
+		  s._HASH IS NOT NULL AS _HELD, a._STORED
+		FROM s
+		FULL OUTER JOIN a ON s._HASH = a._HASH AND EQUAL_NULL(s._AT, a._AT){sameCopy}
+		WHERE {wanted}`, sqltext.Parts{
+		"difference": k.diffTable(), "source": k.layout.source, "stored": k.layout.stored,
+		"values": values, "columns": cs.list("s.#"), "time": k.timeOf(""), "hash": hash, "identity": k.identity(""),
+		"heldCopy": heldCopy, "storedCopy": storedCopy, "sameCopy": sameCopy,
+		"inSlice": slice.covers(k.Time.String()), "live": k.live("", slice), "wanted": wanted,
+	})
 }
 
 // timeOf is a row's time, under a table's alias and dot.

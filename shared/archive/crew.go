@@ -8,9 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // work is what is done with one view: archiving or verifying it.
@@ -26,6 +28,7 @@ type crew struct {
 	state   State
 	writes  bool
 
+	sessions snowflake.Pool
 	// reserve is the time left below which nothing new is begun.
 	reserve time.Duration
 	// fatal is a failure that every other view would meet too.
@@ -34,18 +37,9 @@ type crew struct {
 
 func (c *crew) work(ctx context.Context, views []config.View, do work) ([]Outcome, error) {
 	c.reserve = job.TimeLeft(ctx) / 10
-	first := &line{run: c.run}
-	if err := first.connect(ctx); err != nil {
-		return nil, err
-	}
-	book := ledgerOf(c.run.Env)
-	if c.writes {
-		if err := first.Migrate(ctx, book.migrations()); err != nil {
-			return nil, err
-		}
-	}
-	positions, err := book.positions(ctx, first.Session, views, c.run.Now())
-	if err != nil && (c.writes || !snowflake.NotFound(err)) {
+	c.sessions.Connect = c.run.Connect
+	positions, err := c.positions(ctx, views)
+	if err != nil {
 		return nil, err
 	}
 
@@ -62,14 +56,9 @@ func (c *crew) work(ctx context.Context, views []config.View, do work) ([]Outcom
 
 	var working sync.WaitGroup
 	var done atomic.Int64
-	for i := range min(c.run.Env.Archive.Parallel, len(views)) {
-		own := first
-		if i > 0 {
-			own = &line{run: c.run}
-		}
+	for range min(c.run.Env.Archive.Parallel, len(views)) {
 		working.Go(func() {
 			for k := range queue {
-				k.line = own
 				k.finish(c.attempt(snowflake.WithItem(ctx, k.Name.Display()), k, do))
 				c.run.Progress("views", int(done.Add(1)), len(views))
 			}
@@ -84,6 +73,24 @@ func (c *crew) work(ctx context.Context, views []config.View, do work) ([]Outcom
 	return outcomes, nil
 }
 
+// positions reads the ledger, which a run that writes first creates or migrates.
+func (c *crew) positions(ctx context.Context, views []config.View) (positions map[sqltext.Name]ledger.Position, err error) {
+	book := ledger.Of(c.run.Env)
+	err = c.sessions.With(ctx, func(session *snowflake.Session) error {
+		if c.writes {
+			if err := session.Migrate(ctx, book.Migrations()); err != nil {
+				return err
+			}
+		}
+		positions, err = book.Positions(ctx, session, views, c.run.Now())
+		return err
+	})
+	if !c.writes && snowflake.NotFound(err) {
+		return nil, nil
+	}
+	return positions, err
+}
+
 func (c *crew) attempt(ctx context.Context, k *keeper, do work) error {
 	if fatal := c.fatal.Load(); fatal != nil {
 		return *fatal
@@ -91,6 +98,7 @@ func (c *crew) attempt(ctx context.Context, k *keeper, do work) error {
 	if job.TimeLeft(ctx) < c.reserve {
 		return errOutOfTime
 	}
+	defer k.disconnect()
 	err := k.connect(ctx)
 	if err == nil {
 		err = do(k, ctx)
@@ -101,26 +109,6 @@ func (c *crew) attempt(ctx context.Context, k *keeper, do work) error {
 	}
 	if snowflake.StopsRun(err) {
 		c.fatal.Store(&err)
-	}
-	return err
-}
-
-// line is one worker's session, which is replaced when it is lost.
-type line struct {
-	*snowflake.Session
-	run *job.Run
-}
-
-func (l *line) connect(ctx context.Context) error {
-	if l.Session != nil {
-		if l.Usable() {
-			return nil
-		}
-		l.Close() // frees its locks
-	}
-	session, err := l.run.Connect(ctx)
-	if err == nil {
-		l.Session = session
 	}
 	return err
 }

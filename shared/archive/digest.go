@@ -29,8 +29,8 @@ func (k *keeper) recheck(ctx context.Context, slice span) (difference, error) {
 	whole := !slices.ContainsFunc(k.layout.columns, isKey) || k.inLastCycle(slice.from) || k.at.Reconciled.Before(k.at.Drifted.Add(reconcileCycle))
 	digested := k.layout.columns.where(func(c column) bool { return whole || c.key || c.changing || c.Name == k.Time })
 	starts, err := snowflake.Collect(ctx, k.Session, func(row snowflake.Row) time.Time {
-		// Undated rows come back as the period before dawn, and compare reads them in any case.
-		return later(time.UnixMicro(row.Int("PERIOD_NUMBER")<<periodBits).UTC(), dawn.Add(-period))
+		// Undated rows come back as the period before minTime, and compare reads them in any case.
+		return later(time.UnixMicro(row.Int("PERIOD_NUMBER")<<periodBits).UTC(), minTime.Add(-period))
 	}, k.unequalPeriodsSQL(slice, digested))
 	if err != nil {
 		return difference{}, fmt.Errorf("read %s: %w", k.From.Display(), err)
@@ -65,5 +65,5 @@ func (k *keeper) unequalPeriodsSQL(slice span, cs columns) string {
 			k.Time, periodBits, values, from, slice.covers(k.Time.String()))
 	}
 	return fmt.Sprintf("SELECT PERIOD_NUMBER FROM (\n  %s\n  EXCEPT\n  %s\n)",
-		digests(sqltext.List(cs, column.converted), k.From.String()), digests(cs.list("#"), k.layout.stored))
+		digests(sqltext.List(cs, column.converted), k.layout.source), digests(cs.list("#"), k.layout.stored))
 }

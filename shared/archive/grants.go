@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -11,7 +12,7 @@ import (
 
 // Grants lists what the archiver's role needs.
 func Grants(env *config.Env) []snowflake.Grant {
-	grants := []snowflake.Grant{createTables(ledgerOf(env).schema)}
+	grants := []snowflake.Grant{createTables(ledger.Of(env).Schema())}
 	for _, view := range env.Archive.Views {
 		for _, grant := range append(toRead(view), createTables(view.Table.With(""))) {
 			if !slices.Contains(grants, grant) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 )
@@ -17,7 +18,7 @@ func (k *keeper) horizon() time.Time {
 	if k.Kind == config.StateView {
 		return k.now
 	}
-	return later(k.now.Add(-k.Retention.Duration), dawn)
+	return later(k.now.Add(-k.Retention.Duration), minTime)
 }
 
 // oldest returns where the source begins: at its horizon, or before if it holds
@@ -27,7 +28,7 @@ func (k *keeper) oldest(ctx context.Context) (time.Time, error) {
 		return k.floor(), nil
 	}
 	first, err := snowflake.One(ctx, k.Session, func(row snowflake.Row) time.Time { return row.Time("OLDEST") },
-		fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s WHERE %s", k.Time, k.From, span{from: later(dawn, k.floor()), to: k.horizon()}.covers(k.Time.String())))
+		fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s WHERE %s", k.Time, k.layout.source, span{from: later(minTime, k.floor()), to: k.horizon()}.covers(k.Time.String())))
 	if err != nil {
 		return first, fmt.Errorf("find the oldest row of %s: %w", k.From.Display(), err)
 	}
@@ -35,7 +36,7 @@ func (k *keeper) oldest(ctx context.Context) (time.Time, error) {
 }
 
 // gapAfter returns the time after a moment that the source has forgotten, if any.
-func (k *keeper) gapAfter(ctx context.Context, archived time.Time) (*Gap, error) {
+func (k *keeper) gapAfter(ctx context.Context, archived time.Time) (*ledger.Gap, error) {
 	from := later(archived, k.floor())
 	if !from.Before(k.horizon()) {
 		return nil, nil
@@ -44,7 +45,7 @@ func (k *keeper) gapAfter(ctx context.Context, archived time.Time) (*Gap, error)
 	if err != nil || !from.Before(oldest) {
 		return nil, err
 	}
-	return &Gap{from, oldest, "the source forgot these rows before they were archived"}, nil
+	return &ledger.Gap{From: from, To: oldest, Reason: "the source forgot these rows before they were archived"}, nil
 }
 
 // history brings an event or bucket view up to date.
@@ -66,7 +67,7 @@ func (k *keeper) history(ctx context.Context) error {
 		return err
 	}
 	unread.from = later(unread.from, k.floor())
-	if purpose == "window" {
+	if purpose == ledger.PurposeWindow {
 		return k.reconcileBeside(ctx, unread.from, func() error { return k.catchUp(ctx, purpose, unread) })
 	}
 	return k.catchUp(ctx, purpose, unread)
@@ -74,31 +75,31 @@ func (k *keeper) history(ctx context.Context) error {
 
 // unread returns what must be read to reach the present: everything the first
 // time, and then from one window before the last run.
-func (k *keeper) unread(ctx context.Context) (purpose string, _ span, _ error) {
+func (k *keeper) unread(ctx context.Context) (purpose ledger.Purpose, _ span, _ error) {
 	switch {
 	case !k.at.Resume.IsZero():
-		return "backfill", span{from: k.at.Resume, undated: !k.at.Resume.After(k.horizon())}, nil
+		return ledger.PurposeBackfill, span{from: k.at.Resume, undated: !k.at.Resume.After(k.horizon())}, nil
 	case k.at.Through.IsZero():
 		oldest, err := k.oldest(ctx)
-		return "backfill", span{from: oldest, undated: true}, err
+		return ledger.PurposeBackfill, span{from: oldest, undated: true}, err
 	case k.at.Rows <= k.crew.run.Env.Archive.SmallView && k.pace >= k.Retention.Duration:
 		// Reading all of a small view costs less than a second statement would.
-		return "whole", span{undated: true}, nil
+		return ledger.PurposeWhole, span{undated: true}, nil
 	default:
-		return "window", span{from: earlier(k.at.Through, k.now).Add(-k.Window.Duration)}, nil
+		return ledger.PurposeWindow, span{from: earlier(k.at.Through, k.now).Add(-k.Window.Duration)}, nil
 	}
 }
 
-func (k *keeper) catchUp(ctx context.Context, purpose string, unread span) error {
+func (k *keeper) catchUp(ctx context.Context, purpose ledger.Purpose, unread span) error {
 	err := k.inSlices(ctx, unread, func(ctx context.Context, slice span) error {
-		advance := func(next *position) {
+		advance := func(next *ledger.Position) {
 			if slice.undated {
 				next.Since = earlier(next.Since, later(k.horizon(), k.floor()))
 				next.Reconciled = k.now
 			}
 			next.Resume, next.Through = slice.to, later(next.Through, cmp.Or(slice.to, k.now))
 		}
-		if purpose == "window" {
+		if purpose == ledger.PurposeWindow {
 			return k.window(ctx, slice, advance)
 		}
 		d, err := k.compare(ctx, slice)
@@ -125,5 +126,5 @@ func (k *keeper) recordGap(ctx context.Context) error {
 	}
 	next := k.at
 	next.Through, next.Resume = gap.To, gap.To
-	return k.commit(ctx, batch{purpose: "gap", gap: gap, next: next})
+	return k.commit(ctx, batch{purpose: ledger.PurposeGap, gap: gap, next: next})
 }

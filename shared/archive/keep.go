@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 )
 
@@ -17,7 +18,7 @@ func (k *keeper) applyKeep() error {
 	if shorter && !k.crew.request.ConfirmKeep {
 		return &stop{
 			status: Unconfirmed,
-			reason: fmt.Sprintf("keep would go from %s to %s, which deletes rows for good; %[1]s stays in force", current, asked),
+			reason: fmt.Sprintf("keep would go from %s to %s, which deletes rows for good; %s stays in force", current, asked, current),
 			action: fmt.Sprintf("Run `firn archive %s --confirm-keep --env %s`, or put keep back.", k.Name.Display(), k.crew.run.Env.Name),
 		}
 	}
@@ -45,8 +46,8 @@ func (k *keeper) expire(b *batch) {
 		age = validTo.Name
 	}
 	b.expires, b.next.Since = true, later(b.next.Since, floor)
-	b.writes = append(b.writes, func(ctx context.Context, _ int64) (Counts, error) {
-		removed, err := k.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s", k.Table, span{from: dawn, to: floor}.covers(age.String())))
-		return Counts{Removed: removed}, err
+	b.writes = append(b.writes, func(ctx context.Context, _ int64) (ledger.Counts, error) {
+		removed, err := k.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE %s", k.Table, span{from: minTime, to: floor}.covers(age.String())))
+		return ledger.Counts{Removed: removed}, err
 	})
 }

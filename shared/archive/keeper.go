@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 )
@@ -13,12 +14,13 @@ import (
 // keeper works on one view for one run.
 type keeper struct {
 	config.View
-	*line
+	// Session is borrowed from the pool, from connect until disconnect.
+	*snowflake.Session
 	crew   *crew
-	ledger ledger
+	ledger ledger.Ledger
 	now    time.Time
 
-	at     position
+	at     ledger.Position
 	layout layout
 	// pace is how much of the view's history fits in one slice.
 	pace time.Duration
@@ -27,12 +29,29 @@ type keeper struct {
 	outcome Outcome
 }
 
-func (c *crew) keeperOf(view config.View, at position) *keeper {
+func (c *crew) keeperOf(view config.View, at ledger.Position) *keeper {
 	return &keeper{
-		View: view, crew: c, ledger: ledgerOf(c.run.Env), at: at,
+		View: view, crew: c, ledger: ledger.Of(c.run.Env), at: at,
 		now:     c.run.Now().Truncate(time.Millisecond),
 		pace:    time.Duration(c.state.Views[view.Name].PaceSeconds) * time.Second,
 		outcome: Outcome{View: view.Name, Table: view.Table, Kind: view.Kind, Status: Archived, Resume: c.request.Resume[view.Name]},
+	}
+}
+
+// connect borrows a session, unless the keeper has one that is still usable.
+func (k *keeper) connect(ctx context.Context) (err error) {
+	if k.Session != nil && k.Usable() {
+		return nil
+	}
+	k.disconnect()
+	k.Session, err = k.crew.sessions.Take(ctx)
+	return err
+}
+
+func (k *keeper) disconnect() {
+	if k.Session != nil {
+		k.crew.sessions.GiveBack(k.Session)
+		k.Session = nil
 	}
 }
 
@@ -59,6 +78,9 @@ func (k *keeper) archive(ctx context.Context) error {
 	if err := k.history(ctx); err != nil {
 		return err
 	}
+	if err := k.redactArchived(ctx); err != nil {
+		return err
+	}
 	if err := k.checkWitness(ctx); err != nil {
 		return err
 	}
@@ -78,7 +100,7 @@ func (k *keeper) finish(err error) {
 	if o.SharedKeys > 0 {
 		k.note("different rows share a key, and all were kept (keys affected: %d)", o.SharedKeys)
 	}
-	if !errors.Is(err, errOutOfTime) && !errors.Is(err, errOvertaken) {
+	if !errors.Is(err, errOutOfTime) && !errors.Is(err, ledger.ErrOvertaken) {
 		o.Resume = time.Time{}
 	}
 	if refused, ok := errors.AsType[*snowflake.Error](err); ok && refused.State == featureNotSupported && k.Enterprise {
@@ -89,7 +111,7 @@ func (k *keeper) finish(err error) {
 	case err == nil:
 	case isStop:
 		o.Status, o.Reason, o.Action = stopped.status, stopped.reason, stopped.action
-	case errors.Is(err, errOutOfTime), errors.Is(err, errOvertaken):
+	case errors.Is(err, errOutOfTime), errors.Is(err, ledger.ErrOvertaken):
 		o.Status, o.Reason = Unfinished, err.Error()
 	default:
 		o.Status, o.Reason, o.err = Failed, err.Error(), err
@@ -97,9 +119,9 @@ func (k *keeper) finish(err error) {
 }
 
 // send runs statements whose results do not matter, until one fails.
-func (l *line) send(ctx context.Context, statements ...string) error {
+func (k *keeper) send(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
-		if _, err := l.Exec(ctx, statement); err != nil {
+		if _, err := k.Exec(ctx, statement); err != nil {
 			return err
 		}
 	}

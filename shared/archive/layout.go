@@ -60,13 +60,22 @@ type layout struct {
 	columns columns
 	// retired names the table's other columns, but for firn's own.
 	retired []string
+	// source is the relation that every read of the view's rows selects from.
+	source string
+	// redacted lists the users whose bound values are not archived, if the view has any.
+	redacted []sqltext.Ident
 	// stored is the archive table or, where that may not be altered, a query that
 	// shows it as it would be.
 	stored string
 }
 
 func (k *keeper) layOut(source, table []sqltext.Column) layout {
-	l := layout{stored: k.Table.String()}
+	l := layout{source: k.From.String(), stored: k.Table.String()}
+	if k.Kind != config.StateView && hasBoundValues(source) {
+		l.redacted = k.firnUsers()
+		l.source = redactedSource(k.From, source, l.redacted)
+	}
+	source = k.withoutExcluded(source)
 	var padded []string
 	pad := func(want sqltext.Column) {
 		if have, ok := find(table, want.Name); ok {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/snowflake"
 )
 
@@ -31,9 +32,10 @@ func (k *keeper) startOver(ctx context.Context, how string) error {
 	k.start(k.Keep.Duration)
 	k.outcome.Lost = lost.Rows
 	k.note("%s had been %s, and is being filled again", k.Table.Display(), how)
-	b := batch{purpose: "recreate", next: k.at}
+	b := batch{purpose: ledger.PurposeRecreate, next: k.at}
 	if end := k.horizon(); lost.Rows > 0 && lost.Since.Before(end) {
-		b.next.Since, b.gap = lost.Since, &Gap{lost.Since, end, "the archive table was " + how}
+		b.next.Since = lost.Since
+		b.gap = &ledger.Gap{From: lost.Since, To: end, Reason: "the archive table was " + how}
 	}
 	return k.commit(ctx, b)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -11,28 +12,28 @@ import (
 
 // apply carries out a difference's plan, and commits with it the progress that
 // advance notes.
-func (k *keeper) apply(ctx context.Context, purpose string, d difference, advance func(*position)) error {
+func (k *keeper) apply(ctx context.Context, purpose ledger.Purpose, d difference, advance func(*ledger.Position)) error {
 	return k.commit(ctx, k.batchOf(purpose, d, advance))
 }
 
-func (k *keeper) batchOf(purpose string, d difference, advance func(*position)) batch {
+func (k *keeper) batchOf(purpose ledger.Purpose, d difference, advance func(*ledger.Position)) batch {
 	b := batch{purpose: purpose, read: d.slice, next: k.at}
 	advance(&b.next)
 	if d.oldest.Before(k.now) {
 		b.next.Since = earlier(b.next.Since, d.oldest)
 	}
 	if d.paired {
-		b.writes = append(b.writes, func(ctx context.Context, number int64) (Counts, error) { return k.revise(ctx, d, number) })
+		b.writes = append(b.writes, func(ctx context.Context, number int64) (ledger.Counts, error) { return k.revise(ctx, d, number) })
 	}
 	if d.new > 0 {
-		b.writes = append(b.writes, func(ctx context.Context, number int64) (Counts, error) { return k.add(ctx, d, number) })
+		b.writes = append(b.writes, func(ctx context.Context, number int64) (ledger.Counts, error) { return k.add(ctx, d, number) })
 	}
 	k.expire(&b)
 	return b
 }
 
 // revise merges what has become of rows that are already archived.
-func (k *keeper) revise(ctx context.Context, d difference, number int64) (Counts, error) {
+func (k *keeper) revise(ctx context.Context, d difference, number int64) (ledger.Counts, error) {
 	stamp := fmt.Sprintf("%s = %d", lastBatch.Name, number)
 	revision, others := k.layout.columns.list("# = p.#"), ""
 	switch k.Kind {
@@ -42,14 +43,17 @@ func (k *keeper) revise(ctx context.Context, d difference, number int64) (Counts
 		// A row that is missed for the second time ended when it was missed first. An
 		// empty source gets this far only when a person has confirmed it.
 		revision += fmt.Sprintf(", %s = NULL", missingSince.Name)
-		others = fmt.Sprintf(`
-WHEN MATCHED AND p._ACTION = 'miss' AND a.%[1]s IS NULL AND %[5]s THEN UPDATE SET %[1]s = %[3]s, %[4]s
-WHEN MATCHED THEN UPDATE SET %[2]s = COALESCE(a.%[1]s, %[3]s), %[4]s`,
-			missingSince.Name, validTo.Name, sqltext.Literal(k.now), stamp, sqltext.Literal(d.held > 0))
+		others = "\n" + sqltext.Fill(`
+			WHEN MATCHED AND p._ACTION = 'miss' AND a.{missingSince} IS NULL AND {sourceHasRows}
+			  THEN UPDATE SET {missingSince} = {now}, {stamp}
+			WHEN MATCHED THEN UPDATE SET {validTo} = COALESCE(a.{missingSince}, {now}), {stamp}`, sqltext.Parts{
+			"missingSince": missingSince.Name, "validTo": validTo.Name, "stamp": stamp,
+			"now": sqltext.Literal(k.now), "sourceHasRows": sqltext.Literal(d.held > 0),
+		})
 	case config.EventView:
 	}
-	counts, err := snowflake.One(ctx, k.Session, func(row snowflake.Row) Counts {
-		counts := Counts{Updated: row.Int("number of rows updated")}
+	counts, err := snowflake.One(ctx, k.Session, func(row snowflake.Row) ledger.Counts {
+		counts := ledger.Counts{Updated: row.Int("number of rows updated")}
 		if k.Kind == config.BucketView {
 			counts.Removed = row.Int("number of rows deleted")
 		}
@@ -73,9 +77,9 @@ const (
 )
 
 // add inserts the new rows.
-func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Counts, err error) {
+func (k *keeper) add(ctx context.Context, d difference, number int64) (counts ledger.Counts, err error) {
 	cs := k.layout.columns
-	names, values := fmt.Sprintf("%s, %s", firstBatch.Name, lastBatch.Name), fmt.Sprintf("%d, %[1]d", number)
+	names, values := fmt.Sprintf("%s, %s", firstBatch.Name, lastBatch.Name), fmt.Sprintf("%d, %d", number, number)
 	switch k.Kind {
 	case config.BucketView:
 		names, values = names+", "+rowID.Name.String(), values+", UUID_STRING()"
@@ -83,7 +87,12 @@ func (k *keeper) add(ctx context.Context, d difference, number int64) (counts Co
 		names, values = names+", "+validFrom.Name.String(), values+", "+sqltext.Literal(k.now)
 	case config.EventView:
 	}
-	insert := fmt.Sprintf("INSERT INTO %s (%[2]s, %s)\nSELECT %[2]s, %[4]s FROM (%s)", k.Table, cs.list("#"), names, values, k.additionsSQL(d))
+	insert := sqltext.Fill(`
+		INSERT INTO {table} ({columns}, {ownColumns})
+		SELECT {columns}, {ownValues}
+		FROM ({additions})`, sqltext.Parts{
+		"table": k.Table, "columns": cs.list("#"), "ownColumns": names, "ownValues": values, "additions": k.additionsSQL(d),
+	})
 	if d.new > fewRows && d.newest.Sub(d.oldest) > orderedFrom {
 		insert += " ORDER BY _AT"
 	}
@@ -110,8 +119,15 @@ func (k *keeper) sharedKeysSQL(d difference, keys columns, number int64) string 
 	if k.Kind == config.StateView {
 		present += fmt.Sprintf(" AND %s IS NULL", missingSince.Name)
 	}
-	return fmt.Sprintf(`SELECT COUNT(*) AS SHARED FROM (
-  SELECT 1 FROM %s WHERE %s AND %[3]s IN (SELECT %[3]s FROM %s WHERE _STORED IS NULL)
-  GROUP BY %s HAVING COUNT(*) > 1 AND MAX(%s) = %d
-)`, k.Table, present, sieve, k.diffTable(), key, firstBatch.Name, number)
+	return sqltext.Fill(`
+		SELECT COUNT(*) AS SHARED FROM (
+		  SELECT 1
+		  FROM {table}
+		  WHERE {present} AND {sieve} IN (SELECT {sieve} FROM {difference} WHERE _STORED IS NULL)
+		  GROUP BY {key}
+		  HAVING COUNT(*) > 1 AND MAX({firstBatch}) = {number}
+		)`, sqltext.Parts{
+		"table": k.Table, "difference": k.diffTable(), "present": present, "sieve": sieve,
+		"key": key, "firstBatch": firstBatch.Name, "number": number,
+	})
 }

@@ -3,6 +3,7 @@ package archive
 import (
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/sqltext"
 )
@@ -48,13 +49,13 @@ type Outcome struct {
 	// Notes tell of drift, adoption and the like.
 	Notes []string `json:"notes,omitempty"`
 
-	Counts
+	ledger.Counts
 	// Lost counts the rows that something else has deleted from the table since the last run.
 	Lost int64 `json:"lost,omitempty"`
 	// Through is the time up to which the view has been read.
 	Through time.Time `json:"through,omitzero"`
 	// Gaps lists all of the view's gaps, old and new.
-	Gaps []Gap `json:"gaps,omitempty"`
+	Gaps []ledger.Gap `json:"gaps,omitempty"`
 
 	// Days lists the days on which Verify found a difference.
 	Days []Day `json:"days,omitempty"`
@@ -65,32 +66,6 @@ type Outcome struct {
 	pace     time.Duration
 	caughtUp bool
 	adopted  bool
-}
-
-// Counts says what was written.
-type Counts struct {
-	Added int64 `json:"added"`
-	// Updated counts rows that settled, were filled in, went missing or were closed.
-	Updated int64 `json:"updated"`
-	// Removed counts rows older than keep, and bucket rows that the source merged.
-	Removed int64 `json:"removed"`
-	// SharedKeys counts the keys under which an added row was kept beside another.
-	SharedKeys int64 `json:"shared_keys"`
-}
-
-// Add adds other to c.
-func (c *Counts) Add(other Counts) {
-	c.Added += other.Added
-	c.Updated += other.Updated
-	c.Removed += other.Removed
-	c.SharedKeys += other.SharedKeys
-}
-
-// Gap is time that the source forgot before it was archived.
-type Gap struct {
-	From   time.Time `json:"from"`
-	To     time.Time `json:"to"`
-	Reason string    `json:"reason"`
 }
 
 // Day is how the archive differs from the source on one UTC day.
@@ -125,8 +100,4 @@ func (o Outcome) Incomplete() bool {
 // Found reports whether the work was done, and found something for a person to see to.
 func (o Outcome) Found() bool {
 	return o.Status == Differs || o.Status == Empty || o.Status == Unconfirmed
-}
-
-func (g Gap) String() string {
-	return "from " + g.From.Format(time.RFC3339) + " to " + g.To.Format(time.RFC3339) + ": " + g.Reason
 }

@@ -9,7 +9,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-func (k *keeper) pairTable() sqltext.Name { return k.ledger.schema.With("_PAIRS") }
+func (k *keeper) pairTable() sqltext.Name { return k.ledger.Schema().With("_PAIRS") }
 
 // pair decides which new rows are orphans that have changed, and sets their _MATE.
 //
@@ -21,7 +21,7 @@ func (k *keeper) pair(ctx context.Context, d difference) error {
 		return fmt.Errorf("read the changed rows of %s: %w", k.Table.Display(), err)
 	}
 	unmated := min(d.new, d.orphans)
-	for _, condition := range k.matingRules() {
+	for _, condition := range k.matchRules() {
 		// Each round mates the rows that are each other's best match; nearly always, all.
 		for unmated > 0 {
 			mated, err := k.Exec(ctx, k.mateSQL(condition))
@@ -37,10 +37,10 @@ func (k *keeper) pair(ctx context.Context, d difference) error {
 	return nil
 }
 
-// matingRules lists, in order of preference, when the new row n can be the orphan o.
+// matchRules lists, in order of preference, when the new row n can be the orphan o.
 // The second rule serves a view with no key, and a key column that came, turned
 // NULL or was retyped. Each has equalities to join on.
-func (k *keeper) matingRules() (rules []string) {
+func (k *keeper) matchRules() (rules []string) {
 	cs := k.layout.columns
 	agree, fallback := "TRUE", k.sameVersion()
 	if k.Kind != config.StateView {
@@ -73,16 +73,26 @@ func (k *keeper) sameVersion() string {
 func (k *keeper) stageSQL(d difference) string {
 	cs := k.layout.columns
 	sortable := cs.where(func(c column) bool { return c.changing && !c.Type.IsSemiStructured() })
-	return fmt.Sprintf(`CREATE OR REPLACE TEMPORARY TABLE %s AS
-SELECT *, NULL::NUMBER(18,0) AS _MATE, ROW_NUMBER() OVER (ORDER BY _AT) AS _ID, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s) AS _RANK
-FROM (
-  SELECT DISTINCT %s, _AT, _COPY, _STORED, TRUE AS _NEW FROM %[5]s WHERE _STORED IS NULL
-  UNION ALL
-  SELECT DISTINCT %s, d._AT, d._COPY, d._STORED, FALSE FROM %s a
-  JOIN %[5]s d ON d._STORED = %[8]s AND EQUAL_NULL(d._AT, %s) WHERE NOT d._HELD AND %s
-)`,
-		k.pairTable(), strings.Join(append(cs.where(isKey).with("#"), "_AT", "_NEW"), ", "), strings.Join(append(sortable.with("#"), "_COPY"), ", "),
-		cs.list("#"), k.diffTable(), cs.list("a.#"), k.layout.stored, k.identity("a."), k.timeOf("a."), k.live("a.", d.touched()))
+	return sqltext.Fill(`
+		CREATE OR REPLACE TEMPORARY TABLE {pairs} AS
+		SELECT *, NULL::NUMBER(18,0) AS _MATE, ROW_NUMBER() OVER (ORDER BY _AT) AS _ID,
+		  ROW_NUMBER() OVER (PARTITION BY {alike} ORDER BY {order}) AS _RANK
+		FROM (
+		  SELECT DISTINCT {columns}, _AT, _COPY, _STORED, TRUE AS _NEW
+		  FROM {difference}
+		  WHERE _STORED IS NULL
+		  UNION ALL
+		  SELECT DISTINCT {storedColumns}, d._AT, d._COPY, d._STORED, FALSE
+		  FROM {stored} a
+		  JOIN {difference} d ON d._STORED = {identity} AND EQUAL_NULL(d._AT, {time})
+		  WHERE NOT d._HELD AND {live}
+		)`, sqltext.Parts{
+		"pairs": k.pairTable(), "difference": k.diffTable(), "stored": k.layout.stored,
+		"columns": cs.list("#"), "storedColumns": cs.list("a.#"),
+		"identity": k.identity("a."), "time": k.timeOf("a."), "live": k.live("a.", d.touched()),
+		"alike": strings.Join(append(cs.where(isKey).with("#"), "_AT", "_NEW"), ", "),
+		"order": strings.Join(append(sortable.with("#"), "_COPY"), ", "),
+	})
 }
 
 // mateSQL prefers the fewest differences, a name counting for more than any number
@@ -94,13 +104,18 @@ func (k *keeper) mateSQL(condition string) string {
 		}
 		return "IFF(EQUAL_NULL(n.#, o.#), 0, 1)"
 	}), " + ", "0")
-	return fmt.Sprintf(`UPDATE %[1]s t SET _MATE = p.ORPHAN FROM (
-  SELECT NEWCOMER, ORPHAN FROM (
-    SELECT n._ID AS NEWCOMER, o._ID AS ORPHAN, %s AS DISTANCE, ABS(n._RANK - o._RANK) AS APART
-    FROM (SELECT * FROM %[1]s WHERE _NEW AND _MATE IS NULL) n
-    JOIN (SELECT * FROM %[1]s WHERE NOT _NEW AND _ID NOT IN (SELECT _MATE FROM %[1]s WHERE _MATE IS NOT NULL)) o ON %[3]s
-  )
-  QUALIFY ROW_NUMBER() OVER (PARTITION BY NEWCOMER ORDER BY DISTANCE, APART, ORPHAN) = 1
-      AND ROW_NUMBER() OVER (PARTITION BY ORPHAN ORDER BY DISTANCE, APART, NEWCOMER) = 1
-) p WHERE t._ID = p.NEWCOMER`, k.pairTable(), distance, condition)
+	return sqltext.Fill(`
+		UPDATE {pairs} t SET _MATE = p.ORPHAN
+		FROM (
+		  SELECT NEWCOMER, ORPHAN
+		  FROM (
+		    SELECT n._ID AS NEWCOMER, o._ID AS ORPHAN, {distance} AS DISTANCE, ABS(n._RANK - o._RANK) AS APART
+		    FROM (SELECT * FROM {pairs} WHERE _NEW AND _MATE IS NULL) n
+		    JOIN (SELECT * FROM {pairs} WHERE NOT _NEW AND _ID NOT IN (SELECT _MATE FROM {pairs} WHERE _MATE IS NOT NULL)) o
+		      ON {condition}
+		  )
+		  QUALIFY ROW_NUMBER() OVER (PARTITION BY NEWCOMER ORDER BY DISTANCE, APART, ORPHAN) = 1
+		      AND ROW_NUMBER() OVER (PARTITION BY ORPHAN ORDER BY DISTANCE, APART, NEWCOMER) = 1
+		) p
+		WHERE t._ID = p.NEWCOMER`, sqltext.Parts{"pairs": k.pairTable(), "distance": distance, "condition": condition})
 }

@@ -20,8 +20,12 @@ func (k *keeper) additionsSQL(d difference) string {
 	case !d.paired:
 		return fmt.Sprintf("SELECT %s, _AT FROM %s WHERE _STORED IS NULL", cs.list("#"), k.diffTable())
 	case k.Kind == config.StateView:
-		return fmt.Sprintf("SELECT %s, n._AT FROM %[2]s n LEFT JOIN %[2]s o ON o._ID = n._MATE WHERE n._NEW AND (o._ID IS NULL OR NOT %s)",
-			cs.list("n.#"), k.pairTable(), k.sameVersion())
+		return sqltext.Fill(`
+			SELECT {columns}, n._AT
+			FROM {pairs} n
+			LEFT JOIN {pairs} o ON o._ID = n._MATE
+			WHERE n._NEW AND (o._ID IS NULL OR NOT {sameVersion})`,
+			sqltext.Parts{"columns": cs.list("n.#"), "pairs": k.pairTable(), "sameVersion": k.sameVersion()})
 	default:
 		return fmt.Sprintf("SELECT %s, _AT FROM %s WHERE _NEW AND _MATE IS NULL", cs.list("#"), k.pairTable())
 	}
@@ -50,14 +54,24 @@ func (k *keeper) changesSQL() string {
 		// As a bucket expires its figures shrink, and that is not news.
 		edge := fmt.Sprintf("COALESCE(o._AT < %s, FALSE)", sqltext.Literal(k.horizon().Add(edgeMargin)))
 		joined = fmt.Sprintf(" LEFT JOIN (%s) m ON m._ID = o._ID", k.mergedAwaySQL())
-		action = fmt.Sprintf("WHEN n._ID IS NULL THEN IFF(m._ID IS NULL OR %[1]s, NULL, 'remove') WHEN %[1]s AND %s THEN NULL %s", edge, k.shrank(), action)
+		action = sqltext.Fill(`
+			WHEN n._ID IS NULL THEN IFF(m._ID IS NULL OR {expiring}, NULL, 'remove')
+			WHEN {expiring} AND {shrank} THEN NULL
+			{otherwise}`, sqltext.Parts{"expiring": edge, "shrank": k.shrank(), "otherwise": action})
 	case config.StateView:
 		action = fmt.Sprintf("WHEN n._ID IS NULL THEN 'miss' WHEN NOT %s THEN 'close' WHEN o._COPY = 0 THEN 'revise' %s", k.sameVersion(), action)
 	case config.EventView:
 	}
-	return fmt.Sprintf(`SELECT * FROM (
-  SELECT %s, o._AT, o._STORED, CASE %s END AS _ACTION FROM %[3]s o LEFT JOIN %[3]s n ON n._MATE = o._ID%s WHERE NOT o._NEW
-) WHERE _ACTION IS NOT NULL`, strings.Join(cs.each(func(c column) string { return merged(c) + " AS #" }), ", "), action, k.pairTable(), joined)
+	return sqltext.Fill(`
+		SELECT * FROM (
+		  SELECT {values}, o._AT, o._STORED, CASE {action} END AS _ACTION
+		  FROM {pairs} o
+		  LEFT JOIN {pairs} n ON n._MATE = o._ID{mergedAway}
+		  WHERE NOT o._NEW
+		) WHERE _ACTION IS NOT NULL`, sqltext.Parts{
+		"pairs": k.pairTable(), "action": action, "mergedAway": joined,
+		"values": strings.Join(cs.each(func(c column) string { return merged(c) + " AS #" }), ", "),
+	})
 }
 
 // shrank says that one of a bucket's figures went down, or may have.

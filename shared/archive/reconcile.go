@@ -7,7 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/sqltext"
 )
 
 // reconcileCycle is how often every day of the source is compared again.
@@ -19,7 +21,10 @@ const reconcileCycle = 28 * config.Day
 func (k *keeper) reconcileBeside(ctx context.Context, top time.Time, catchUp func() error) error {
 	k.at.Reconciled = later(earlier(k.at.Reconciled, k.now), k.now.Add(-reconcileCycle))
 	second := *k
-	second.line, second.outcome, second.expired = &line{run: k.run}, Outcome{}, true
+	second.Session = nil
+	second.outcome = Outcome{}
+	second.expired = true
+	defer second.disconnect()
 
 	caughtUp := make(chan error, 1)
 	go func() { caughtUp <- catchUp() }()
@@ -73,7 +78,7 @@ func (k *keeper) reconcile(ctx context.Context, top time.Time, awaitTurn func() 
 			if awaitTurn() != nil {
 				return errOutOfTime
 			}
-			return k.apply(ctx, "reconcile", d, func(next *position) {
+			return k.apply(ctx, ledger.PurposeReconcile, d, func(next *ledger.Position) {
 				done := max(0, slice.to.Sub(later(slice.from, bottom)))
 				next.Reconcile = slice.to
 				next.Reconciled = earlier(next.Reconciled.Add(scale(reconcileCycle, float64(done)/float64(length))), k.now)
@@ -92,8 +97,12 @@ func (k *keeper) firstShare(ctx context.Context) (span, error) {
 	if err != nil {
 		return span{}, err
 	}
-	undated, err := k.Query(ctx, fmt.Sprintf("SELECT 1 FROM (SELECT 1 AS ONE FROM %s WHERE %s UNION ALL SELECT 1 FROM %s WHERE %[2]s) LIMIT 1",
-		k.From, isUndated(k.Time.String()), k.Table))
+	undated, err := k.Query(ctx, sqltext.Fill(`
+		SELECT 1 FROM (
+		  SELECT 1 AS ONE FROM {source} WHERE {undated}
+		  UNION ALL
+		  SELECT 1 FROM {table} WHERE {undated}
+		) LIMIT 1`, sqltext.Parts{"source": k.layout.source, "table": k.Table, "undated": isUndated(k.Time.String())}))
 	if err != nil {
 		return span{}, fmt.Errorf("look for undated rows of %s: %w", k.From.Display(), err)
 	}

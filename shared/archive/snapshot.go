@@ -3,6 +3,8 @@ package archive
 import (
 	"context"
 	"fmt"
+
+	"firn/shared/archive/ledger"
 )
 
 // snapshot brings a state view's versions up to date.
@@ -11,16 +13,16 @@ func (k *keeper) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return k.applySnapshot(ctx, "snapshot", d)
+	return k.applySnapshot(ctx, ledger.PurposeSnapshot, d)
 }
 
-func (k *keeper) applySnapshot(ctx context.Context, purpose string, d difference) error {
+func (k *keeper) applySnapshot(ctx context.Context, purpose ledger.Purpose, d difference) error {
 	if d.held == 0 && d.orphans > 0 && !k.crew.request.ConfirmEmpty {
 		return k.suddenlyEmpty(d)
 	}
 	// A clock that was set back must not date a version before the last one.
 	k.now = later(k.now, k.at.Through)
-	return k.apply(ctx, purpose, d, func(next *position) {
+	return k.apply(ctx, purpose, d, func(next *ledger.Position) {
 		next.Since, next.Through, next.Columns = earlier(next.Since, k.now), k.now, k.layout.columns.names()
 	})
 }

@@ -6,19 +6,20 @@ import (
 	"fmt"
 	"slices"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-// describeSource returns the columns to archive.
+// describeSource returns all the columns of the source, once it has checked those to archive.
 func (k *keeper) describeSource(ctx context.Context) ([]sqltext.Column, error) {
-	columns, err := k.Describe(ctx, k.From)
+	described, err := k.Describe(ctx, k.From)
 	if err != nil && !snowflake.Retryable(err) {
 		// Snowflake does not promise DESCRIBE on a shared view to a role that can read it.
 		var none snowflake.Table
 		none, err = k.Query(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT 0", k.From))
-		columns = none.Columns
+		described = none.Columns
 	}
 	if snowflake.NotFound(err) || snowflake.Is(err, snowflake.CodeNoPrivilege) {
 		return nil, k.skip()
@@ -29,12 +30,12 @@ func (k *keeper) describeSource(ctx context.Context) ([]sqltext.Column, error) {
 	if k.at.Version == 0 {
 		// Later on, a column that is absent has drifted away; now it may be a typo.
 		for _, name := range slices.Concat(k.Key, k.Exclude) {
-			if _, ok := find(columns, name); !ok {
+			if _, ok := find(described, name); !ok {
 				k.note("%s has no column %s, which its key or exclude names", k.From.Display(), name.Display())
 			}
 		}
 	}
-	columns = slices.DeleteFunc(columns, func(c sqltext.Column) bool { return slices.Contains(k.Exclude, c.Name) })
+	columns := k.withoutExcluded(described)
 	if i := slices.IndexFunc(columns, func(c sqltext.Column) bool { return isReserved(c.Name) }); i >= 0 {
 		return nil, fmt.Errorf("firn uses the name of the column %s for itself: add it to the view's exclude", columns[i].Name.Display())
 	}
@@ -44,7 +45,11 @@ func (k *keeper) describeSource(ctx context.Context) ([]sqltext.Column, error) {
 	if len(columns) == 0 {
 		return nil, errors.New("exclude leaves no column to archive")
 	}
-	return columns, nil
+	return described, nil
+}
+
+func (k *keeper) withoutExcluded(columns []sqltext.Column) []sqltext.Column {
+	return slices.DeleteFunc(slices.Clone(columns), func(c sqltext.Column) bool { return slices.Contains(k.Exclude, c.Name) })
 }
 
 func (k *keeper) skip() error {
@@ -87,7 +92,7 @@ func (k *keeper) checkWitness(ctx context.Context) error {
 		if next.Rows == 0 {
 			next.Since = k.now // an empty view says nothing of the past
 		}
-		if err := k.commit(ctx, batch{purpose: string(Unavailable), next: next}); err != nil {
+		if err := k.commit(ctx, batch{purpose: ledger.PurposeUnavailable, next: next}); err != nil {
 			return err
 		}
 	}

@@ -21,16 +21,16 @@ type span struct {
 	only []span
 }
 
-// dawn is the first time that is taken for one. What is earlier, such as the Unix
-// epoch or the year 1, stands in for a time that was not known.
-var dawn = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
+// minTime is the earliest real time. An earlier one, such as the Unix epoch or the
+// year 1, stands in for a time that was not known.
+var minTime = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// dusk is the last bound that is written in SQL, since one just after a row dated
+// maxTime is the last bound that is written in SQL, since one just after a row dated
 // 9999-12-31 would be no timestamp. All that is later is read together.
-var dusk = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+var maxTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func isUndated(column string) string {
-	return either(column+" IS NULL", column+" < "+sqltext.Literal(dawn))
+	return either(column+" IS NULL", column+" < "+sqltext.Literal(minTime))
 }
 
 func (s span) covers(column string) string {
@@ -43,9 +43,9 @@ func (s span) covers(column string) string {
 		bounds = append(bounds, either(stretches...))
 	}
 	if !s.from.IsZero() {
-		bounds = append(bounds, column+" >= "+sqltext.Literal(earlier(s.from, dusk)))
+		bounds = append(bounds, column+" >= "+sqltext.Literal(earlier(s.from, maxTime)))
 	}
-	if !s.to.IsZero() && !s.to.After(dusk) {
+	if !s.to.IsZero() && !s.to.After(maxTime) {
 		bounds = append(bounds, column+" < "+sqltext.Literal(s.to))
 	}
 	if s.undated && len(bounds) > 0 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"firn/shared/alert"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
@@ -34,8 +35,8 @@ type ViewState struct {
 	// Began is when firn first worked on it.
 	Began time.Time `json:"began,omitzero"`
 	// Through is the time up to which it has been read, which trails in a backfill.
-	Through time.Time `json:"through,omitzero"`
-	Gaps    []Gap     `json:"gaps,omitempty"`
+	Through time.Time    `json:"through,omitzero"`
+	Gaps    []ledger.Gap `json:"gaps,omitempty"`
 	// PaceSeconds is how much of the view's history fits in one slice.
 	PaceSeconds int64 `json:"pace_seconds,omitempty"`
 }
@@ -113,7 +114,7 @@ func settle(run *job.Run, record *job.Record[State], outcomes []Outcome) error {
 func announce(record *job.Record[State], o Outcome, last ViewState) {
 	view := o.View.Display()
 	for _, gap := range o.Gaps {
-		if !slices.ContainsFunc(last.Gaps, func(known Gap) bool { return known.From.Equal(gap.From) && known.To.Equal(gap.To) }) {
+		if !slices.ContainsFunc(last.Gaps, func(known ledger.Gap) bool { return known.From.Equal(gap.From) && known.To.Equal(gap.To) }) {
 			record.Notify(fmt.Sprintf("gap/%s/%d", view, gap.From.Unix()), alert.Alert{
 				Severity: alert.Error,
 				Title:    "the archive of " + view + " has a gap",

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -49,7 +50,7 @@ const (
 
 // describe lays the view out. The table's columns are nil if there is no table.
 func (k *keeper) describe(ctx context.Context) (source, table []sqltext.Column, err error) {
-	if k.at.Version > positionVersion {
+	if k.at.Version > ledger.Version {
 		return nil, nil, fmt.Errorf("a later release of firn wrote %s: upgrade", k.Table.Display())
 	}
 	if source, err = k.describeSource(ctx); err != nil {

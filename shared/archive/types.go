@@ -71,7 +71,7 @@ func convert(c sqltext.Column, to sqltext.Type) string {
 	case to.Kind == sqltext.Variant:
 		return fmt.Sprintf("TO_VARIANT(%s)", c.Name)
 	case c.Type.Kind == sqltext.Float && to.Kind == sqltext.Number:
-		return fmt.Sprintf("IFF(ABS(%[1]s) < 1e19, %[1]s, NULL)::%s", c.Name, to)
+		return sqltext.Fill("IFF(ABS({column}) < 1e19, {column}, NULL)::{type}", sqltext.Parts{"column": c.Name, "type": to})
 	case c.Type.IsTimestamp() && to.Kind == sqltext.Varchar:
 		// A cast would follow the account's output format, which drops digits by default.
 		format := `YYYY-MM-DD"T"HH24:MI:SS.FF9`

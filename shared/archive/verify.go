@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
@@ -72,7 +73,7 @@ func (k *keeper) verifyHistory(ctx context.Context) error {
 	}
 	from := k.crew.request.Resume[k.Name]
 	if from.IsZero() {
-		past := span{from: dawn, to: oldest}
+		past := span{from: minTime, to: oldest}
 		if from, err = snowflake.One(ctx, k.Session, func(row snowflake.Row) time.Time { return earlier(row.Time("OLDEST"), oldest) },
 			fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s WHERE %s", k.Time, k.layout.stored, past.covers(k.Time.String()))); err != nil {
 			return fmt.Errorf("read %s: %w", k.Table.Display(), err)
@@ -106,9 +107,9 @@ func (k *keeper) verifySlice(ctx context.Context, slice span) error {
 		err = k.suddenlyEmpty(d)
 	case !k.crew.writes:
 	case k.Kind != config.StateView:
-		err = k.apply(ctx, "repair", d, func(*position) {})
+		err = k.apply(ctx, ledger.PurposeRepair, d, func(*ledger.Position) {})
 	case differ(days, false):
-		err = k.applySnapshot(ctx, "repair", d)
+		err = k.applySnapshot(ctx, ledger.PurposeRepair, d)
 	}
 	if err == nil {
 		k.outcome.Days = addDays(k.outcome.Days, days)
@@ -141,9 +142,16 @@ func (k *keeper) plannedSQL(d difference) string {
 
 // doublesSQL finds the rows that are stored twice.
 func (k *keeper) doublesSQL(slice span) string {
-	return fmt.Sprintf(`SELECT _AT, 0 AS MISSING, 0 AS OUTDATED, IFF(COUNT(%[1]s) > 0, COUNT(*) - 1, 0) AS DOUBLED, IFF(COUNT(%[1]s) = 0, COUNT(*) - 1, 0) AS INHERITED
-  FROM (SELECT %s AS _AT, HASH(%s) AS _HASH, %[1]s FROM %[4]s WHERE %s) GROUP BY _AT, _HASH HAVING COUNT(*) > 1`,
-		firstBatch.Name, k.timeOf(""), strings.Join(append([]string{k.identity("")}, k.layout.retired...), ", "), k.layout.stored, k.live("", slice))
+	return sqltext.Fill(`
+		SELECT _AT, 0 AS MISSING, 0 AS OUTDATED,
+		  IFF(COUNT({firstBatch}) > 0, COUNT(*) - 1, 0) AS DOUBLED,
+		  IFF(COUNT({firstBatch}) = 0, COUNT(*) - 1, 0) AS INHERITED
+		FROM (SELECT {time} AS _AT, HASH({wholeRow}) AS _HASH, {firstBatch} FROM {stored} WHERE {live})
+		GROUP BY _AT, _HASH
+		HAVING COUNT(*) > 1`, sqltext.Parts{
+		"stored": k.layout.stored, "firstBatch": firstBatch.Name, "time": k.timeOf(""), "live": k.live("", slice),
+		"wholeRow": strings.Join(append([]string{k.identity("")}, k.layout.retired...), ", "),
+	})
 }
 
 // addDays adds up two lists of days, and sorts the result.

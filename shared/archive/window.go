@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -19,13 +20,13 @@ var errRepeatedKey = errors.New("a key is repeated")
 // Events that are later than every archived one cannot be in the archive, so they
 // are inserted straight from the source, and copied once rather than twice. If
 // any of them turns out to repeat a key, the slice is compared like any other.
-func (k *keeper) window(ctx context.Context, slice span, advance func(*position)) error {
+func (k *keeper) window(ctx context.Context, slice span, advance func(*ledger.Position)) error {
 	if k.Kind == config.EventView {
 		newest, awaited, err := k.frontier(ctx, slice)
 		if err != nil {
 			return err
 		}
-		if slice.undated = awaited; !awaited && newest.Add(time.Second).Before(dusk) {
+		if slice.undated = awaited; !awaited && newest.Add(time.Second).Before(maxTime) {
 			if err := k.appendFresh(ctx, slice, newest, advance); !errors.Is(err, errRepeatedKey) {
 				return err
 			}
@@ -35,7 +36,7 @@ func (k *keeper) window(ctx context.Context, slice span, advance func(*position)
 	if err != nil {
 		return err
 	}
-	return k.apply(ctx, "window", d, advance)
+	return k.apply(ctx, ledger.PurposeWindow, d, advance)
 }
 
 // frontier returns the time of the slice's newest archived event, and whether any
@@ -54,7 +55,7 @@ func (k *keeper) frontier(ctx context.Context, slice span) (newest time.Time, aw
 	return newest, awaited, nil
 }
 
-func (k *keeper) appendFresh(ctx context.Context, slice span, newest time.Time, advance func(*position)) (err error) {
+func (k *keeper) appendFresh(ctx context.Context, slice span, newest time.Time, advance func(*ledger.Position)) (err error) {
 	fresh, d := slice, difference{}
 	if !newest.IsZero() {
 		fresh.from = earlier(newest.Truncate(time.Millisecond).Add(time.Millisecond), slice.to)
@@ -62,27 +63,33 @@ func (k *keeper) appendFresh(ctx context.Context, slice span, newest time.Time, 
 			return err
 		}
 	}
-	b := k.batchOf("window", d, advance)
+	b := k.batchOf(ledger.PurposeWindow, d, advance)
 	b.read = slice
-	b.writes = append(b.writes, func(ctx context.Context, number int64) (Counts, error) {
+	b.writes = append(b.writes, func(ctx context.Context, number int64) (ledger.Counts, error) {
 		return k.insertFresh(ctx, slice, fresh, number)
 	})
 	return k.commit(ctx, b)
 }
 
-func (k *keeper) insertFresh(ctx context.Context, slice, fresh span, number int64) (Counts, error) {
+func (k *keeper) insertFresh(ctx context.Context, slice, fresh span, number int64) (ledger.Counts, error) {
 	cs, at := k.layout.columns, k.Time.String()
-	insert := fmt.Sprintf("INSERT INTO %s (%s, %s, %s)\nSELECT %s, %d, %[6]d FROM %s WHERE %s",
-		k.Table, cs.list("#"), firstBatch.Name, lastBatch.Name, sqltext.List(cs, column.converted), number, k.From, fresh.covers(at))
+	insert := sqltext.Fill(`
+		INSERT INTO {table} ({columns}, {firstBatch}, {lastBatch})
+		SELECT {values}, {number}, {number}
+		FROM {source}
+		WHERE {fresh}`, sqltext.Parts{
+		"table": k.Table, "columns": cs.list("#"), "firstBatch": firstBatch.Name, "lastBatch": lastBatch.Name,
+		"source": k.layout.source, "values": sqltext.List(cs, column.converted), "number": number, "fresh": fresh.covers(at),
+	})
 	if earlier(k.now, fresh.to).Sub(fresh.from) > orderedFrom {
 		insert += " ORDER BY " + at
 	}
 	added, err := k.Exec(ctx, insert)
 	if err != nil {
-		return Counts{}, fmt.Errorf("add to %s: %w", k.Table.Display(), err)
+		return ledger.Counts{}, fmt.Errorf("add to %s: %w", k.Table.Display(), err)
 	}
 	if added == 0 {
-		return Counts{}, nil
+		return ledger.Counts{}, nil
 	}
 
 	if k.timeIsKey() {
@@ -93,5 +100,5 @@ func (k *keeper) insertFresh(ctx context.Context, slice, fresh span, number int6
 	if err == nil && len(repeated.Rows) > 0 {
 		err = errRepeatedKey
 	}
-	return Counts{Added: added}, err
+	return ledger.Counts{Added: added}, err
 }

@@ -9,13 +9,10 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
-	"time"
 
-	"firn/shared/config"
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 )
 
 // Question is what Reads, Writes, User, Logins, Grants, Tag, Exports and Spend return.
@@ -26,7 +23,7 @@ type Question struct {
 
 // Options says how to answer.
 type Options struct {
-	Period lineage.Period
+	Period ledger.Period
 	// Each lists statements or logins one by one, where they would be summed up.
 	Each bool
 	// Live adds the logins and queries that the archive does not have yet.
@@ -41,7 +38,7 @@ type Options struct {
 type Answer struct {
 	Question, Subject string
 	// Coverage is the period that the answer speaks for, and the reasons why it may lack rows.
-	lineage.Coverage
+	ledger.Coverage
 	// Notes help to read the answer. They do not make it incomplete.
 	Notes    []string
 	Sections []Section
@@ -101,17 +98,18 @@ func Ask(ctx context.Context, from lineage.Reader, question Question, options Op
 	if err != nil {
 		return nil, err
 	}
-	doubts := answer.Incomplete
+	reasons := answer.Incomplete
 	answer.Coverage = coverage
 	if q.reachesBack {
-		answer.From, answer.Through = q.opening(), cmp.Or(coverage.Through, q.instant())
+		answer.From = q.opening()
+		answer.Through = cmp.Or(coverage.Through, q.instant())
 	}
-	for _, reason := range doubts {
-		q.doubt("%s", reason)
+	for _, reason := range reasons {
+		q.lacks("%s", reason)
 	}
 	q.noteLatency()
 	for i := 0; i < len(answer.Sections) && !options.SQLOnly; i++ {
-		if err := q.fill(&answer.Sections[i]); err != nil {
+		if err := q.run(&answer.Sections[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -120,82 +118,3 @@ func Ask(ctx context.Context, from lineage.Reader, question Question, options Op
 	}
 	return answer, q.err
 }
-
-// inquiry is a question on its way to becoming SQL. Its first error sticks, and ends it.
-type inquiry struct {
-	lineage.Reader
-	Options
-	ctx    context.Context
-	err    error
-	answer Answer
-
-	// needed lists the views whose coverage is the answer's.
-	needed []sqltext.Ident
-	// columns holds those of each archive table that was looked at; none if it is absent.
-	columns map[sqltext.Ident][]sqltext.Column
-	// ledger holds each archive table's runs, once it has been read.
-	ledger map[string]runs
-	// reachesBack is set if the rows' own dates answer for a time before the archive began.
-	reachesBack bool
-	// ifEmpty, if set, looks for reasons that matter only when the first section has no rows.
-	ifEmpty func()
-	// batches, if set, narrows views to the rows that are new.
-	batches map[sqltext.Ident]batchRange
-}
-
-func newInquiry(ctx context.Context, from lineage.Reader, options Options) *inquiry {
-	return &inquiry{Reader: from, Options: options, ctx: ctx, answer: Answer{Notes: []string{}}, columns: map[sqltext.Ident][]sqltext.Column{}}
-}
-
-func (q *inquiry) section(name, title, query string) {
-	q.answer.Sections = append(q.answer.Sections, Section{Name: name, Title: title, SQL: query})
-}
-
-func (q *inquiry) doubt(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(q.answer.Incomplete, reason) {
-		q.answer.Incomplete = append(q.answer.Incomplete, reason)
-	}
-}
-
-func (q *inquiry) note(format string, args ...any) {
-	q.answer.Notes = append(q.answer.Notes, fmt.Sprintf(format, args...))
-}
-
-// each runs a query that the question needs before it can be written.
-func (q *inquiry) each(query string, visit func(snowflake.Row)) {
-	if q.err == nil {
-		q.err = q.Session.Each(q.ctx, func(row snowflake.Row) error { visit(row); return nil }, query)
-	}
-}
-
-// noteLatency tells of the time at the end of the period, whose rows may be yet to come.
-func (q *inquiry) noteLatency() {
-	var latency time.Duration
-	for _, name := range q.needed {
-		view, _ := q.view(name)
-		latency = max(latency, view.Latency)
-	}
-	switch through := q.answer.Through; {
-	case through.IsZero() && len(q.answer.Incomplete) == 0:
-		q.doubt("the period starts after the archiver's last run")
-	case !through.IsZero() && latency > 0 && q.runs(q.needed[0]).last.Sub(through) < latency:
-		q.note("Snowflake publishes rows up to %s late, so the end of that may still grow.", config.Duration{Duration: latency})
-	}
-}
-
-func (q *inquiry) fill(section *Section) (err error) {
-	query := section.SQL
-	if q.Limit > 0 {
-		query += fmt.Sprintf("\nLIMIT %d", q.Limit+1)
-	}
-	if section.Table, err = q.Session.Query(q.ctx, query); err != nil {
-		return fmt.Errorf("find the %s: %w", strings.ToLower(section.Title), err)
-	}
-	if q.Limit > 0 && len(section.Rows) > q.Limit {
-		section.Rows = section.Rows[:q.Limit]
-		q.doubt("%s has more than the %d rows that are shown: narrow the period, or raise --limit", section.Name, q.Limit)
-	}
-	return nil
-}
-
-func stamp(moment time.Time) string { return moment.UTC().Format(time.RFC3339) }

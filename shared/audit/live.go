@@ -21,7 +21,10 @@ type liveSource struct {
 
 var liveSources = map[sqltext.Ident]liveSource{
 	"LOGIN_HISTORY": {bound: "TIME_RANGE", key: "EVENT_ID EVENT_TIMESTAMP USER_NAME"},
-	"QUERY_HISTORY": {bound: "END_TIME_RANGE", key: "QUERY_ID", arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []sqltext.Ident{"ROWS_UNLOADED"}},
+	"QUERY_HISTORY": {
+		bound: "END_TIME_RANGE", key: "QUERY_ID",
+		arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []sqltext.Ident{"ROWS_UNLOADED"},
+	},
 }
 
 const (
@@ -35,13 +38,14 @@ const (
 // withLive adds to a query of the archive the rows that only INFORMATION_SCHEMA has yet.
 func (q *inquiry) withLive(s source, live liveSource, archived string) string {
 	start := q.Now.Add(-liveReach)
-	view, _ := q.view(s.view)
-	for _, later := range []time.Time{q.runs(s.view).last.Add(-view.Latency - time.Hour), q.Period.Since} {
+	unarchived := q.summary(s.view).Through.Add(-q.view(s.view).Latency - time.Hour)
+	for _, later := range []time.Time{unarchived, q.Period.Since} {
 		if later.After(start) && later.Before(q.Now) {
 			start = later
 		}
 	}
-	q.doubt("INFORMATION_SCHEMA.%s, read from %s to now, shows only the users and warehouses that your role may monitor", s.view.Display(), stamp(start))
+	q.lacks("INFORMATION_SCHEMA.%s, read from %s to now, shows only the users and warehouses that your role may monitor",
+		s.view.Display(), stamp(start))
 
 	columns := s.list(func(name sqltext.Ident) bool { return !slices.Contains(live.lacks, name) })
 	var pages, same []string
@@ -50,13 +54,29 @@ func (q *inquiry) withLive(s source, live liveSource, archived string) string {
 	}
 	key := strings.Fields(live.key)
 	for _, column := range key {
-		same = append(same, fmt.Sprintf("EQUAL_NULL(a.%s, l.%[1]s)", column))
+		same = append(same, fmt.Sprintf("EQUAL_NULL(a.%s, l.%s)", column, column))
 	}
-	return with(
-		cte("ARCHIVED", archived),
-		cte("LIVE", "SELECT * FROM (\n"+indent(strings.Join(pages, "\nUNION ALL "))+"\n) QUALIFY ROW_NUMBER() OVER (PARTITION BY "+strings.Join(key, ", ")+" ORDER BY "+key[0]+") = 1"),
-	) + "SELECT * FROM ARCHIVED\nUNION ALL SELECT l.* FROM LIVE l LEFT JOIN (SELECT " + strings.Join(key, ", ") + ", TRUE AS KEPT FROM ARCHIVED) a\n  ON " +
-		strings.Join(same, " AND ") + " WHERE KEPT IS NULL"
+	return sqltext.Fill(`
+		WITH ARCHIVED AS (
+		{archived}
+		), LIVE AS (
+		  SELECT * FROM (
+		{pages}
+		  )
+		  QUALIFY ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {id}) = 1
+		)
+		SELECT * FROM ARCHIVED
+		UNION ALL
+		SELECT l.*
+		FROM LIVE l
+		LEFT JOIN (SELECT {key}, TRUE AS KEPT FROM ARCHIVED) a ON {sameKey}
+		WHERE KEPT IS NULL`, sqltext.Parts{
+		"archived": indent(archived),
+		"pages":    indent(indent(strings.Join(pages, "\nUNION ALL\n"))),
+		"key":      strings.Join(key, ", "),
+		"id":       key[0],
+		"sameKey":  strings.Join(same, " AND "),
+	})
 }
 
 // liveCalls halves the time from start to the present until no call's page is full. The calls
@@ -70,7 +90,9 @@ func (q *inquiry) liveCalls(view sqltext.Ident, live liveSource, start time.Time
 		if s.to.Before(q.Now) {
 			arguments += fmt.Sprintf(", %s_END => %s", live.bound, sqltext.Literal(s.to.Add(time.Millisecond)))
 		}
-		call := fmt.Sprintf("TABLE(%s.INFORMATION_SCHEMA.%s(%s, RESULT_LIMIT => %d%s))", q.Env.Snowflake.DB, view.Display(), arguments, livePage, live.arguments)
+		call := sqltext.Fill("TABLE({database}.INFORMATION_SCHEMA.{function}({range}, RESULT_LIMIT => {page}{others}))", sqltext.Parts{
+			"database": q.Env.Snowflake.DB, "function": view.Display(), "range": arguments, "page": livePage, "others": live.arguments,
+		})
 		var full bool
 		q.each("SELECT COUNT(*) AS FOUND FROM "+call, func(row snowflake.Row) { full = row.Int("FOUND") >= livePage })
 		if full && s.to.Sub(s.from) > time.Second && len(calls)+len(spans) < mostLiveCalls {
@@ -79,7 +101,7 @@ func (q *inquiry) liveCalls(view sqltext.Ident, live liveSource, start time.Time
 			continue
 		}
 		if full {
-			q.doubt("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s", view.Display(), livePage, stamp(s.from), stamp(s.to))
+			q.lacks("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s", view.Display(), livePage, stamp(s.from), stamp(s.to))
 		}
 		calls = append(calls, call)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"firn/shared/alert"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/lineage"
@@ -72,7 +73,8 @@ func Watch(ctx context.Context, run *job.Run, archived bool) (findings []Finding
 			return archiver.Started
 		},
 		Work: func(ctx context.Context, run *job.Run, record *job.Record[watchState]) (err error) {
-			if findings, err = look(ctx, run, record, archiver.Started); err == nil {
+			findings, err = look(ctx, run, record, archiver.Started)
+			if err == nil {
 				record.State.Archived = latest
 			}
 			return err
@@ -81,36 +83,10 @@ func Watch(ctx context.Context, run *job.Run, archived bool) (findings []Finding
 	return findings, job.Unhandled(err)
 }
 
-// batchRange is the batches after one, up to and including another.
-type batchRange struct{ after, through int64 }
+// failurePrefix starts the key of the alert that a watch cannot look. Run records store it.
+const failurePrefix = "blind/"
 
-func (b batchRange) holds() string {
-	return fmt.Sprintf("_BATCH > %d AND _BATCH <= %d", b.after, b.through)
-}
-
-// shelf is where an archive table stands in the ledger.
-type shelf struct {
-	// latest holds the batches of the latest run that wrote to it, if that was the archiver's latest.
-	latest      batchRange
-	unavailable bool
-}
-
-func readShelves(ctx context.Context, session *snowflake.Session, env *config.Env, started time.Time) (map[string]shelf, error) {
-	shelves := map[string]shelf{}
-	err := session.Each(ctx, func(row snowflake.Row) error {
-		shelves[row.Text("TABLE_NAME")] = shelf{batchRange{row.Int("EARLIER"), row.Int("LATEST")}, row.Text("LAST_PURPOSE") == "unavailable"}
-		return nil
-	}, fmt.Sprintf(`SELECT TABLE_NAME, MAX(BATCH) AS LATEST, MAX_BY(PURPOSE, BATCH) AS LAST_PURPOSE,
-  MAX(IFF(RUN_ID = LAST_RUN AND RUN_AT >= ?::TIMESTAMP_LTZ, 0, BATCH)) AS EARLIER
-FROM (SELECT b.*, FIRST_VALUE(RUN_ID) OVER (PARTITION BY TABLE_NAME ORDER BY BATCH DESC) AS LAST_RUN FROM %s b) GROUP BY 1`, ledger(env)), started.Truncate(time.Second))
-	if snowflake.NotFound(err) {
-		err = nil
-	}
-	return shelves, err
-}
-
-const blindPrefix = "blind/"
-
+// look runs every watch. started is when the archiver's latest run began.
 func look(ctx context.Context, run *job.Run, record *job.Record[watchState], started time.Time) (findings []Finding, err error) {
 	configured := func(name string) bool {
 		return slices.ContainsFunc(run.Env.Watch, func(watch config.Watch) bool { return watch.Name == name })
@@ -119,43 +95,45 @@ func look(ctx context.Context, run *job.Run, record *job.Record[watchState], sta
 		record.State.Seen = map[string]map[string]int64{}
 	}
 	maps.DeleteFunc(record.State.Seen, func(name string, _ map[string]int64) bool { return !configured(name) })
-	record.Forget(blindPrefix, func(key string) bool { return configured(key[len(blindPrefix):]) })
+	record.Forget(failurePrefix, func(key string) bool { return configured(key[len(failurePrefix):]) })
 
 	session, err := run.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	shelves, err := readShelves(ctx, session, run.Env, started)
-	if err != nil {
-		return nil, fmt.Errorf("read the archive's ledger: %w", err)
+	summaries, err := ledger.Of(run.Env).Summaries(ctx, session)
+	if err != nil && !snowflake.NotFound(err) {
+		return nil, err
 	}
 	var passing []error
 	for _, watch := range run.Env.Watch {
 		if record.State.Seen[watch.Name] == nil {
 			record.State.Seen[watch.Name] = map[string]int64{}
 		}
-		q := newInquiry(snowflake.WithItem(ctx, "watch:"+watch.Name), lineage.Reader{Session: session, Env: run.Env, Now: run.Now()}, Options{})
-		found, err := q.follow(watch, shelves, record.State.Seen[watch.Name])
+		reader := lineage.Reader{Session: session, Env: run.Env, Now: run.Now()}
+		q := newInquiry(snowflake.WithItem(ctx, "watch:"+watch.Name), reader, Options{})
+		q.summaries = summaries
+		found, err := q.follow(watch, record.State.Seen[watch.Name], started)
 		if found.Title != "" {
 			record.Notify("found/"+watch.Name+"/"+run.ID, found)
 			findings = append(findings, Finding{Watch: watch.Name, Alert: found})
 		}
 		switch {
 		case err == nil:
-			record.Resolve(blindPrefix + watch.Name)
+			record.Resolve(failurePrefix + watch.Name)
 			continue
 		case snowflake.Retryable(err) || snowflake.StopsRun(err):
 			passing = append(passing, fmt.Errorf("watch %s: %w", watch.Name, err))
 		default:
 			// A lasting fault waits for the archiver's next run, since each try wakes the warehouse.
-			record.Raise(blindPrefix+watch.Name, blind(watch, err))
+			record.Raise(failurePrefix+watch.Name, cannotLook(watch, err))
 		}
-		findings = append(findings, Finding{watch.Name, blind(watch, err), true})
+		findings = append(findings, Finding{Watch: watch.Name, Alert: cannotLook(watch, err), Failed: true})
 	}
 	return findings, errors.Join(passing...)
 }
 
-func blind(watch config.Watch, cause error) alert.Alert {
+func cannotLook(watch config.Watch, cause error) alert.Alert {
 	return alert.Alert{
 		Severity: alert.Severity(watch.Severity),
 		Title:    "watch " + watch.Name + " cannot look",
@@ -166,22 +144,23 @@ func blind(watch config.Watch, cause error) alert.Alert {
 
 // follow looks at the batches after those seen, and then notes them as seen. A watch that is new
 // starts with the archiver's latest run.
-func (q *inquiry) follow(watch config.Watch, shelves map[string]shelf, seen map[string]int64) (found alert.Alert, err error) {
-	fresh, news := map[sqltext.Ident]batchRange{}, false
+func (q *inquiry) follow(watch config.Watch, seen map[string]int64, started time.Time) (found alert.Alert, err error) {
+	fresh := map[sqltext.Ident]ledger.Cursor{}
+	news := false
 	for _, name := range watch.Views() {
-		view, _ := q.view(name)
-		table := view.Table.Display()
-		at, archived := shelves[table]
-		if _, known := seen[table]; !known || seen[table] > at.latest.through {
-			seen[table] = at.latest.after
+		table := q.view(name).Table.Display()
+		summary := q.summary(name)
+		if last, known := seen[table]; !known || last > summary.LastBatch {
+			seen[table] = summary.BeforeRun(started)
 		}
 		switch {
-		case !archived:
+		case summary.LastBatch == 0:
 			err = errors.Join(err, fmt.Errorf("%s has not been archived", name.Display()))
-		case at.unavailable:
+		case summary.Unavailable:
 			err = errors.Join(err, fmt.Errorf("%s is empty, as on Standard Edition", name.Display()))
 		}
-		fresh[name], news = batchRange{seen[table], at.latest.through}, news || seen[table] < at.latest.through
+		fresh[name] = summary.Additions(seen[table])
+		news = news || !fresh[name].Done()
 	}
 	if err != nil || !news {
 		return found, err
@@ -191,8 +170,7 @@ func (q *inquiry) follow(watch config.Watch, shelves map[string]shelf, seen map[
 		return alert.Alert{}, q.err
 	}
 	for name, batches := range fresh {
-		view, _ := q.view(name)
-		seen[view.Table.Display()] = batches.through
+		seen[q.view(name).Table.Display()] = batches.Through
 	}
 	return found, nil
 }

@@ -32,6 +32,8 @@ type Archive struct {
 	AdoptedZone string `yaml:"adopted_zone" jsonschema:"default=UTC"`
 	// A view with no more archived rows than this is compared whole on every run.
 	SmallView int64 `yaml:"small_view" jsonschema:"default=10000"`
+	// The snowflake.db of each other installation of firn in the account, whose bound values are not archived either. By default, those of this file's environments that share the account.
+	Peers []sqltext.Ident `yaml:"peers"`
 
 	// SourceSchema is Source, parsed.
 	SourceSchema sqltext.Name `yaml:"-"`
@@ -96,7 +98,8 @@ type Keep struct {
 
 // UnmarshalText reads a length of time of a day or more, or the word forever.
 func (k *Keep) UnmarshalText(text []byte) error {
-	if *k = (Keep{given: true}); strings.EqualFold(string(text), "forever") {
+	*k = Keep{given: true}
+	if strings.EqualFold(string(text), "forever") {
 		return nil
 	}
 	var length Duration
@@ -140,7 +143,8 @@ func (e *Env) resolveArchive(at place) {
 	}
 
 	listed := a.Views
-	if a.Views = nil; !at.key("views").given() {
+	a.Views = nil
+	if !at.key("views").given() {
 		for _, view := range Catalogue() {
 			a.Views = append(a.Views, a.complete(view, target))
 		}
@@ -182,6 +186,39 @@ func (a *Archive) add(list place, views []View, target sqltext.Name) {
 	}
 }
 
+// View finds a view that is archived, by name.
+func (a *Archive) View(name sqltext.Ident) (View, bool) {
+	if i := a.index(name); i >= 0 {
+		return a.Views[i], true
+	}
+	return View{}, false
+}
+
+// resolvePeers gives archive.peers its default, once every environment has been read.
+func (f *File) resolvePeers() {
+	for _, env := range f.Envs {
+		if env.Archive.Peers != nil {
+			continue
+		}
+		for _, other := range f.Envs {
+			if env.SharesSnowflake(other) {
+				env.Archive.Peers = append(env.Archive.Peers, other.Snowflake.DB)
+			}
+		}
+	}
+}
+
+// ServiceUsers lists the users of this environment's functions, and of its peers'.
+func (e *Env) ServiceUsers() (users []sqltext.Ident) {
+	for _, db := range append([]sqltext.Ident{e.Snowflake.DB}, e.Archive.Peers...) {
+		installation := Env{Settings: Settings{Snowflake: Snowflake{DB: db}}}
+		for _, function := range Functions() {
+			users = append(users, installation.Role(function))
+		}
+	}
+	return users
+}
+
 func (a *Archive) index(name sqltext.Ident) int {
 	return slices.IndexFunc(a.Views, func(view View) bool { return view.Name == name })
 }
@@ -194,10 +231,18 @@ func (v View) over(base View) View {
 		}
 		return own
 	}
-	v.From, v.Table, v.Kind, v.Time = cmp.Or(v.From, base.From), cmp.Or(v.Table, base.Table), cmp.Or(v.Kind, base.Kind), cmp.Or(v.Time, base.Time)
-	v.Key, v.Changing, v.Exclude = list(v.Key, base.Key), list(v.Changing, base.Changing), list(v.Exclude, base.Exclude)
-	v.Window, v.Retention, v.Keep = cmp.Or(v.Window, base.Window), cmp.Or(v.Retention, base.Retention), cmp.Or(v.Keep, base.Keep)
-	v.Latency, v.Role, v.Enterprise, v.Witness = base.Latency, cmp.Or(v.Role, base.Role), base.Enterprise, base.Witness
+	v.From = cmp.Or(v.From, base.From)
+	v.Table = cmp.Or(v.Table, base.Table)
+	v.Kind = cmp.Or(v.Kind, base.Kind)
+	v.Time = cmp.Or(v.Time, base.Time)
+	v.Key = list(v.Key, base.Key)
+	v.Changing = list(v.Changing, base.Changing)
+	v.Exclude = list(v.Exclude, base.Exclude)
+	v.Window = cmp.Or(v.Window, base.Window)
+	v.Retention = cmp.Or(v.Retention, base.Retention)
+	v.Keep = cmp.Or(v.Keep, base.Keep)
+	v.Role = cmp.Or(v.Role, base.Role)
+	v.Latency, v.Enterprise, v.Witness = base.Latency, base.Enterprise, base.Witness
 	return v
 }
 

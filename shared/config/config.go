@@ -99,6 +99,7 @@ func Parse(path string, text []byte) (*File, error) {
 		file.Envs = append(file.Envs, resolve(name, base, overrides[name], found))
 	}
 	file.checkClashes(found)
+	file.resolvePeers()
 	if err := found.err(); err != nil {
 		return nil, err
 	}

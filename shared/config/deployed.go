@@ -17,7 +17,12 @@ const (
 
 // Deployed writes a firn.yaml that holds this environment and no other.
 func (e *Env) Deployed() ([]byte, error) {
-	return yaml.Marshal(map[string]map[string]*yaml.Node{"environments": {e.Name: e.source.yaml()}})
+	file := map[string]map[string]any{"environments": {e.Name: e.source.yaml()}}
+	if len(e.Archive.Peers) > 0 {
+		// Their default comes from the environments that are left out.
+		file["archive"] = map[string]any{"peers": e.Archive.Peers}
+	}
+	return yaml.Marshal(file)
 }
 
 // ReadDeployed reads the environment that the running Lambda was deployed with.

@@ -9,31 +9,32 @@ import (
 	"strings"
 	"time"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-// lately is how far back readers are looked for, in a period that has no start.
-const lately = 30 * config.Day
+// readersWindow is how far back readers are looked for, in a period that has no start.
+const readersWindow = 30 * config.Day
 
 // Question asks what lies in one direction from a name.
 type Question struct {
 	Start     Ref
 	Direction Direction
-	Period    Period
+	Period    ledger.Period
 	// Columns also fetches the column flows between objects, for Events.
 	Columns bool
 }
 
-// Answer is a Question's.
+// Answer is the answer to a Question.
 type Answer struct {
 	Name Ref `json:"name"`
 	*Walk
 	// Readers read the start, or something downstream of it, since ReadSince. The latest come first.
-	Readers   []Consumer `json:"readers,omitzero"`
-	ReadSince time.Time  `json:"read_since,omitzero"`
-	Covers    Coverage   `json:"covers"`
+	Readers   []Consumer      `json:"readers,omitzero"`
+	ReadSince time.Time       `json:"read_since,omitzero"`
+	Covers    ledger.Coverage `json:"covers"`
 
 	direction Direction
 	graph     *Graph
@@ -62,8 +63,9 @@ func (r Reader) Ask(ctx context.Context, q Question) (*Answer, error) {
 	}
 	a := &Answer{Name: start, Walk: graph.Walk(start, q.Direction), Covers: coverage, direction: q.Direction, graph: graph}
 	if q.Direction == Downstream {
-		a.ReadSince = cmp.Or(q.Period.Since, q.Period.end(r.Now).Add(-lately).Truncate(config.Day))
-		if a.Readers, err = r.consumers(ctx, a, Period{a.ReadSince, q.Period.Until}); err != nil {
+		a.ReadSince = cmp.Or(q.Period.Since, q.Period.End(r.Now).Add(-readersWindow).Truncate(config.Day))
+		a.Readers, err = r.consumers(ctx, a, ledger.Period{Since: a.ReadSince, Until: q.Period.Until})
+		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", tablesOf(r.Env).reads.Display(), err)
 		}
 	}
@@ -104,36 +106,45 @@ func (g *Graph) find(ref Ref) (_ Ref, known bool, suggestion string) {
 }
 
 // consumers finds who read what an answer names.
-func (r Reader) consumers(ctx context.Context, a *Answer, period Period) ([]Consumer, error) {
+func (r Reader) consumers(ctx context.Context, a *Answer, period ledger.Period) ([]Consumer, error) {
 	affected, columns := map[Ref]bool{}, map[string]bool{}
 	for _, node := range append([]Node{{Ref: a.Name}}, a.Nodes...) {
-		if affected[node.Ref] = true; node.Ref.Column != "" {
+		affected[node.Ref] = true
+		if node.Ref.Column != "" {
 			columns[stored(node.Ref.Column)], columns[node.Ref.Column] = true, true
 		}
 	}
 	column := "NULL"
 	if len(columns) > 0 {
-		column = fmt.Sprintf("IFF(COLUMN_NAME IN (%s), COLUMN_NAME, NULL)", sqltext.List(slices.Sorted(maps.Keys(columns)), sqltext.Literal[string]))
+		names := sqltext.List(slices.Sorted(maps.Keys(columns)), sqltext.Literal[string])
+		column = fmt.Sprintf("IFF(COLUMN_NAME IN (%s), COLUMN_NAME, NULL)", names)
 	}
 
+	query := sqltext.Fill(`
+		SELECT OBJECT_NAME, {column} AS WANTED, USER_NAME, MAX(LAST_SEEN) AS LATEST
+		FROM {reads}
+		WHERE {inPeriod} AND USER_NAME IS NOT NULL
+		GROUP BY 1, 2, 3`,
+		sqltext.Parts{"reads": tablesOf(r.Env).reads, "column": column, "inPeriod": period.Overlaps("FIRST_SEEN", "LAST_SEEN")})
 	found := map[string]*Consumer{}
 	err := r.Session.Each(ctx, func(row snowflake.Row) error {
 		ref, user := refIn(row, "OBJECT_NAME", "WANTED"), row.Text("USER_NAME")
 		if !affected[ref] {
-			if ref = ref.whole(); !affected[ref] {
-				return nil
-			}
+			ref = ref.whole()
+		}
+		if !affected[ref] {
+			return nil
 		}
 		if found[user] == nil {
 			found[user] = &Consumer{User: user}
 		}
 		c := found[user]
-		if c.Names = append(c.Names, ref.String()); row.Time("LATEST").After(c.LastRead) {
+		c.Names = append(c.Names, ref.String())
+		if row.Time("LATEST").After(c.LastRead) {
 			c.LastRead = row.Time("LATEST")
 		}
 		return nil
-	}, fmt.Sprintf("SELECT OBJECT_NAME, %s AS WANTED, USER_NAME, MAX(LAST_SEEN) AS LATEST FROM %s WHERE %s AND USER_NAME IS NOT NULL GROUP BY 1, 2, 3",
-		column, tablesOf(r.Env).reads, period.overlaps("FIRST_SEEN", "LAST_SEEN")))
+	}, query)
 	if err != nil && !snowflake.NotFound(err) {
 		return nil, err
 	}

@@ -7,6 +7,9 @@ import (
 	"math"
 	"time"
 
+	"slices"
+
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
@@ -34,8 +37,7 @@ var (
 // archiver has just used the warehouse. Otherwise it connects only to finish what
 // time cut short: even after a failure it waits for the archiver's next run.
 func Derive(ctx context.Context, run *job.Run, awake bool) error {
-	_, access := archived(run.Env, accessHistory)
-	if _, dependencies := archived(run.Env, objectDependencies); !access && !dependencies {
+	if !slices.ContainsFunc(run.Env.Archive.Views, hasEdges) {
 		return nil
 	}
 	var unfinished error
@@ -52,7 +54,8 @@ func Derive(ctx context.Context, run *job.Run, awake bool) error {
 			err := deriveAll(snowflake.WithItem(ctx, "lineage"), run)
 			record.State.Unfinished = errors.Is(err, errOutOfTime) || err != nil && ctx.Err() != nil
 			if errors.Is(err, errOutOfTime) {
-				unfinished, err = &job.FailedError{Err: err}, nil
+				unfinished = &job.FailedError{Err: err}
+				return nil
 			}
 			return err
 		},
@@ -64,10 +67,10 @@ func Derive(ctx context.Context, run *job.Run, awake bool) error {
 type deriver struct {
 	*snowflake.Session
 	tables
-	env   *config.Env
-	view  config.View
-	shelf shelf
-	now   time.Time
+	env      *config.Env
+	view     config.View
+	archived ledger.Summary
+	now      time.Time
 }
 
 func deriveAll(ctx context.Context, run *job.Run) error {
@@ -79,9 +82,9 @@ func deriveAll(ctx context.Context, run *job.Run) error {
 	if err := session.Migrate(ctx, migrations(run.Env)); err != nil {
 		return err
 	}
-	shelves, err := t.readShelves(ctx, session)
+	summaries, err := ledger.Of(run.Env).Summaries(ctx, session)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", t.batches.Display(), err)
+		return err
 	}
 	steps, err := t.readSteps(ctx, session)
 	if err != nil {
@@ -89,12 +92,12 @@ func deriveAll(ctx context.Context, run *job.Run) error {
 	}
 	var failures error
 	for _, name := range []sqltext.Ident{objectDependencies, accessHistory} {
-		view, _ := archived(run.Env, name)
-		shelf, ok := shelves[view.Table.Display()]
+		view, _ := run.Env.Archive.View(name)
+		archived, ok := summaries[view.Table]
 		if !ok || !session.Usable() {
 			continue
 		}
-		d := deriver{session, t, run.Env, view, shelf, run.Now()}
+		d := deriver{Session: session, tables: t, env: run.Env, view: view, archived: archived, now: run.Now()}
 		err := d.catchUp(ctx, steps[view.Table.Display()])
 		if err == nil {
 			err = d.expire(ctx)
@@ -107,16 +110,15 @@ func deriveAll(ctx context.Context, run *job.Run) error {
 }
 
 func (d deriver) catchUp(ctx context.Context, last step) error {
-	if last.derived() >= d.shelf.changed {
+	news := d.archived.Changes(last.derived())
+	if news.Done() {
 		return nil
 	}
 	columns, err := d.Describe(ctx, d.view.Table)
 	if err != nil {
 		return err
 	}
-	sizes, err := snowflake.Collect(ctx, d.Session, func(row snowflake.Row) batchSize { return batchSize{row.Int("BATCH"), row.Int("SIZE")} },
-		fmt.Sprintf("SELECT COALESCE(_LAST_BATCH, 0) AS BATCH, COUNT(*) AS SIZE FROM %s WHERE %s GROUP BY 1 ORDER BY 1",
-			d.view.Table, step{after: last.derived(), through: d.shelf.changed}.where()))
+	sizes, err := d.sizes(ctx, news)
 	if err != nil {
 		return err
 	}
@@ -125,7 +127,7 @@ func (d deriver) catchUp(ctx context.Context, last step) error {
 		statements, limit = d.dependencySQL, math.MaxInt32
 	}
 	var took time.Duration
-	for _, s := range plan(last, d.shelf.changed, sizes, limit) {
+	for _, s := range plan(last, news.Through, sizes, limit) {
 		if job.TimeLeft(ctx) < 2*took {
 			return errOutOfTime
 		}
@@ -139,6 +141,19 @@ func (d deriver) catchUp(ctx context.Context, last step) error {
 	return nil
 }
 
+// sizes counts the rows to derive, by batch.
+func (d deriver) sizes(ctx context.Context, news ledger.Cursor) ([]batchSize, error) {
+	query := sqltext.Fill(`
+		SELECT COALESCE(_LAST_BATCH, 0) AS BATCH, COUNT(*) AS SIZE
+		FROM {archive}
+		WHERE {changed}
+		GROUP BY 1
+		ORDER BY 1`, sqltext.Parts{"archive": d.view.Table, "changed": news.Changed()})
+	return snowflake.Collect(ctx, d.Session, func(row snowflake.Row) batchSize {
+		return batchSize{batch: row.Int("BATCH"), rows: row.Int("SIZE")}
+	}, query)
+}
+
 // commit writes a step's edges with its row of progress. The lease is the mutex.
 // As a second defence that row comes last, and is refused if its step is taken.
 func (d deriver) commit(ctx context.Context, s step, prepare, writes []string) error {
@@ -149,10 +164,13 @@ func (d deriver) commit(ctx context.Context, s step, prepare, writes []string) e
 		if err := d.send(ctx, writes); err != nil {
 			return err
 		}
+		insert := sqltext.Fill(`
+			INSERT INTO {progress} (TABLE_NAME, STEP, AFTER_BATCH, THROUGH_BATCH, PART, PARTS, ROWS_READ, RUN_AT)
+			SELECT ?, ?, ?, ?, ?, ?, ?, ?::TIMESTAMP_LTZ
+			FROM (SELECT COUNT(*) AS TAKEN FROM {progress} WHERE TABLE_NAME = ? AND STEP >= ?)
+			WHERE TAKEN = 0`, sqltext.Parts{"progress": d.progress})
 		table := d.view.Table.Display()
-		added, err := d.Exec(ctx, fmt.Sprintf(`INSERT INTO %[1]s (TABLE_NAME, STEP, AFTER_BATCH, THROUGH_BATCH, PART, PARTS, ROWS_READ, RUN_AT)
-SELECT ?, ?, ?, ?, ?, ?, ?, ?::TIMESTAMP_LTZ FROM (SELECT COUNT(*) AS TAKEN FROM %[1]s WHERE TABLE_NAME = ? AND STEP >= ?) WHERE TAKEN = 0`, d.progress),
-			table, s.number, s.after, s.through, s.part, s.parts, s.rows, d.now, table, s.number)
+		added, err := d.Exec(ctx, insert, table, s.number, s.After, s.Through, s.part, s.parts, s.rows, d.now, table, s.number)
 		if err == nil && added == 0 {
 			return errOvertaken
 		}
@@ -169,11 +187,11 @@ func (d deriver) send(ctx context.Context, statements []string) error {
 	return nil
 }
 
-// expire holds what names people to the keep that is in force for ACCESS_HISTORY.
+// expire applies the keep of ACCESS_HISTORY to READS, since that table names people.
 func (d deriver) expire(ctx context.Context) error {
-	if d.view.Name != accessHistory || d.view.Keep.Duration == 0 || d.shelf.from.IsZero() {
+	if d.view.Name != accessHistory || d.view.Keep.Duration == 0 || d.archived.Since.IsZero() {
 		return nil
 	}
-	_, err := d.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE LAST_SEEN < ?::TIMESTAMP_LTZ", d.reads), d.shelf.from)
+	_, err := d.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE LAST_SEEN < ?::TIMESTAMP_LTZ", d.reads), d.archived.Since)
 	return err
 }

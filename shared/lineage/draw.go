@@ -101,8 +101,10 @@ func (a *Answer) Mermaid() []string {
 		} else if h.Kind != Write {
 			arrow += "|" + mermaidText(string(h.Kind)) + "|"
 		}
-		if line := fmt.Sprintf("  n%d %s n%d", ids[source], arrow, ids[target]); !drawn[line] {
-			lines, drawn[line] = append(lines, line), true
+		line := fmt.Sprintf("  n%d %s n%d", ids[source], arrow, ids[target])
+		if !drawn[line] {
+			drawn[line] = true
+			lines = append(lines, line)
 		}
 	}
 	return append(lines, "  style n0 stroke-width:3px")

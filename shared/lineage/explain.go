@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -20,7 +21,7 @@ func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltex
 	return func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string {
 		once.Do(func() {
 			var edges []Edge
-			edges, err = Reader{Session: session, Env: env}.fetch(ctx, Period{}, false)
+			edges, err = Reader{Session: session, Env: env}.fetch(ctx, ledger.Period{}, false)
 			graph = newGraph(edges)
 		})
 		command := fmt.Sprintf("`firn impact %s --env %s`", table.Display(), env.Name)

@@ -63,12 +63,14 @@ func (a *Answer) Events(account string, now time.Time) []Event {
 		if events[target.Object] == nil {
 			events[target.Object] = &Event{
 				EventType: "COMPLETE", Producer: producer, SchemaURL: runEventURL,
-				Job: named{Namespace: "firn://" + account, Name: target.Object}, Outputs: [1]output{{named: dataset(account, target.whole())}},
+				Job:     named{Namespace: "firn://" + account, Name: target.Object},
+				Outputs: [1]output{{named: dataset(account, target.whole())}},
 			}
 		}
 		event := events[target.Object]
 		if pair := [2]string{source.Object, target.Object}; !followed[pair] {
-			followed[pair], event.Inputs = true, append(event.Inputs, dataset(account, source.whole()))
+			followed[pair] = true
+			event.Inputs = append(event.Inputs, dataset(account, source.whole()))
 		}
 		if seen := cmp.Or(h.Last, h.First); seen.After(event.EventTime) {
 			event.EventTime = seen
@@ -100,7 +102,8 @@ func (e *Event) addFlow(account string, source, target Ref) {
 		facets.ColumnLineage = &columnLineage{producer, columnLineageURL, map[string]*inputFields{}}
 	}
 	field := cmp.Or(facets.ColumnLineage.Fields[column], &inputFields{})
-	if facets.ColumnLineage.Fields[column] = field; !slices.Contains(field.InputFields, input) {
+	facets.ColumnLineage.Fields[column] = field
+	if !slices.Contains(field.InputFields, input) {
 		field.InputFields = append(field.InputFields, input)
 	}
 }

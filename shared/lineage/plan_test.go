@@ -31,7 +31,7 @@ func TestPlanTakesEachBatchOnce(t *testing.T) {
 				if s.number != int64(i+1) || s.rows > limit {
 					t.Fatalf("step %d is %+v", i+1, s)
 				}
-				if s.after < size.batch && size.batch <= s.through {
+				if s.After < size.batch && size.batch <= s.Through {
 					parts, of = append(parts, s.part), s.parts
 				}
 			}

@@ -6,7 +6,6 @@ package lineage
 
 import (
 	"fmt"
-	"slices"
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
@@ -19,21 +18,23 @@ const (
 	objectDependencies sqltext.Ident = "OBJECT_DEPENDENCIES"
 )
 
+func hasEdges(view config.View) bool {
+	return view.Name == accessHistory || view.Name == objectDependencies
+}
+
 // edgeKey lists the columns that identify an edge.
 const edgeKey = "SOURCE_NAME, SOURCE_COLUMN, SOURCE_DOMAIN, TARGET_NAME, TARGET_COLUMN, TARGET_DOMAIN, KIND"
 
-// tables names lineage's own tables, and the archive's ledger.
+// tables names lineage's own tables.
 type tables struct {
 	schema, edges, edgeDays, dependencies, reads, unknowns, progress sqltext.Name
-	batches, gaps                                                    sqltext.Name
 }
 
 func tablesOf(env *config.Env) tables {
-	own, ledger := env.Schema("LINEAGE"), env.Schema("ARCHIVE")
+	own := env.Schema("LINEAGE")
 	return tables{
 		schema: own, edges: own.With("EDGES"), edgeDays: own.With("EDGE_DAYS"), dependencies: own.With("DEPENDENCIES"),
 		reads: own.With("READS"), unknowns: own.With("UNKNOWNS"), progress: own.With("PROGRESS"),
-		batches: ledger.With("BATCHES"), gaps: ledger.With("GAPS"),
 	}
 }
 
@@ -72,11 +73,4 @@ func migrations(env *config.Env) snowflake.Migrations {
   PART NUMBER(38,0), PARTS NUMBER(38,0), ROWS_READ NUMBER(38,0), RUN_AT TIMESTAMP_LTZ`),
 		share(t.edges), share(t.dependencies),
 	}}}
-}
-
-func archived(env *config.Env, name sqltext.Ident) (config.View, bool) {
-	if i := slices.IndexFunc(env.Archive.Views, func(view config.View) bool { return view.Name == name }); i >= 0 {
-		return env.Archive.Views[i], true
-	}
-	return config.View{}, false
 }

@@ -83,12 +83,16 @@ func (g *Graph) Walk(start Ref, direction Direction) *Walk {
 		next, reached := waiting[in.to]
 		if !reached {
 			_, domain := direction.far(in.Edge)
-			walk.Nodes = append(walk.Nodes, Node{in.to, in.to.String(), in.distance, domain, in.from.String(), in.Kind, in.First, in.Last, in.QueryID})
+			walk.Nodes = append(walk.Nodes, Node{
+				Ref: in.to, Name: in.to.String(), Distance: in.distance, Domain: domain,
+				Via: in.from.String(), Kind: in.Kind, FirstSeen: in.First, LastSeen: in.Last, QueryID: in.QueryID,
+			})
 			next = w.hopsFrom(in.to)
 		}
 		waiting[in.to] = slices.DeleteFunc(next, func(out hop) bool {
 			open := w.connects(in.Edge, out.Edge)
-			if out.distance = in.distance + 1; open {
+			if open {
+				out.distance = in.distance + 1
 				walk.hops = append(walk.hops, out)
 			}
 			return open
@@ -151,7 +155,8 @@ func (w walker) firstHops(start Ref) []hop {
 	if w.direction == Downstream {
 		for _, rename := range w.renamesTo(start.Object) {
 			for _, h := range w.hopsFrom(Ref{rename.Source.Object, start.Column}) {
-				if h.from = start; h.Kind == Write && h.to != start && inOrder(h.First, rename.Last) {
+				h.from = start
+				if h.Kind == Write && h.to != start && inOrder(h.First, rename.Last) {
 					hops = append(hops, h)
 				}
 			}
@@ -170,7 +175,8 @@ func (g *Graph) renamesTo(object string) (renames []*Edge) {
 			if e.Kind != Rename || e.Source.Object == object {
 				continue
 			}
-			if renames = append(renames, e); !slices.Contains(names, e.Source.Object) {
+			renames = append(renames, e)
+			if !slices.Contains(names, e.Source.Object) {
 				names = append(names, e.Source.Object)
 			}
 		}

@@ -17,15 +17,16 @@ type Pool struct {
 // With lends work a session. A session that is lost meanwhile is closed, which
 // frees its locks, and is not lent again.
 func (p *Pool) With(ctx context.Context, work func(*Session) error) error {
-	session, err := p.take(ctx)
+	session, err := p.Take(ctx)
 	if err != nil {
 		return err
 	}
-	defer p.giveBack(session)
+	defer p.GiveBack(session)
 	return work(session)
 }
 
-func (p *Pool) take(ctx context.Context) (*Session, error) {
+// Take lends a session until GiveBack, for work that replaces a lost session and goes on.
+func (p *Pool) Take(ctx context.Context) (*Session, error) {
 	p.mu.Lock()
 	last := len(p.idle) - 1
 	if last < 0 {
@@ -38,7 +39,8 @@ func (p *Pool) take(ctx context.Context) (*Session, error) {
 	return session, nil
 }
 
-func (p *Pool) giveBack(session *Session) {
+// GiveBack ends the loan of a session.
+func (p *Pool) GiveBack(session *Session) {
 	if !session.Usable() {
 		session.Close()
 		return

@@ -12,22 +12,22 @@ import (
 	"firn/shared/snowflake"
 )
 
-// Sequel is what came of the steps that follow the archive.
-type Sequel struct {
+// FollowUp is what came of the steps that follow the archive.
+type FollowUp struct {
 	// Problems tells of those that failed or did not finish.
 	Problems []string `json:"problems,omitempty"`
 	// Watch holds the alerts that watches raised.
 	Watch []audit.Finding `json:"watch,omitempty"`
 }
 
-// After joins a sequel to that of the invocation before, whose problems it has tried again.
-func (s Sequel) After(earlier Sequel) Sequel {
+// After joins a follow-up to that of the invocation before, whose problems it has tried again.
+func (s FollowUp) After(earlier FollowUp) FollowUp {
 	s.Watch = append(slices.DeleteFunc(earlier.Watch, func(f audit.Finding) bool { return f.Failed }), s.Watch...)
 	return s
 }
 
 // Notes tells a person of it, a line each.
-func (s Sequel) Notes() (notes []string) {
+func (s FollowUp) Notes() (notes []string) {
 	for _, finding := range s.Watch {
 		if !finding.Failed {
 			notes = append(notes, finding.Title+"\n"+finding.Detail)
@@ -42,19 +42,19 @@ func grants(env *config.Env) []snowflake.Grant {
 
 // follow does what builds on newly archived rows, while the warehouse is still
 // awake. Each step is a task with its own lease and record, so none fails another.
-func follow(ctx context.Context, run *job.Run, views []archive.Outcome) (sequel Sequel) {
+func follow(ctx context.Context, run *job.Run, views []archive.Outcome) (followUp FollowUp) {
 	awake := slices.ContainsFunc(views, func(o archive.Outcome) bool { return o.Status != archive.Failed && o.Status != archive.Skipped })
 	if err := lineage.Derive(ctx, run, awake); err != nil {
-		sequel.Problems = append(sequel.Problems, "lineage: "+err.Error())
+		followUp.Problems = append(followUp.Problems, "lineage: "+err.Error())
 	}
 	var err error
-	if sequel.Watch, err = audit.Watch(ctx, run, awake); err != nil {
-		sequel.Problems = append(sequel.Problems, "watch: "+err.Error())
+	if followUp.Watch, err = audit.Watch(ctx, run, awake); err != nil {
+		followUp.Problems = append(followUp.Problems, "watch: "+err.Error())
 	}
-	for _, finding := range sequel.Watch {
+	for _, finding := range followUp.Watch {
 		if finding.Failed {
-			sequel.Problems = append(sequel.Problems, finding.Title+": "+finding.Detail)
+			followUp.Problems = append(followUp.Problems, finding.Title+": "+finding.Detail)
 		}
 	}
-	return sequel
+	return followUp
 }

@@ -27,7 +27,7 @@ type Request struct {
 // Response has an outcome for each view that was worked on.
 type Response struct {
 	Views []archive.Outcome `json:"views"`
-	Sequel
+	FollowUp
 }
 
 // Function returns the archiver.

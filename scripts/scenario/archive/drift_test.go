@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"time"
+
 	"firn/functions/archiver/handler"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/archive"
@@ -21,10 +23,10 @@ archive:
 
 // drift gives a view of each kind these columns and rows.
 func (a archiving) drift(columns string, rows ...string) {
-	a.t.Helper()
+	a.T.Helper()
 	for _, view := range []string{"E", "B", "S"} {
-		a.exec("CREATE OR REPLACE TABLE SRC.%s (%s, AT TIMESTAMP_LTZ); INSERT INTO SRC.%[1]s SELECT %[3]s, %s",
-			view, columns, strings.Join(rows, ", "+a.ago(1)+" UNION ALL SELECT "), a.ago(1))
+		a.change("CREATE OR REPLACE TABLE SRC.%s (%s, AT TIMESTAMP_LTZ)", view, columns)
+		a.change("INSERT INTO SRC.%s SELECT %s, %s", view, strings.Join(rows, ", "+a.ago(1)+" UNION ALL SELECT "), a.ago(1))
 	}
 }
 
@@ -40,7 +42,7 @@ func TestArchiveColumnComesGoesAndReturns(t *testing.T) {
 	a.drift("ID NUMBER, X VARCHAR", "1, 'one'", "2, 'two'", "3, 'three'")
 	a.archive()
 	for _, view := range []string{"E", "B", "S"} {
-		a.want(`SELECT ID, X, "odd ""name"" #" FROM ARC.`+view+" ORDER BY 1", "1 one odd", "2 two NULL", "3 three NULL")
+		a.Expect(`SELECT ID, X, "odd ""name"" #" FROM FIRN.ACCOUNT_USAGE.`+view+" ORDER BY 1", "1|one|odd", "2|two|NULL", "3|three|NULL")
 	}
 }
 
@@ -69,7 +71,7 @@ func TestArchiveColumnRetyped(t *testing.T) {
 			a.drift("ID NUMBER, X "+c.after.kind, "1, "+c.after.old, "2, "+c.after.added)
 			a.archive()
 			a.archive()
-			a.want("SELECT X FROM ARC.E ORDER BY ID", c.want[:]...)
+			a.Expect("SELECT X FROM FIRN.ACCOUNT_USAGE.E ORDER BY ID", c.want[:]...)
 		})
 	}
 }
@@ -94,7 +96,7 @@ func TestArchiveRetypeInterrupted(t *testing.T) {
 			a.Snowflake.Intercept(nil)
 			a.archive()
 			for _, view := range []string{"E", "B", "S"} {
-				a.want("SELECT ID, X, _FORMER_1_X FROM ARC."+view+" ORDER BY 1", "1 10 10", "2 20 20", "3 abc NULL")
+				a.Expect("SELECT ID, X, _FORMER_1_X FROM FIRN.ACCOUNT_USAGE."+view+" ORDER BY 1", "1|10|10", "2|20|20", "3|abc|NULL")
 			}
 		})
 	}
@@ -107,12 +109,12 @@ func TestArchiveColumnGoesDuringRun(t *testing.T) {
 	a.Snowflake.Intercept(func(statement wire.Statement) wire.Fault {
 		if strings.Contains(statement.SQL, "TEMPORARY TABLE") {
 			a.Snowflake.Intercept(nil)
-			a.exec("ALTER TABLE SRC.LOGIN_HISTORY DROP COLUMN CLIENT_IP")
+			a.change("ALTER TABLE SRC.LOGIN_HISTORY DROP COLUMN CLIENT_IP")
 		}
 		return wire.Fault{}
 	})
 	a.archive()
-	a.want("SELECT EVENT_ID FROM ARC.LOGIN_HISTORY", "1")
+	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "1")
 }
 
 func TestArchiveOwnViewsAndExclusions(t *testing.T) {
@@ -123,21 +125,21 @@ archive:
     - {name: QUERY_HISTORY, exclude: [QUERY_TEXT, QUERY_TXT]}
     - {name: ORG_CREDITS, from: SNOWFLAKE.ACCOUNT_USAGE.METERING_DAILY_HISTORY, kind: bucket, time: USAGE_DATE}
     - {name: SESSIONS, time: NO_SUCH_COLUMN}`)
-	a.exec(`INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, QUERY_TEXT) VALUES ('q', 'secret');
+	a.change(`INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, QUERY_TEXT) VALUES ('q', 'secret');
 		INSERT INTO SRC.METERING_DAILY_HISTORY (USAGE_DATE, CREDITS_USED) VALUES ('2026-03-01', 0.123456789)`)
 	outcomes := a.ask(handler.ActionArchive, archive.Request{})
 	a.mentions(outcomes[0].Notes, "no column QUERY_TXT")
 	a.mentions([]string{outcomes[2].Reason}, "no date or timestamp column NO_SUCH_COLUMN")
-	a.want("SELECT CREDITS_USED FROM ARC.ORG_CREDITS", "0.123456789")
+	a.Expect("SELECT CREDITS_USED FROM FIRN.ACCOUNT_USAGE.ORG_CREDITS", "0.123456789")
 	if row := fmt.Sprint(a.Rows("SELECT * FROM FIRN.ACCOUNT_USAGE.QUERY_HISTORY")); !strings.Contains(row, "[q ") || strings.Contains(row, "secret") {
 		t.Errorf("archived %s", row)
 	}
 
 	// A failure that will last waits for the schedule, and does not wake the warehouse every tick.
-	a.mentions(a.alerts(), "archive of SESSIONS: failed")
+	a.mentions(a.Alerts(), "archive of SESSIONS: failed")
 	a.Sent(config.Archiver)
-	a.Advance(2 * config.Day / 24)
-	if a.tick(); len(a.Sent(config.Archiver)) > 0 {
+	a.TickAfter(2*time.Hour, config.Archiver)
+	if len(a.Sent(config.Archiver)) > 0 {
 		t.Error("the failing view was tried again before its time")
 	}
 }

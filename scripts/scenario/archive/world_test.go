@@ -209,8 +209,8 @@ func (w *world) sql(view string, now time.Time) string {
 		tuples = append(tuples, "("+strings.Join(cells, ",")+")")
 	}
 	table := "SNOWFLAKE.ACCOUNT_USAGE." + view
-	return fmt.Sprintf("CREATE OR REPLACE TABLE %s (%s); INSERT INTO %[1]s SELECT %[3]s FROM VALUES %s;",
-		table, strings.Join(columns, ", "), strings.Join(casts, ", "), strings.Join(tuples, ","))
+	return fmt.Sprintf("CREATE OR REPLACE TABLE %s (%s); INSERT INTO %s SELECT %s FROM VALUES %s;",
+		table, strings.Join(columns, ", "), table, strings.Join(casts, ", "), strings.Join(tuples, ","))
 }
 
 // archived returns every row that a history view ever held: an event once, and a

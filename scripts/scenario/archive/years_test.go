@@ -62,7 +62,7 @@ func TestArchiveThreeYears(t *testing.T) {
 	if diff := y.compare("FIRN.ACCOUNT_USAGE.GRANTS_TO_USERS", "GRANTS_TO_USERS", y.grants, "_VALID_FROM", "_VALID_TO"); diff != "" {
 		t.Errorf("GRANTS_TO_USERS (-model +archive):\n%s", diff)
 	}
-	a.want("SELECT COUNT(*) FROM FIRN.ARCHIVE.GAPS", "0")
+	a.Expect("SELECT COUNT(*) FROM FIRN.ARCHIVE.GAPS", "0")
 	for _, outcome := range a.verify() {
 		if outcome.Status != "verified" {
 			t.Errorf("verify: %+v", outcome)
@@ -119,7 +119,7 @@ func (y *years) night(day int) {
 			break
 		}
 		if try == 3 {
-			y.t.Fatalf("day %d: the archiver did not recover: %+v", day, y.record())
+			y.T.Fatalf("day %d: the archiver did not recover: %+v", day, y.record())
 		}
 		y.Advance(time.Hour)
 	}
@@ -127,7 +127,7 @@ func (y *years) night(day int) {
 		y.faults++
 	}
 	if y.snapshots == before {
-		y.t.Fatalf("day %d: no snapshot was taken", day)
+		y.T.Fatalf("day %d: no snapshot was taken", day)
 	}
 }
 
@@ -150,7 +150,7 @@ func (y *years) overlap(nth int64) {
 func (y *years) invoke() {
 	began := y.Now()
 	// A run may fail; the ticks after it must mend that.
-	_ = y.Tick(y.t.Context(), config.Archiver)
+	_ = y.Tick(y.T.Context(), config.Archiver)
 	y.observe(began)
 }
 
@@ -166,7 +166,7 @@ func (y *years) observe(at time.Time) {
 }
 
 func (y *years) hasLedger() bool {
-	_, err := y.Session.Describe(y.t.Context(), y.Env.Schema("ARCHIVE").With("BATCHES"))
+	_, err := y.Session.Describe(y.T.Context(), y.Env.Schema("ARCHIVE").With("BATCHES"))
 	return err == nil
 }
 
@@ -184,11 +184,11 @@ func (y *years) recipe(first bool) {
 func recipeMerge(schema, view, key, others string) string {
 	var on []string
 	for _, column := range strings.Fields(key) {
-		on = append(on, fmt.Sprintf("a.%[1]s = s.%[1]s", column))
+		on = append(on, "a."+column+" = s."+column)
 	}
 	columns := strings.Fields(key + " " + others)
-	return fmt.Sprintf("MERGE INTO %s.%s a USING SNOWFLAKE.ACCOUNT_USAGE.%[2]s s ON %s WHEN NOT MATCHED THEN INSERT (%s) VALUES (s.%s)",
-		schema, view, strings.Join(on, " AND "), strings.Join(columns, ", "), strings.Join(columns, ", s."))
+	return fmt.Sprintf("MERGE INTO %s.%s a USING SNOWFLAKE.ACCOUNT_USAGE.%s s ON %s WHEN NOT MATCHED THEN INSERT (%s) VALUES (s.%s)",
+		schema, view, view, strings.Join(on, " AND "), strings.Join(columns, ", "), strings.Join(columns, ", s."))
 }
 
 // compare returns how a table differs from the rows that it should hold.

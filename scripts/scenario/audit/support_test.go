@@ -10,6 +10,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/archive/ledger"
 	"firn/shared/audit"
 	"firn/shared/config"
 	"firn/shared/lineage"
@@ -20,30 +21,24 @@ import (
 // auditing is an account in which rows are typed in, archived and asked about.
 type auditing struct {
 	*sandboxtest.Account
-	t      *testing.T
 	person *snowflake.Session
 }
 
 func newAuditing(t *testing.T, yaml string) auditing {
 	t.Parallel()
-	a := auditing{Account: sandboxtest.New(t, yaml), t: t}
-	var err error
-	if a.person, err = a.Connect(t.Context(), "firn:local:command"); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(a.person.Close)
-	return a
+	account := sandboxtest.New(t, yaml)
+	return auditing{account, account.Command()}
 }
 
 // insert adds rows, each the values of some columns, to a view of ACCOUNT_USAGE.
 func (a auditing) insert(view, columns string, rows ...string) {
-	a.t.Helper()
+	a.T.Helper()
 	a.Exec(fmt.Sprintf("INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.%s (%s) SELECT %s", view, columns, strings.Join(rows, " UNION ALL SELECT ")))
 }
 
 // access adds a row to ACCESS_HISTORY. Its JSON is what was named, read underneath, written, and changed by DDL.
 func (a auditing) access(id, user, day string, json ...string) {
-	a.t.Helper()
+	a.T.Helper()
 	columns := []string{"DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED", "OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL"}[:len(json)]
 	a.insert("ACCESS_HISTORY", "QUERY_ID, USER_NAME, QUERY_START_TIME, "+strings.Join(columns, ", "), fmt.Sprintf("'%s', '%s', '%s', %s", id, user, day,
 		sqltext.List(json, func(text string) string { return "PARSE_JSON(NULLIF(" + sqltext.Literal(text) + ", ''))" })))
@@ -55,43 +50,35 @@ func accessed(name string, columns ...string) string {
 }
 
 func (a auditing) archive() []audit.Finding {
-	a.t.Helper()
+	a.T.Helper()
 	var response handler.Response
-	if err := a.Invoke(a.t.Context(), config.Archiver, handler.Request{Action: handler.ActionArchive}, &response); err != nil {
-		a.t.Fatal(err)
-	}
+	a.Call(config.Archiver, handler.Request{Action: handler.ActionArchive}, &response)
 	return response.Watch
 }
 
 func (a auditing) path(text string) (path config.Path) {
-	a.t.Helper()
-	if err := path.UnmarshalText([]byte(text)); err != nil {
-		a.t.Fatal(err)
-	}
+	a.T.Helper()
+	a.Must(path.UnmarshalText([]byte(text)))
 	return path
 }
 
 func (a auditing) between(since, until string) audit.Options {
-	a.t.Helper()
-	period, err := lineage.ParsePeriod(since, until)
-	if err != nil {
-		a.t.Fatal(err)
-	}
+	a.T.Helper()
+	period, err := ledger.ParsePeriod(since, until)
+	a.Must(err)
 	return audit.Options{Period: period}
 }
 
 type audited struct {
 	*audit.Answer
-	t *testing.T
+	t testing.TB
 }
 
 func (a auditing) ask(question audit.Question, options ...audit.Options) audited {
-	a.t.Helper()
-	answer, err := audit.Ask(a.t.Context(), lineage.Reader{Session: a.person, Env: a.Env, Now: a.Now()}, question, append(options, audit.Options{})[0])
-	if err != nil {
-		a.t.Fatal(snowflake.Detail(err))
-	}
-	return audited{answer, a.t}
+	a.T.Helper()
+	answer, err := audit.Ask(a.T.Context(), lineage.Reader{Session: a.person, Env: a.Env, Now: a.Now()}, question, append(options, audit.Options{})[0])
+	a.Must(err)
+	return audited{answer, a.T}
 }
 
 // has compares some columns of a section, in order. A row's cells are joined by a bar.

@@ -5,32 +5,24 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 )
 
 // finds archives, and compares the lines of the alerts that watches raise.
 func (a auditing) finds(want ...string) {
-	a.t.Helper()
+	a.T.Helper()
 	var got []string
 	for _, finding := range a.archive() {
 		for line := range strings.SplitSeq(finding.Detail, "\n") {
 			got = append(got, finding.Watch+": "+line)
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		a.t.Errorf("findings (-want +got):\n%s", diff)
-	}
+	a.Equal(got, want)
 }
 
-func (a auditing) told(text string) (times int) {
-	for _, message := range a.Cloud.Published() {
-		times += strings.Count(message.Body, text)
-	}
-	return times
-}
+// told counts how often a text stands in the alerts. One message can hold several.
+func (a auditing) told(text string) int { return strings.Count(strings.Join(a.Alerts(), "\n"), text) }
 
 func TestWatchReads(t *testing.T) {
 	const archive = "archive: {views: [ACCESS_HISTORY, TAG_REFERENCES]}\n"
@@ -56,7 +48,7 @@ func TestWatchReads(t *testing.T) {
 	a.access("late", "LATE", "2025-08-01", email, email)
 	a.finds("named: LATE read D.S.T.EMAIL (statements: 1)")
 	if a.told("BO read") != 1 || a.told("LATE read") != 1 || a.told("EARLY") != 0 {
-		t.Errorf("alerts: %v", a.Cloud.Published())
+		t.Errorf("alerts: %v", a.Alerts())
 	}
 }
 
@@ -85,12 +77,6 @@ func TestWatchQueryOutlastsFaults(t *testing.T) {
 	login := func(id string) {
 		a.insert("LOGIN_HISTORY", "EVENT_ID, EVENT_TIMESTAMP, USER_NAME, IS_SUCCESS", id+", '2026-03-02', 'PRIVATE', 'NO'")
 	}
-	tick := func() {
-		a.Advance(10 * time.Minute)
-		if err := a.Tick(t.Context(), config.Archiver); err != nil {
-			t.Fatal(err)
-		}
-	}
 	login("1")
 	if findings := a.archive(); len(findings) != 2 || findings[0].Detail != "Rows: 1." || !findings[1].Failed || a.told("watch all cannot look") != 1 {
 		t.Fatalf("findings: %+v", findings)
@@ -108,14 +94,14 @@ func TestWatchQueryOutlastsFaults(t *testing.T) {
 	})
 	a.archive()
 	a.Snowflake.Intercept(nil)
-	tick()
+	a.TickAfter(10*time.Minute, config.Archiver)
 	a.Sent(config.Archiver)
-	tick()
+	a.TickAfter(10*time.Minute, config.Archiver)
 	if sent := a.Sent(config.Archiver); len(sent) > 0 {
 		t.Errorf("an idle tick sent %v", sent)
 	}
 	if a.told("watch failures: its query") != 3 || a.told("watch all: its query") != 2 || a.told("RESOLVED: watch all") != 1 || a.told("PRIVATE") != 0 {
-		t.Errorf("alerts: %v", a.Cloud.Published())
+		t.Errorf("alerts: %v", a.Alerts())
 	}
 }
 

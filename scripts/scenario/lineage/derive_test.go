@@ -15,17 +15,17 @@ import (
 	"firn/shared/job"
 	"firn/shared/lineage"
 	"firn/shared/quality"
-	"firn/shared/store"
+	"firn/shared/sqltext"
 )
 
 func isDerivation(s wire.Statement) bool { return strings.HasSuffix(s.Tag, ":lineage") }
 
 // wantDerivedOnce checks that no edge is doubled, and that each archived row was read once.
 func (a tracing) wantDerivedOnce() {
-	a.t.Helper()
-	a.wantRows(`SELECT (SELECT COUNT(*) FROM FIRN.LINEAGE.EDGES) - (SELECT COUNT(*) FROM (SELECT DISTINCT SOURCE_NAME, SOURCE_COLUMN, TARGET_NAME, TARGET_COLUMN FROM FIRN.LINEAGE.EDGES)),
+	a.T.Helper()
+	a.Expect(`SELECT (SELECT COUNT(*) FROM FIRN.LINEAGE.EDGES) - (SELECT COUNT(*) FROM (SELECT DISTINCT SOURCE_NAME, SOURCE_COLUMN, TARGET_NAME, TARGET_COLUMN FROM FIRN.LINEAGE.EDGES)),
 		(SELECT COUNT(*) FROM FIRN.LINEAGE.EDGE_DAYS) - (SELECT COUNT(*) FROM (SELECT DISTINCT SOURCE_NAME, SOURCE_COLUMN, TARGET_NAME, TARGET_COLUMN, SEEN_ON FROM FIRN.LINEAGE.EDGE_DAYS)),
-		(SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.ACCESS_HISTORY) - (SELECT SUM(ROWS_READ) FROM FIRN.LINEAGE.PROGRESS WHERE TABLE_NAME LIKE '%ACCESS_HISTORY')`, "[[0 0 0]]")
+		(SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.ACCESS_HISTORY) - (SELECT SUM(ROWS_READ) FROM FIRN.LINEAGE.PROGRESS WHERE TABLE_NAME LIKE '%ACCESS_HISTORY')`, "0|0|0")
 }
 
 func TestLineageFollowsBatchesAndNotTime(t *testing.T) {
@@ -34,10 +34,9 @@ func TestLineageFollowsBatchesAndNotTime(t *testing.T) {
 	a.record(copied("A", "B", "2026-03-01"), accessRow{id: "filled in later", day: "2026-03-01"})
 	a.archive()
 	a.record(copied("B", "LATE", "2025-05-01"), copied("A", "B", "2025-05-01"))
-	a.Advance(config.Day)
-	a.must(a.Tick(t.Context(), config.Archiver))
+	a.TickAfter(config.Day, config.Archiver)
 	a.want("impact A", "B 1, LATE 2")
-	a.wantRows("SELECT DISTINCT FIRST_SEEN, QUERY_ID FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.B'", "[[2025-05-01T00:00:00Z A>B@2026-03-01]]")
+	a.Expect("SELECT DISTINCT FIRST_SEEN, QUERY_ID FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.B'", "2025-05-01T00:00:00Z|A>B@2026-03-01")
 	a.wantDerivedOnce()
 
 	// What is derived is not read again: an edit behind the archiver's back goes unseen.
@@ -46,14 +45,9 @@ func TestLineageFollowsBatchesAndNotTime(t *testing.T) {
 		UPDATE SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY SET OBJECTS_MODIFIED = PARSE_JSON('` + copied("A", "FILLED", "").modified + `')`)
 	a.archive()
 	a.want("impact A", "B 1, FILLED 1, LATE 2")
-	a.wantRows("SELECT DISTINCT USER_NAME FROM FIRN.LINEAGE.READS", "[[ETL]]")
+	a.Expect("SELECT DISTINCT USER_NAME FROM FIRN.LINEAGE.READS", "ETL")
 
-	logins := a.Snowflake.Logins()
-	a.Advance(job.Tick)
-	a.must(a.Tick(t.Context(), config.Archiver))
-	if a.Snowflake.Logins() != logins {
-		t.Error("an idle tick connected")
-	}
+	a.ExpectSilence(func() { a.TickAfter(job.Tick, config.Archiver) })
 
 	// Forgetting the progress derives everything again, and doubles nothing.
 	a.Exec("DELETE FROM FIRN.LINEAGE.PROGRESS")
@@ -91,7 +85,7 @@ func TestLineageSurvivesAFaultAtEveryStatement(t *testing.T) {
 			return fault
 		})
 		response, err := a.tryArchive()
-		a.must(err)
+		a.Must(err)
 		if sent.Load() < int64(chain) {
 			break
 		}
@@ -101,11 +95,7 @@ func TestLineageSurvivesAFaultAtEveryStatement(t *testing.T) {
 		if answer := a.ask("impact T0"); len(answer.Nodes) <= chain && !slices.ContainsFunc(answer.Incomplete, func(reason string) bool { return strings.Contains(reason, "behind") }) {
 			t.Errorf("after a fault at statement %d the answer lacks nodes, and says only %q", chain, answer.Incomplete)
 		}
-		logins := a.Snowflake.Logins()
-		a.Advance(21 * time.Minute) // past the lease
-		if a.must(a.Tick(t.Context(), config.Archiver)); a.Snowflake.Logins() != logins {
-			t.Errorf("after a fault at statement %d lineage woke the warehouse", chain)
-		}
+		a.ExpectSilence(func() { a.TickAfter(21*time.Minute, config.Archiver) }) // past the lease
 	}
 	if got := len(a.ask("impact T0.C").Nodes); got != chain+1 || chain < 10 {
 		t.Errorf("reached %d columns of %d", got, chain+1)
@@ -136,11 +126,11 @@ func TestLineageGoesOnInALargeBatchAtTheNextTick(t *testing.T) {
 	})
 	_ = a.Invoke(ctx, config.Archiver, map[string]string{"action": "archive"}, nil) // it is cut short
 	half := a.ask("impact A")
-	if a.wantReasons(half, "is not archived", "lineage is behind"); len(half.Nodes) == 0 || len(half.Nodes) == len(rows) {
+	a.wantReasons(half, "is not archived", "lineage is behind")
+	if len(half.Nodes) == 0 || len(half.Nodes) == len(rows) {
 		t.Errorf("one part of two gave %d of %d edges", len(half.Nodes), len(rows))
 	}
-	a.Advance(21 * time.Minute)
-	a.must(a.Tick(t.Context(), config.Archiver))
+	a.TickAfter(21*time.Minute, config.Archiver)
 	if got := len(a.ask("impact A").Nodes); got != len(rows) {
 		t.Errorf("the next tick left %d of %d edges", got, len(rows))
 	}
@@ -163,7 +153,7 @@ func TestLineageRefusesAStepThatAnotherRunTook(t *testing.T) {
 		return wire.Fault{}
 	})
 	response, err := a.tryArchive()
-	a.must(err)
+	a.Must(err)
 	if len(overlapping) != 1 || len(overtaking) != 0 || !strings.Contains(fmt.Sprint(response.Problems), "another run derived") {
 		t.Errorf("the run under the lease said %q, the one after it %q, and the straggler %q", overlapping, overtaking, response.Problems)
 	}
@@ -177,11 +167,12 @@ func TestFailedCheckNamesWhatIsDownstream(t *testing.T) {
 	a.record(copied("A", "B", ""))
 	a.depend("B", "V")
 	a.archive()
-	a.must(a.Tick(t.Context(), config.Checker))
-	record, err := job.ReadRecord[quality.State](t.Context(), store.New(a.Cloud.Config("person"), a.Env.StateBucket()), string(config.Checker))
-	a.must(err)
+	a.TickAfter(0, config.Checker)
+	record, err := job.ReadRecord[quality.State](t.Context(), a.State(), string(config.Checker))
+	a.Must(err)
 	alerts, err := json.Marshal(record.Problems)
-	if a.must(err); !strings.Contains(string(alerts), "Downstream, nearest first: D.S.B, D.S.V.") {
+	a.Must(err)
+	if !strings.Contains(string(alerts), "Downstream, nearest first: D.S.B, D.S.V.") {
 		t.Errorf("the alerts are %s", alerts)
 	}
 }
@@ -194,10 +185,14 @@ func BenchmarkImpact(b *testing.B) {
 	target := func(table, edge int) int { return (table + 1 + edge*3999 + min(edge, 1)*(table*table%3998)) % tables }
 	a := newTracing(b, lineageViews)
 	fill := func(count int, day string) {
-		a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY (QUERY_ID, QUERY_START_TIME, USER_NAME, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED)
-			SELECT '%[1]s/' || N, '%[1]s', 'USER_' || (T %% 50), PARSE_JSON('[{"objectDomain":"Table","objectName":"D.S.T' || T || '"}]'),
-				PARSE_JSON('[{"objectDomain":"Table","objectName":"D.S.T' || ((T + 1 + E * 3999 + LEAST(E, 1) * (T * T %% 3998)) %% %[2]d) || '"}]')
-			FROM (SELECT N, N %% %[2]d AS T, FLOOR(N / %[2]d)::INT AS E FROM (SELECT SEQ8() AS N FROM TABLE(GENERATOR(ROWCOUNT => %[3]d))))`, day, tables, count))
+		a.Rows(sqltext.Fill(`
+			INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.ACCESS_HISTORY (QUERY_ID, QUERY_START_TIME, USER_NAME, BASE_OBJECTS_ACCESSED, OBJECTS_MODIFIED)
+			SELECT '{day}/' || N, '{day}', 'USER_' || (T % 50), PARSE_JSON('[{"objectDomain":"Table","objectName":"D.S.T' || T || '"}]'),
+			  PARSE_JSON('[{"objectDomain":"Table","objectName":"D.S.T' || ((T + 1 + E * 3999 + LEAST(E, 1) * (T * T % 3998)) % {tables}) || '"}]')
+			FROM (
+			  SELECT N, N % {tables} AS T, FLOOR(N / {tables})::INT AS E
+			  FROM (SELECT SEQ8() AS N FROM TABLE(GENERATOR(ROWCOUNT => {count})))
+			)`, sqltext.Parts{"day": day, "tables": tables, "count": count}))
 	}
 	timed := func(work func()) time.Duration {
 		began := time.Now()
@@ -222,7 +217,8 @@ func BenchmarkImpact(b *testing.B) {
 	for range rounds {
 		fetches = append(fetches, timed(func() {
 			edges, err := a.person.Query(b.Context(), "SELECT * FROM FIRN.LINEAGE.EDGES")
-			if a.must(err); len(edges.Rows) != tables*fanOut {
+			a.Must(err)
+			if len(edges.Rows) != tables*fanOut {
 				b.Fatalf("derived %d edges, want %d", len(edges.Rows), tables*fanOut)
 			}
 		}))

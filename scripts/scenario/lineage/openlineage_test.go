@@ -48,12 +48,12 @@ func validateEvents(t *testing.T, a tracing, questions ...string) {
 	compiler.AssertFormat()
 	compiler.UseLoader(published)
 	rules, err := jsonschema.UnmarshalJSON(strings.NewReader(eventRules))
-	a.must(err)
-	a.must(compiler.AddResource("rules.json", rules))
+	a.Must(err)
+	a.Must(compiler.AddResource("rules.json", rules))
 	validate := func(value any, url any) {
 		t.Helper()
 		schema, err := compiler.Compile(url.(string))
-		a.must(err)
+		a.Must(err)
 		if err := schema.Validate(value); err != nil {
 			t.Error(err)
 		}
@@ -63,9 +63,9 @@ func validateEvents(t *testing.T, a tracing, questions ...string) {
 	}
 	for _, question := range questions {
 		text, err := json.Marshal(a.ask(question).Events("org-account", a.Now()))
-		a.must(err)
+		a.Must(err)
 		decoded, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-		a.must(err)
+		a.Must(err)
 		events, _ := decoded.([]any)
 		if len(events) == 0 {
 			t.Errorf("%s has no events", question)

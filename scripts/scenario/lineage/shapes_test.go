@@ -3,6 +3,7 @@ package lineage_test
 import (
 	"testing"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 )
 
@@ -180,12 +181,12 @@ func TestLineageReadsEveryShape(t *testing.T) {
 		})
 	}
 
-	a.wantRows("SELECT QUERY_ID, REASON FROM FIRN.LINEAGE.UNKNOWNS ORDER BY 1",
-		"[[cut1 truncated] [cut2 truncated] [cut3 truncated] [cut4 truncated] [odd unreadable]]")
+	a.Expect("SELECT QUERY_ID, REASON FROM FIRN.LINEAGE.UNKNOWNS ORDER BY 1",
+		"cut1|truncated", "cut2|truncated", "cut3|truncated", "cut4|truncated", "odd|unreadable")
 	a.wantReasons(a.ask("impact TIN.C"), "truncated 4 of the period's", "names no object in 1 of", "which columns link to these downstream objects: D.S.TOUT")
 	a.wantReasons(a.ask("impact L0.C @2026-02-21.."), "no flow or dependency of this period mentions D.S.L0.C")
-	a.wantRows("SELECT SOURCE_NAME, SOURCE_DOMAIN, IS_DIRECT, IS_BASE FROM FIRN.LINEAGE.EDGES WHERE TARGET_COLUMN = 'Z' ORDER BY 1",
-		"[[D.S.VBASE TABLE false true] [D.S.VMID VIEW true false]]")
+	a.Expect("SELECT SOURCE_NAME, SOURCE_DOMAIN, IS_DIRECT, IS_BASE FROM FIRN.LINEAGE.EDGES WHERE TARGET_COLUMN = 'Z' ORDER BY 1",
+		"D.S.VBASE|TABLE|false|true", "D.S.VMID|VIEW|true|false")
 	if got := a.ask("impact JWHERE.K").Influenced; len(got) != 1 || got[0] != "D.S.JOUT" {
 		t.Errorf("a filter's column influences %q, want D.S.JOUT", got)
 	}
@@ -215,11 +216,12 @@ func TestLineageFollowsEveryKindOfDependency(t *testing.T) {
 	a.wantReasons(a.want("impact =S3_ACCESS", `FILES 1, EXT 2, "mat ""v""" 3, COPY 4, FN 4, DYN 5, CHANGES 6, OUT 7`))
 	a.want("lineage CHANGES", `DYN 1, FN 2, SHARED.S.T 2, "mat ""v""" 3, EXT 4, FILES 5, S3_ACCESS 6`)
 	a.wantReasons(a.want("impact EXT.C", ""), `objects: D.S."mat ""v"""`, "mentions D.S.EXT.C")
-	a.wantRows(`SELECT TARGET_DOMAIN FROM FIRN.LINEAGE.DEPENDENCIES WHERE TARGET_NAME = 'D.S.DYN'
-		UNION SELECT TARGET_DOMAIN FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.OUT'`, "[[DYNAMIC TABLE]]")
+	a.Expect(`SELECT TARGET_DOMAIN FROM FIRN.LINEAGE.DEPENDENCIES WHERE TARGET_NAME = 'D.S.DYN'
+		UNION SELECT TARGET_DOMAIN FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.OUT'`, "DYNAMIC TABLE")
 
-	graph, err := lineage.Reader{Session: a.person, Env: a.Env}.Graph(t.Context(), lineage.Period{}, false)
-	if a.must(err); len(graph.Edges) != 9 {
+	graph, err := lineage.Reader{Session: a.person, Env: a.Env}.Graph(t.Context(), ledger.Period{}, false)
+	a.Must(err)
+	if len(graph.Edges) != 9 {
 		t.Errorf("the whole graph has %d edges, want 9", len(graph.Edges))
 	}
 	validateEvents(t, a, "lineage OUT")

@@ -7,6 +7,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
@@ -18,37 +19,22 @@ const lineageViews = "archive: {views: [ACCESS_HISTORY, OBJECT_DEPENDENCIES]}\n"
 // tracing is an account whose objects are all in the schema D.S, which its helpers leave out.
 type tracing struct {
 	*sandboxtest.Account
-	t      testing.TB
 	person *snowflake.Session
 }
 
 func newTracing(t testing.TB, yaml string) tracing {
 	t.Helper()
-	a := tracing{Account: sandboxtest.New(t, yaml), t: t}
-	var err error
-	a.person, err = a.Connect(t.Context(), "firn:test:command")
-	a.must(err)
-	t.Cleanup(a.person.Close)
-	return a
+	account := sandboxtest.New(t, yaml)
+	return tracing{account, account.Command()}
 }
 
-func (a tracing) in(t testing.TB) tracing {
-	a.t = t
-	return a
-}
-
-func (a tracing) must(err error) {
-	a.t.Helper()
-	if err != nil {
-		a.t.Fatal(snowflake.Detail(err))
-	}
-}
+func (a tracing) in(t testing.TB) tracing { return tracing{a.In(t), a.person} }
 
 // accessRow is a row of ACCESS_HISTORY. What is empty is NULL, but the day is NULL only if it is "never".
 type accessRow struct{ id, day, user, direct, base, modified, ddl string }
 
 func (a tracing) record(rows ...accessRow) {
-	a.t.Helper()
+	a.T.Helper()
 	values := sqltext.List(rows, func(r accessRow) string {
 		if r.day == "" {
 			r.day = "2026-02-20"
@@ -70,7 +56,7 @@ func copied(from, to, day string) accessRow {
 	read := fmt.Sprintf(`[{"objectDomain":"Table","objectName":"D.S.%s","columns":[{"columnName":"C"}]}]`, from)
 	source := fmt.Sprintf(`[{"objectDomain":"Table","objectName":"D.S.%s","columnName":"C"}]`, from)
 	return accessRow{id: from + ">" + to + "@" + day, day: day, user: "ETL", direct: read, base: read, modified: fmt.Sprintf(
-		`[{"objectDomain":"Table","objectName":"D.S.%s","columns":[{"columnName":"C","directSources":%s,"baseSources":%[2]s}]}]`, to, source)}
+		`[{"objectDomain":"Table","objectName":"D.S.%s","columns":[{"columnName":"C","directSources":%s,"baseSources":%s}]}]`, to, source, source)}
 }
 
 func renamed(from, to, day string) accessRow {
@@ -80,33 +66,34 @@ func renamed(from, to, day string) accessRow {
 
 func swapped(domain, one, other, day string) accessRow {
 	return accessRow{id: "swap " + day, day: day, ddl: fmt.Sprintf(`{"objectDomain":%q,"objectName":%q,"objectId":0,"operationType":"ALTER",
-		"properties":{"swapTargetDomain":{"value":%[1]q},"swapTargetId":{"value":0},"swapTargetName":{"value":%[3]q}}}`, domain, one, other)}
+		"properties":{"swapTargetDomain":{"value":%q},"swapTargetId":{"value":0},"swapTargetName":{"value":%q}}}`, domain, one, domain, other)}
 }
 
 // depend makes a view of a table, with no ids.
 func (a tracing) depend(table, view string) {
-	a.t.Helper()
+	a.T.Helper()
 	a.Rows(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.OBJECT_DEPENDENCIES
 		(REFERENCED_DATABASE, REFERENCED_SCHEMA, REFERENCED_OBJECT_NAME, REFERENCING_DATABASE, REFERENCING_SCHEMA, REFERENCING_OBJECT_NAME)
 		VALUES ('D', 'S', %s, 'D', 'S', %s)`, sqltext.Literal(table), sqltext.Literal(view)))
 }
 
 func (a tracing) tryArchive() (response handler.Response, err error) {
-	err = a.Invoke(a.t.Context(), config.Archiver, handler.Request{Action: handler.ActionArchive}, &response)
+	err = a.Invoke(a.T.Context(), config.Archiver, handler.Request{Action: handler.ActionArchive}, &response)
 	return response, err
 }
 
 func (a tracing) archive() {
-	a.t.Helper()
+	a.T.Helper()
 	response, err := a.tryArchive()
-	if a.must(err); len(response.Problems) > 0 {
-		a.t.Fatal(response.Problems)
+	a.Must(err)
+	if len(response.Problems) > 0 {
+		a.T.Fatal(response.Problems)
 	}
 }
 
 // ask reads "impact NAME" or "lineage NAME", then optionally "@SINCE..UNTIL". A NAME that starts with = is in full.
 func (a tracing) ask(text string) *lineage.Answer {
-	a.t.Helper()
+	a.T.Helper()
 	verb, rest, _ := strings.Cut(text, " ")
 	name, period, _ := strings.Cut(rest, " @")
 	if full, isFull := strings.CutPrefix(name, "="); isFull {
@@ -117,12 +104,12 @@ func (a tracing) ask(text string) *lineage.Answer {
 	question := lineage.Question{Direction: map[string]lineage.Direction{"impact": lineage.Downstream, "lineage": lineage.Upstream}[verb]}
 	var err error
 	question.Start, err = lineage.ParseRef(name)
-	a.must(err)
+	a.Must(err)
 	since, until, _ := strings.Cut(period, "..")
-	question.Period, err = lineage.ParsePeriod(since, until)
-	a.must(err)
-	answer, err := lineage.Reader{Session: a.person, Env: a.Env, Now: a.Now()}.Ask(a.t.Context(), question)
-	a.must(err)
+	question.Period, err = ledger.ParsePeriod(since, until)
+	a.Must(err)
+	answer, err := lineage.Reader{Session: a.person, Env: a.Env, Now: a.Now()}.Ask(a.T.Context(), question)
+	a.Must(err)
 	return answer
 }
 
@@ -134,29 +121,22 @@ func distancesOf(nodes []lineage.Node) string {
 
 // want checks the nodes of an answer, written as "NAME DISTANCE, …".
 func (a tracing) want(question, nodes string) *lineage.Answer {
-	a.t.Helper()
+	a.T.Helper()
 	answer := a.ask(question)
 	if got := distancesOf(answer.Nodes); got != nodes {
-		a.t.Errorf("%s\n got: %s\nwant: %s", question, got, nodes)
+		a.T.Errorf("%s\n got: %s\nwant: %s", question, got, nodes)
 	}
 	return answer
 }
 
 // wantReasons checks that an answer is incomplete for just these reasons, each given in part.
 func (a tracing) wantReasons(answer *lineage.Answer, reasons ...string) {
-	a.t.Helper()
+	a.T.Helper()
 	alike := len(answer.Incomplete) == len(reasons)
 	for i := 0; alike && i < len(reasons); i++ {
 		alike = strings.Contains(answer.Incomplete[i], reasons[i])
 	}
 	if !alike {
-		a.t.Errorf("%s is incomplete for\n%q, want\n%q", answer.Name, answer.Incomplete, reasons)
-	}
-}
-
-func (a tracing) wantRows(query, want string) {
-	a.t.Helper()
-	if got := fmt.Sprint(a.Rows(query)); got != want {
-		a.t.Errorf("%s\n got: %s\nwant: %s", query, got, want)
+		a.T.Errorf("%s is incomplete for\n%q, want\n%q", answer.Name, answer.Incomplete, reasons)
 	}
 }

@@ -40,8 +40,8 @@ func TestLineageAsOfAndSince(t *testing.T) {
 	if got, want := then.Covers.String(), "Covers 2025-03-02T12:00:00Z to 2025-10-01T00:00:00Z."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	a.wantRows("SELECT FIRST_SEEN, LAST_SEEN, QUERY_ID FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.B' AND TARGET_COLUMN = 'C'",
-		"[[2025-06-01T00:00:00Z 2025-12-01T00:00:00Z A>B@2025-12-01]]")
+	a.Expect("SELECT FIRST_SEEN, LAST_SEEN, QUERY_ID FROM FIRN.LINEAGE.EDGES WHERE TARGET_NAME = 'D.S.B' AND TARGET_COLUMN = 'C'",
+		"2025-06-01T00:00:00Z|2025-12-01T00:00:00Z|A>B@2025-12-01")
 
 	// A dropped archive table must not leave its dependencies standing for ever.
 	a.Exec("DROP TABLE FIRN.ACCOUNT_USAGE.OBJECT_DEPENDENCIES; DELETE FROM SNOWFLAKE.ACCOUNT_USAGE.OBJECT_DEPENDENCIES WHERE REFERENCING_OBJECT_NAME = 'VIEW'")
@@ -81,7 +81,7 @@ func TestLineageSaysWhatItDoesNotKnow(t *testing.T) {
 	a.wantReasons(a.ask("impact ORDERS @2027-01-01.."))
 
 	a.Reconfigure("archive: {views: [{name: ACCESS_HISTORY, exclude: [OBJECTS_MODIFIED, POLICIES_REFERENCED]}]}")
-	a.wantReasons(a.ask("impact ORDERS @2027-01-01.."), "archived without OBJECTS_MODIFIED", "OBJECT_DEPENDENCIES is not archived")
+	a.wantReasons(a.ask("impact ORDERS @2027-01-01.."), "OBJECT_DEPENDENCIES is not archived", "archived without OBJECTS_MODIFIED")
 }
 
 func TestLineageSaysWhereATrailIsLost(t *testing.T) {
@@ -92,7 +92,8 @@ func TestLineageSaysWhereATrailIsLost(t *testing.T) {
 	a.record(sourceless, copied("B", "C", "2026-02-02"))
 	a.archive()
 	down := a.want("impact A.C", "")
-	if a.wantReasons(down, "downstream objects: D.S.B"); len(down.Influenced) > 0 {
+	a.wantReasons(down, "downstream objects: D.S.B")
+	if len(down.Influenced) > 0 {
 		t.Errorf("a column that may have been copied is said only to influence %q", down.Influenced)
 	}
 	a.wantReasons(a.want("lineage C.C", "B.C 1"), "upstream objects: D.S.A")
@@ -132,7 +133,7 @@ func TestImpactNamesRecentReaders(t *testing.T) {
 
 	a.Advance(100 * config.Day)
 	a.archive()
-	a.wantRows("SELECT COUNT_IF(USER_NAME = 'ETL'), COUNT(*) FROM FIRN.LINEAGE.READS", "[[NULL 5]]")
+	a.Expect("SELECT COUNT_IF(USER_NAME = 'ETL'), COUNT(*) FROM FIRN.LINEAGE.READS", "NULL|5")
 	a.want("impact A", "B 1")
 }
 

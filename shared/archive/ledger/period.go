@@ -1,4 +1,4 @@
-package lineage
+package ledger
 
 import (
 	"fmt"
@@ -31,33 +31,38 @@ func ParsePeriod(since, until string) (Period, error) {
 	if len(until) == len(time.DateOnly) {
 		length = config.Day
 	}
-	if p := (Period{from.UTC(), to.UTC().Add(length)}); p.Since.Before(p.Until) {
-		return p, nil
+	period := Period{Since: from.UTC(), Until: to.UTC().Add(length)}
+	if !period.Since.Before(period.Until) {
+		return Period{}, fmt.Errorf("the period would end (%s) before it starts (%s)", until, since)
 	}
-	return Period{}, fmt.Errorf("the period would end (%s) before it starts (%s)", until, since)
+	return period, nil
 }
 
-func (p Period) open() bool { return p.Since.IsZero() && p.Until.IsZero() }
+// Unbounded reports whether both ends are open.
+func (p Period) Unbounded() bool { return p.Since.IsZero() && p.Until.IsZero() }
 
-// end is Until, or now if that comes first.
-func (p Period) end(now time.Time) time.Time {
+// End is Until, or now if that comes first.
+func (p Period) End(now time.Time) time.Time {
 	if p.Until.IsZero() || p.Until.After(now) {
 		return now
 	}
 	return p.Until
 }
 
-// overlaps is SQL for whether the time from first to last reaches into the period.
+// Overlaps is the SQL condition that the time from first to last reaches into the period.
 // An unknown time does.
-func (p Period) overlaps(first, last string) string {
+func (p Period) Overlaps(first, last string) string {
+	parts := sqltext.Parts{"first": first, "last": last, "since": sqltext.Literal(p.Since), "until": sqltext.Literal(p.Until)}
 	condition := "TRUE"
 	if !p.Until.IsZero() {
-		condition = fmt.Sprintf("(%[1]s IS NULL OR %[1]s < %[2]s)", first, sqltext.Literal(p.Until))
+		condition = sqltext.Fill("({first} IS NULL OR {first} < {until})", parts)
 	}
 	if !p.Since.IsZero() {
-		condition += fmt.Sprintf(" AND (%[1]s IS NULL OR %[1]s >= %[2]s)", last, sqltext.Literal(p.Since))
+		condition += sqltext.Fill(" AND ({last} IS NULL OR {last} >= {since})", parts)
 	}
 	return condition
 }
 
-func stamp(moment time.Time) string { return moment.UTC().Format(time.RFC3339) }
+func (p Period) meets(gap Gap) bool {
+	return !gap.To.Before(p.Since) && (p.Until.IsZero() || gap.From.Before(p.Until))
+}

@@ -1,0 +1,74 @@
+package audit
+
+import (
+	"encoding/json"
+
+	"firn/shared/sqltext"
+)
+
+// tagging writes TAGGED and MASKED for all that the archive lists, and for the columns in flows.
+func (q *inquiry) tagging(flows []flow) string {
+	notDeleted := func(deleted string) string {
+		return "COALESCE(" + deleted + " > " + sqltext.Literal(q.instant()) + ", TRUE)"
+	}
+	return with(
+		q.need(tagReferences, q.validAtInstant(tagReferences.view), notDeleted("OBJECT_DELETED")),
+		q.need(policyReferences, q.validAtInstant(policyReferences.view)),
+		q.read(maskingPolicies, q.validAtInstant(maskingPolicies.view), notDeleted("DELETED")),
+		q.need(schemata, q.validAtInstant(schemata.view), q.existedAtInstant()),
+		q.need(tables),
+		q.need(columns, q.validAtInstant(columns.view), notDeleted("DELETED")),
+		tagsSet, flowRows(flows), q.taggable(), tagged, q.masks(),
+	)
+}
+
+// flowRows brings flows into a query, as one literal.
+func flowRows(flows []flow) string {
+	encoded, _ := json.Marshal(flows) // strings and numbers always encode
+	return cte("FLOWS", `
+		SELECT f.*, {place} AS PLACE
+		FROM (
+		  SELECT VALUE:tag::VARCHAR AS TAG,
+		    VALUE:parts[0]::VARCHAR AS P1, VALUE:parts[1]::VARCHAR AS P2, VALUE:parts[2]::VARCHAR AS P3, VALUE:parts[3]::VARCHAR AS P4,
+		    VALUE:source::VARCHAR AS SOURCE, VALUE:distance::NUMBER AS DISTANCE
+		  -- What firn found by walking the lineage from each tagged column.
+		  FROM TABLE(FLATTEN(INPUT => PARSE_JSON({flows})))
+		) f`, sqltext.Parts{"place": joined("P1", "P2", "P3", "P4"), "flows": literal(string(encoded))})
+}
+
+// taggable has a row for each thing that may have a tag or inherit one.
+func (q *inquiry) taggable() string {
+	return cte("THINGS", `
+		SELECT LEVEL, P1, P2, P3, P4, MAX(KIND) AS DOMAIN, MAX(TYPE_NAME) AS DATA_TYPE, COALESCE(MAX(OWN_PLACE), {place}) AS PLACE
+		FROM (
+		  SELECT LEVEL, P1, P2, P3, P4, DOMAIN AS KIND, NULL AS TYPE_NAME, PLACE AS OWN_PLACE FROM TAGS_SET
+		  UNION ALL SELECT 2, CATALOG_NAME, SCHEMA_NAME, NULL, NULL, 'SCHEMA', NULL, NULL FROM SCHEMATA
+		  UNION ALL SELECT 3, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, NULL, 'TABLE', NULL, NULL FROM TABLES
+		    WHERE {valid} AND {existed}
+		  UNION ALL SELECT 4, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, 'COLUMN', DATA_TYPE, NULL FROM COLUMNS
+		  UNION ALL SELECT 4, P1, P2, P3, P4, 'COLUMN', NULL, NULL FROM FLOWS
+		)
+		GROUP BY LEVEL, P1, P2, P3, P4, IFF(LEVEL = 5, KIND, NULL)`,
+		sqltext.Parts{"place": joined("P1", "P2", "P3", "P4"), "valid": q.validAtInstant(tables.view), "existed": q.existedAtInstant()})
+}
+
+// tagged has a row for each tag of each thing. TAG_REFERENCES leaves out inherited tags,
+// so each thing looks up every place that contains it, and the nearest wins.
+var tagged = cte("TAGGED", `
+	SELECT TAG, TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, t.LEVEL, t.DOMAIN, t.P1, t.P2, t.P3, t.P4, t.PLACE, DATA_TYPE,
+	  CASE WHEN s.LEVEL < t.LEVEL THEN 'inherited'
+	    WHEN UPPER(APPLY_METHOD) IN ('PROPAGATED', 'CLASSIFIED', 'INHERITED') THEN LOWER(APPLY_METHOD)
+	    ELSE 'direct' END AS APPLIED,
+	  IFF(s.LEVEL < t.LEVEL, COALESCE(NULLIF(s.PLACE, ''), 'the account'), NULL) AS INHERITED_FROM
+	FROM (
+	  SELECT THINGS.*, UP,
+	    CASE WHEN UP = LEVEL THEN PLACE
+	      WHEN UP = 0 THEN ''
+	      WHEN UP = 1 THEN P1
+	      WHEN UP = 2 THEN P1 || '.' || P2
+	      WHEN UP = 3 THEN P1 || '.' || P2 || '.' || P3 END AS CONTAINER
+	  FROM THINGS
+	  JOIN (VALUES (0), (1), (2), (3), (4), (5)) levels (UP) ON UP = LEVEL OR UP < LEAST(LEVEL, IFF(LEVEL = 5, 3, 4))
+	) t
+	JOIN TAGS_SET s ON s.PLACE = CONTAINER AND s.LEVEL = UP
+	QUALIFY RANK() OVER (PARTITION BY TAG, t.LEVEL, t.PLACE ORDER BY UP DESC) = 1`, nil)
