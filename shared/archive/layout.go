@@ -88,7 +88,7 @@ func (k *keeper) layOut(source, table []sqltext.Column) layout {
 		c := column{Column: sqltext.Column{Name: from.Name, Type: roomy(from.Type)}, source: from.Type}
 		if have, ok := find(table, from.Name); ok {
 			c.Type = wider(have.Type, from.Type)
-			_, replaced := find(table, formerName(from.Name, 1))
+			_, replaced := find(table, "_FORMER_1_"+from.Name)
 			c.retyped = c.Name != k.Time && (replaced || !alike(have.Type, from.Type))
 		}
 		c.key = slices.Contains(k.Key, c.Name) || k.Kind == config.BucketView && c.Name == k.Time

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/snowflake"
@@ -78,88 +77,81 @@ func (k *keeper) create(ctx context.Context) error {
 // alter adds the columns that the table lacks and widens those that are too
 // narrow. A column that the source has dropped stays, and is NULL in new rows.
 func (k *keeper) alter(ctx context.Context, source, table []sqltext.Column) error {
-	var statements []string
-	var missing []sqltext.Column
-	prefix := "ALTER TABLE " + k.Table.String()
-	for _, have := range table {
-		if name, ok := strings.CutPrefix(string(have.Name), nextPrefix); ok {
-			// A replacement was interrupted: finish it if only the last step is left.
-			statement := fmt.Sprintf("%s DROP COLUMN %s", prefix, have.Name)
-			if _, old := find(table, sqltext.Ident(name)); !old {
-				statement = fmt.Sprintf("%s RENAME COLUMN %s TO %s", prefix, have.Name, sqltext.Ident(name))
-			}
-			statements = append(statements, statement)
-		}
-	}
-	if len(statements) == 0 {
-		for _, c := range k.layout.columns {
-			have, ok := find(table, c.Name)
-			switch {
-			case !ok:
-				missing = append(missing, c.Column)
-			case have.Type == c.Type:
-			case alike(have.Type, c.Type):
-				statements = append(statements, fmt.Sprintf("%s ALTER COLUMN %s SET DATA TYPE %s", prefix, c.Name, c.Type))
-			default:
-				statements = append(statements, k.replace(table, have, c.Type)...)
-			}
-		}
-		if len(missing) > 0 {
-			k.note("new columns: %s", sqltext.List(missing, func(c sqltext.Column) string { return c.Name.Display() }))
-		}
-		for _, c := range ownColumns[k.Kind] {
-			if _, ok := find(table, c.Name); !ok {
-				missing = append(missing, c)
-			}
-		}
-	}
-	if len(missing) > 0 {
-		statements = append(statements, prefix+" ADD COLUMN "+sqltext.List(missing, func(c sqltext.Column) string { return "IF NOT EXISTS " + c.String() }))
-	}
-	if len(statements) == 0 {
-		k.layout = k.layOut(source, table)
-		return nil
-	}
-	if err := k.send(ctx, statements...); err != nil {
+	table, err := k.replacer().Recover(ctx, table)
+	if err != nil {
 		return fmt.Errorf("alter %s: %w", k.Table.Display(), err)
 	}
-	altered, err := k.Describe(ctx, k.Table)
-	if err != nil {
-		return err
-	}
-	if slices.Equal(altered, table) {
-		return fmt.Errorf("ALTER TABLE left %s as it was", k.Table.Display())
-	}
-	k.layout = k.layOut(source, altered)
-	return k.alter(ctx, source, altered)
-}
-
-// nextPrefix marks a column that is being filled to replace another.
-const nextPrefix = "_NEXT_"
-
-func formerName(name sqltext.Ident, generation int) sqltext.Ident {
-	return sqltext.Ident(fmt.Sprintf("_FORMER_%d_%s", generation, string(name)))
-}
-
-// replace changes a column's type, which Snowflake cannot do in place. The old
-// column stays under another name, so no conversion can lose anything.
-func (k *keeper) replace(table []sqltext.Column, have sqltext.Column, to sqltext.Type) []string {
-	next, generation := nextPrefix+have.Name, 1
 	for {
-		if _, taken := find(table, formerName(have.Name, generation)); !taken {
-			break
+		k.layout = k.layOut(source, table)
+		changed, err := k.fitColumns(ctx, table)
+		if err != nil {
+			return fmt.Errorf("alter %s: %w", k.Table.Display(), err)
 		}
-		generation++
+		if !changed {
+			return nil
+		}
+		altered, err := k.Describe(ctx, k.Table)
+		if err != nil {
+			return err
+		}
+		if slices.Equal(altered, table) {
+			return fmt.Errorf("ALTER TABLE left %s as it was", k.Table.Display())
+		}
+		table = altered
 	}
-	former, value := formerName(have.Name, generation), convert(have, to)
+}
+
+// fitColumns gives the table the layout's columns, and reports whether it lacked any.
+func (k *keeper) fitColumns(ctx context.Context, table []sqltext.Column) (changed bool, err error) {
+	var missing []sqltext.Column
+	for _, c := range k.layout.columns {
+		have, ok := find(table, c.Name)
+		switch {
+		case !ok:
+			missing = append(missing, c.Column)
+		case have.Type == c.Type:
+			continue
+		case alike(have.Type, c.Type):
+			err = k.send(ctx, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DATA TYPE %s", k.Table, c.Name, c.Type))
+		default:
+			err = k.replace(ctx, table, have, c.Type)
+		}
+		if err != nil {
+			return false, err
+		}
+		changed = true
+	}
+	if len(missing) > 0 {
+		k.note("new columns: %s", sqltext.List(missing, func(c sqltext.Column) string { return c.Name.Display() }))
+	}
+	for _, c := range ownColumns[k.Kind] {
+		if _, ok := find(table, c.Name); !ok {
+			missing = append(missing, c)
+		}
+	}
+	if len(missing) == 0 {
+		return changed, nil
+	}
+	additions := sqltext.List(missing, func(c sqltext.Column) string { return "IF NOT EXISTS " + c.String() })
+	return true, k.send(ctx, fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s", k.Table, additions))
+}
+
+// replacer keeps each old column under another name, so no conversion can lose anything.
+func (k *keeper) replacer() snowflake.ColumnReplacer {
+	return snowflake.ColumnReplacer{Session: k.Session, Table: k.Table, Prefix: "_NEXT_", KeepOld: true}
+}
+
+func (k *keeper) replace(ctx context.Context, table []sqltext.Column, have sqltext.Column, to sqltext.Type) error {
+	value := convert(have, to)
 	if k.at.Version == 0 && hasNoZone(have.Type, to) {
 		value = fmt.Sprintf("%s::%s", k.inUTC(have.Name), to)
 	}
-	k.note("%s went from %s to %s; its old values are also in %s", have.Name.Display(), have.Type, to, former.Display())
-	return []string{
-		fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", k.Table, next, to),
-		fmt.Sprintf("UPDATE %s SET %s = %s", k.Table, next, value),
-		fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", k.Table, have.Name, former),
-		fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s", k.Table, next, have.Name),
+	former, err := k.replacer().Replace(ctx, table, sqltext.Column{Name: have.Name, Type: to}, func(scratch sqltext.Ident) string {
+		return fmt.Sprintf("UPDATE %s SET %s = %s", k.Table, scratch, value)
+	})
+	if err != nil {
+		return err
 	}
+	k.note("%s went from %s to %s; its old values are also in %s", have.Name.Display(), have.Type, to, former.Display())
+	return nil
 }
