@@ -63,7 +63,7 @@ loads: [{name: web, table: EVENTS}]`)
 		a.Exec(fmt.Sprintf("CREATE TABLE SHOP.PUBLIC.T%d AS SELECT NULLIF(%d, 0) AS ID", i, i%100))
 	}
 	a.flow("SHOP.PUBLIC.T0", "ID", "SHOP.PUBLIC.T1", "ID")
-	a.drop("web/1.json", `{"price":1}`)
+	a.Drop("web/1.json", `{"price":1}`)
 	a.run()
 	a.Exec(sevenYears)
 

@@ -12,7 +12,6 @@ import (
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/sqltext"
-	"firn/shared/store"
 )
 
 func TestNothingIsHealthyUntilItHasRun(t *testing.T) {
@@ -139,7 +138,7 @@ func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {
 		a.tag(table, "ID", "")
 	}
 	a.Reconfigure(strings.Replace(shopConfig, "loads: [", "loads: [{name: app, table: APP}, ", 1))
-	a.drop("app/1.json", `{"a":1}`)
+	a.Drop("app/1.json", `{"a":1}`)
 	a.Advance(config.Day)
 	a.run()
 	expect(t, "statements", count(), small)
@@ -177,13 +176,13 @@ func TestEveryKindOfLoadIsCounted(t *testing.T) {
 	a := newAccount(t, `
 archive: {views: []}
 loads: [{name: typed, table: "T_{{.type}}"}, {name: whole, mode: direct, format: json}, {name: live, mode: stream}]`)
-	a.drop("typed/1.json", `{"type":"a","n":1}`)
-	a.drop("whole/1.json", `{"n":1}`)
-	a.drop("live/1.json", `{"n":1}`)
+	a.Drop("typed/1.json", `{"type":"a","n":1}`)
+	a.Drop("whole/1.json", `{"n":1}`)
+	a.Drop("live/1.json", `{"n":1}`)
 	a.run()
 	a.Advance(config.Day)
-	a.drop("typed/2.json", `{"type":"a","n":"many"}`)
-	a.drop("whole/2.json", `{"n":SECRET`)
+	a.Drop("typed/2.json", `{"type":"a","n":"many"}`)
+	a.Drop("whole/2.json", `{"n":SECRET`)
 	a.run()
 
 	source := a.source()
@@ -207,7 +206,7 @@ func TestJobsThatDoNotRunNeedAttention(t *testing.T) {
 	source, deployed := a.source(), *a.Env
 	deployed.Name = "prod" // where a schedule ticks, and so can be missed
 	source.Status = func(ctx context.Context) (health.Status, error) {
-		return health.Read(ctx, &deployed, store.New(a.Cloud.Config("person"), a.Env.StateBucket()), a.Now())
+		return health.Read(ctx, &deployed, a.State(), a.Now())
 	}
 	r := a.gather(source)
 	expect(t, "findings", fmt.Sprint(r.content.Jobs.Findings), "[{attention archiver is late: its last run began at 2026-03-02 12:00}]")
@@ -218,7 +217,7 @@ func TestSinceNarrowsThePeriod(t *testing.T) {
 	a := newShop(t)
 	a.run()
 	a.Advance(10 * config.Day)
-	a.drop("web/2.json", `{"price":2}{"price":3}`)
+	a.Drop("web/2.json", `{"price":2}{"price":3}`)
 	a.run()
 	source := a.source()
 	source.Since = daysAgo(a, 2).Truncate(config.Day)

@@ -7,15 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-
 	"firn/scripts/health"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
-	"firn/shared/store"
 )
 
 const shopConfig = `
@@ -29,25 +26,24 @@ loads: [{name: web, table: EVENTS}]
 // account is a sandbox whose reports are read with the operator's role.
 type account struct {
 	*sandboxtest.Account
-	t      testing.TB
 	reader *snowflake.Session
 }
 
 const readerTag = "firn:local:command"
 
 func newAccount(t testing.TB, yaml string) *account {
-	a := &account{Account: sandboxtest.New(t, yaml), t: t}
+	a := &account{Account: sandboxtest.New(t, yaml)}
 	a.SandboxOnly()
 	a.signIn()
 	return a
 }
 
 func (a *account) signIn() {
-	session, err := a.Connect(a.t.Context(), readerTag)
-	a.must(err)
-	a.t.Cleanup(session.Close)
-	_, err = session.Exec(a.t.Context(), "USE ROLE "+a.Env.OperatorRole().String())
-	a.must(err)
+	session, err := a.Connect(a.T.Context(), readerTag)
+	a.Must(err)
+	a.T.Cleanup(session.Close)
+	_, err = session.Exec(a.T.Context(), "USE ROLE "+a.Env.OperatorRole().String())
+	a.Must(err)
 	a.reader = session
 }
 
@@ -56,27 +52,14 @@ func newShop(t testing.TB) *account {
 	a := newAccount(t, shopConfig)
 	a.Exec("CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS AS SELECT 1 AS ID")
 	a.flow("SHOP.PUBLIC.ORDERS", "ID", "SHOP.MARTS.REVENUE", "ID")
-	a.drop("web/1.json", `{"price":1}`)
+	a.Drop("web/1.json", `{"price":1}`)
 	return a
 }
 
-func (a *account) must(err error) {
-	a.t.Helper()
-	if err != nil {
-		a.t.Fatal(err)
-	}
-}
-
 func (a *account) run() {
-	a.t.Helper()
-	a.must(a.Deliver(a.t.Context()))
-	a.must(a.Tick(a.t.Context()))
-}
-
-func (a *account) drop(key, content string) {
-	landing := store.New(a.Cloud.Config("producer"), a.Env.LandingBucket())
-	_, err := landing.Client.PutObject(a.t.Context(), &s3.PutObjectInput{Bucket: &landing.Bucket, Key: &key, Body: strings.NewReader(content)})
-	a.must(err)
+	a.T.Helper()
+	a.Notify()
+	a.TickAfter(0)
 }
 
 // flow records a statement that copied one column to another.
@@ -103,7 +86,7 @@ func (a *account) source() Source {
 		Reader:   lineage.Reader{Session: a.reader, Env: a.Env, Now: a.Now()},
 		Progress: func(string, int, int) {},
 		Status: func(ctx context.Context) (health.Status, error) {
-			return health.Read(ctx, a.Env, store.New(a.Cloud.Config("person"), a.Env.StateBucket()), a.Now())
+			return health.Read(ctx, a.Env, a.State(), a.Now())
 		},
 	}
 }
@@ -111,16 +94,16 @@ func (a *account) source() Source {
 func (a *account) report() *Report { return a.gather(a.source()) }
 
 func (a *account) gather(source Source) *Report {
-	a.t.Helper()
-	r, err := Gather(a.t.Context(), source)
-	a.must(err)
+	a.T.Helper()
+	r, err := Gather(a.T.Context(), source)
+	a.Must(err)
 	return r
 }
 
 func (a *account) page(r *Report) string {
-	a.t.Helper()
+	a.T.Helper()
 	page, err := r.HTML()
-	a.must(err)
+	a.Must(err)
 	return string(page)
 }
 
@@ -175,7 +158,7 @@ func newTroubledShop(t testing.TB) *account {
 	a.run()
 	a.Advance(time.Hour)
 	a.Rows("INSERT INTO " + odd + " VALUES (NULL)")
-	a.drop("web/"+hostile, `{"price":"SECRET-1"}`+"\n"+`{"card":SECRET-2}`+"\n"+`{"cardholder":SECRET-3}`+"\n"+`{"price":2,"note":"SECRET-4","NOTE":"SECRET-5"}`)
+	a.Drop("web/"+hostile, `{"price":"SECRET-1"}`+"\n"+`{"card":SECRET-2}`+"\n"+`{"cardholder":SECRET-3}`+"\n"+`{"price":2,"note":"SECRET-4","NOTE":"SECRET-5"}`)
 	a.run()
 	return a
 }
