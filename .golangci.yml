@@ -17,7 +17,7 @@ linters:
       allow-unused: true
       require-explanation: true
       require-specific: true
-    # Imports point one way: functions, infra, scripts -> job packages -> job -> config, snowflake, store, alert.
+    # Imports point down the list in docs/architecture.md. Each rule names all that its packages may import of firn.
     depguard:
       rules:
         driver:
@@ -25,7 +25,7 @@ linters:
           deny:
             - {pkg: github.com/snowflakedb, desc: only shared/snowflake imports the driver}
         cdk:
-          files: ["!**/infra/*.go"]
+          files: ["!**/infra/*.go", "!**/infra/stack/**"]
           deny:
             - {pkg: github.com/aws/aws-cdk-go, desc: only infra imports the CDK}
             - {pkg: github.com/aws/constructs-go, desc: only infra imports the CDK}
@@ -42,45 +42,82 @@ linters:
             - {pkg: firn/scripts, desc: what runs in a Lambda knows nothing of the command or the sandbox}
             - {pkg: firn/infra, desc: what runs in a Lambda knows nothing of its deployment}
             - {pkg: C$, desc: no Lambda links cgo}
-        foundation:
-          files: ["**/shared/{config,snowflake,store,alert}/*.go", "!$test"]
+        sqltext:
+          files: ["**/shared/sqltext/*.go", "!$test"]
           list-mode: lax
-          allow: [firn/shared/config$, firn/shared/snowflake$, firn/shared/store$, firn/shared/load/decode$, firn/shared/load/flatten$]
           deny:
-            - {pkg: firn/, desc: the foundation imports nothing above it}
+            - {pkg: firn/, desc: sqltext imports nothing of firn}
+        snowflake-and-column:
+          files: ["**/shared/{snowflake,column}/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$]
+          deny:
+            - {pkg: firn/, desc: only sqltext lies below}
+        config:
+          files: ["**/shared/config/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$]
+          deny:
+            - {pkg: firn/, desc: config is a leaf}
         job:
-          files: ["**/shared/job/*.go", "!$test"]
+          files: ["**/shared/{job,alert,store}/*.go", "!$test"]
           list-mode: lax
-          allow: [firn/shared/config$, firn/shared/snowflake$, firn/shared/store$, firn/shared/alert$]
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$]
           deny:
-            - {pkg: firn/, desc: job imports only the foundation}
+            - {pkg: firn/, desc: what the jobs share knows no job}
+        load:
+          files: ["**/shared/load/**", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$, firn/shared/load/]
+          deny:
+            - {pkg: firn/, desc: the loader knows no other job}
+        quality:
+          files: ["**/shared/quality/**", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$, firn/shared/quality/]
+          deny:
+            - {pkg: firn/, desc: the checker knows no other job}
+        archive:
+          files: ["**/shared/archive/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$, firn/shared/archive/]
+          deny:
+            - {pkg: firn/, desc: the archiver knows no other job}
+        ledger:
+          files: ["**/shared/archive/ledger/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$]
+          deny:
+            - {pkg: firn/, desc: the ledger knows nothing of its writers and readers}
+        lineage:
+          files: ["**/shared/lineage/**", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$, firn/shared/archive/ledger$]
+          deny:
+            - {pkg: firn/, desc: lineage reads the archive through its ledger}
+        audit:
+          files: ["**/shared/audit/**", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
+            firn/shared/alert$, firn/shared/job$, firn/shared/archive/ledger$, firn/shared/lineage$]
+          deny:
+            - {pkg: firn/, desc: audit builds on lineage and the ledger}
         jobs:
-          files: ["**/shared/{archive,quality,load,lineage,audit}/**", "!$test"]
+          files: ["**/shared/**/*.go", "!**/shared/job/*.go", "!$test"]
           deny:
             - {pkg: firn/functions, desc: handlers combine job packages}
             - {pkg: github.com/aws/aws-lambda-go, desc: a job package knows nothing of Lambda}
-        archive:
-          files: ["**/shared/**/*.go", "!**/shared/archive/**", "!$test"]
-          deny:
-            - {pkg: firn/shared/archive, desc: job packages know nothing of each other}
-        quality:
-          files: ["**/shared/**/*.go", "!**/shared/quality/**", "!$test"]
-          deny:
-            - {pkg: firn/shared/quality, desc: job packages know nothing of each other}
-        load:
-          files: ["**/shared/**/*.go", "!**/shared/load/**", "!**/shared/config/*.go", "!$test"]
-          deny:
-            - {pkg: firn/shared/load, desc: job packages know nothing of each other}
-        lineage:
-          files: ["**/shared/**/*.go", "!**/shared/{lineage,audit}/**", "!$test"]
-          deny:
-            - {pkg: firn/shared/lineage, desc: only audit builds on lineage}
-            - {pkg: firn/shared/audit, desc: job packages know nothing of each other}
         pure:
-          files: ["**/shared/load/{decode,flatten}/*.go", "**/shared/quality/anomaly/*.go", "!$test"]
-          list-mode: lax
-          allow: [firn/shared/load/decode$]
+          files: ["**/shared/{sqltext,column}/*.go", "**/shared/load/{decode,flatten}/*.go", "**/shared/quality/anomaly/*.go", "!$test"]
           deny:
-            - {pkg: firn/, desc: this package is pure}
+            - {pkg: firn/shared/snowflake, desc: this package is pure}
+            - {pkg: firn/shared/job, desc: this package is pure}
+            - {pkg: firn/shared/store, desc: this package is pure}
             - {pkg: github.com/aws, desc: this package is pure}
             - {pkg: net, desc: this package is pure}

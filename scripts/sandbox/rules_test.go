@@ -29,7 +29,7 @@ func TestRulesOfSnowflake(t *testing.T) {
 		if !ruleTitle.MatchString(title) {
 			t.Fatalf("the rule %q names no page of the documentation", title)
 		}
-		a.Exec(fmt.Sprintf("CREATE SCHEMA RULE_%d; USE SCHEMA RULE_%[1]d", i))
+		a.Exec(fmt.Sprintf("CREATE SCHEMA RULE_%d; USE SCHEMA RULE_%d", i, i))
 		t.Run(ruleTitle.FindStringSubmatch(title)[1], func(t *testing.T) {
 			for _, step := range ruleStep.FindAllStringSubmatch(steps, -1) {
 				statement, want := step[1], step[2]

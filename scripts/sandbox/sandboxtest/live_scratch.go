@@ -138,7 +138,7 @@ func (s *scratch) copyView(ctx context.Context, view string) error {
 	if err != nil || view == "" {
 		return err
 	}
-	if err = s.once(ctx, fmt.Sprintf("CREATE TABLE %s.%s AS SELECT * FROM SNOWFLAKE.ACCOUNT_USAGE.%[2]s LIMIT 0", schema, view)); snowflake.NotFound(err) {
+	if err = s.once(ctx, fmt.Sprintf("CREATE TABLE %s.%s AS SELECT * FROM SNOWFLAKE.ACCOUNT_USAGE.%s LIMIT 0", schema, view, view)); snowflake.NotFound(err) {
 		return nil // the test is about to make it, or wants it missing
 	}
 	return err
