@@ -28,11 +28,15 @@ func (d *demo) audit(ctx context.Context) error {
 		question       audit.Question
 		period         ledger.Period
 	}{
-		{"Who has read the customers' e-mail addresses, and how?", "USER_NAME ACCESS THROUGH QUERIES LAST_SEEN", audit.Reads(email), ledger.Period{}},
-		{"Who could reach that table on " + day.Format(time.DateOnly) + "?", "GRANTEE_TYPE GRANTEE_NAME PRIVILEGE VIA HELD_UNTIL", audit.Grants(customers), ledger.Period{Until: day.Add(config.Day)}},
-		{"The column is tagged PII. Where has its data gone with neither the tag nor a mask?", "OBJECT_NAME COLUMN_NAME DISTANCE DROPPED", audit.Tag(sqltext.Name{Object: "PII"}), ledger.Period{}},
+		{"Who has read the customers' e-mail addresses, and how?", "USER_NAME ACCESS THROUGH QUERIES LAST_SEEN",
+			audit.Reads(email), ledger.Period{}},
+		{"Who could reach that table on " + day.Format(time.DateOnly) + "?", "GRANTEE_TYPE GRANTEE_NAME PRIVILEGE VIA HELD_UNTIL",
+			audit.Grants(customers), ledger.Period{Until: day.Add(config.Day)}},
+		{"The column is tagged PII. Where has its data gone with neither the tag nor a mask?",
+			"OBJECT_NAME COLUMN_NAME DISTANCE DROPPED", audit.Tag(sqltext.Name{Object: "PII"}), ledger.Period{}},
 	} {
-		answer, err := audit.Ask(ctx, lineage.Reader{Session: d.session, Env: d.Env, Now: d.now()}, step.question, audit.Options{Period: step.period})
+		reader := lineage.Reader{Session: d.session, Env: d.Env, Now: d.now()}
+		answer, err := audit.Ask(ctx, reader, step.question, audit.Options{Period: step.period})
 		if err != nil {
 			return err
 		}

@@ -93,7 +93,8 @@ func settle(run *job.Run, record *job.Record[State], outcomes []Outcome) error {
 		state.Gaps, state.PaceSeconds = o.Gaps, int64(o.pace.Seconds())
 		if o.Status != Verified && o.Status != Differs {
 			state.Status, state.Optional, state.Through, state.Tried = o.Status, o.Optional, o.Through, record.Started
-			if state.Began = cmp.Or(state.Began, record.Started); o.caughtUp {
+			state.Began = cmp.Or(state.Began, record.Started)
+			if o.caughtUp {
 				state.CaughtUp = record.Started
 			}
 			if retry := snowflake.Retryable(o.err) || snowflake.StopsRun(o.err); retry || o.Status == Unfinished {

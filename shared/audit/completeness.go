@@ -147,7 +147,8 @@ func (q *inquiry) noteUnlisted(target config.Path) {
 		sqltext.Parts{"same": same, "listing": listing.view.Display()})
 	q.each(query, func(row snowflake.Row) {
 		if row.Text("KNOWN") == "0" {
-			q.note("%s has never listed %s. Check its spelling and case.", listing.view.Display(), lineage.RefOf(target.Name, target.Column))
+			q.note("%s has never listed %s. Check its spelling and case.",
+				listing.view.Display(), lineage.RefOf(target.Name, target.Column))
 		}
 	})
 }

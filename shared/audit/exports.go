@@ -15,7 +15,8 @@ func Exports() Question {
 func (q *inquiry) unloadsSQL() string {
 	const writesFiles = "(CONTAINS(UPPER(TO_JSON(OBJECTS_MODIFIED)), 'STAGE') OR CONTAINS(TO_JSON(OBJECTS_MODIFIED), 'location'))"
 	queries := queryHistory
-	queries.columns += " ROWS_UNLOADED:NUMBER OUTBOUND_DATA_TRANSFER_CLOUD OUTBOUND_DATA_TRANSFER_REGION OUTBOUND_DATA_TRANSFER_BYTES:NUMBER"
+	queries.columns += " ROWS_UNLOADED:NUMBER " +
+		"OUTBOUND_DATA_TRANSFER_CLOUD OUTBOUND_DATA_TRANSFER_REGION OUTBOUND_DATA_TRANSFER_BYTES:NUMBER"
 	return with(
 		q.need(accessHistory, q.during("QUERY_START_TIME"), writesFiles),
 		q.need(queries, q.during(queryStart)),

@@ -87,7 +87,11 @@ func (q *inquiry) ownQuery(watch config.Watch, fresh ledger.Cursor) (found alert
 	}
 	q.each("SELECT COUNT(*) AS FOUND FROM ("+query+")", func(row snowflake.Row) {
 		if count := row.Int("FOUND"); count > 0 {
-			found = alert.Alert{Title: "its query returned rows", Detail: fmt.Sprintf("Rows: %d.", count), Action: "See them with:\n" + query}
+			found = alert.Alert{
+				Title:  "its query returned rows",
+				Detail: fmt.Sprintf("Rows: %d.", count),
+				Action: "See them with:\n" + query,
+			}
 		}
 	})
 	return found

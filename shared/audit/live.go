@@ -101,7 +101,8 @@ func (q *inquiry) liveCalls(view sqltext.Ident, live liveSource, start time.Time
 			continue
 		}
 		if full {
-			q.lacks("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s", view.Display(), livePage, stamp(s.from), stamp(s.to))
+			q.lacks("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s",
+				view.Display(), livePage, stamp(s.from), stamp(s.to))
 		}
 		calls = append(calls, call)
 	}

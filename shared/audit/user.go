@@ -74,7 +74,8 @@ func (q *inquiry) checkUserName(name string) {
 		case row.Null("MEANT"):
 			q.note("USERS has never listed a user called %s. Check the spelling.", name)
 		default:
-			q.lacks("%s is the login name or address of the user %s, under whose name history is kept: ask about that", name, row.Text("MEANT"))
+			q.lacks("%s is the login name or address of the user %s, under whose name history is kept: ask about that",
+				name, row.Text("MEANT"))
 		}
 	})
 }

@@ -50,27 +50,30 @@ func ExplainerGrants(env *config.Env) []snowflake.Grant {
 }
 
 func migrations(env *config.Env) snowflake.Migrations {
-	const (
-		edge = `SOURCE_NAME VARCHAR, SOURCE_COLUMN VARCHAR, SOURCE_DOMAIN VARCHAR,
-  TARGET_NAME VARCHAR, TARGET_COLUMN VARCHAR, TARGET_DOMAIN VARCHAR, KIND VARCHAR`
-		sighting = "IS_DIRECT BOOLEAN, IS_BASE BOOLEAN, FIRST_SEEN TIMESTAMP_LTZ, LAST_SEEN TIMESTAMP_LTZ, QUERY_ID VARCHAR"
-	)
 	t := tablesOf(env)
+	parts := sqltext.Parts{
+		"edge": "SOURCE_NAME VARCHAR, SOURCE_COLUMN VARCHAR, SOURCE_DOMAIN VARCHAR, " +
+			"TARGET_NAME VARCHAR, TARGET_COLUMN VARCHAR, TARGET_DOMAIN VARCHAR, KIND VARCHAR",
+		"sighting": "IS_DIRECT BOOLEAN, IS_BASE BOOLEAN, FIRST_SEEN TIMESTAMP_LTZ, LAST_SEEN TIMESTAMP_LTZ, QUERY_ID VARCHAR",
+	}
 	create := func(table sqltext.Name, columns string) string {
-		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, columns)
+		return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s (%s)", table, sqltext.Fill(columns, parts))
 	}
 	share := func(table sqltext.Name) string {
 		return snowflake.Grant{Privilege: "SELECT", On: "TABLE", Name: table}.To(env.Role(config.Checker))
 	}
 	return snowflake.Migrations{Schema: t.schema, Component: "lineage", Steps: [][]string{{
-		create(t.edges, edge+", "+sighting),
-		create(t.edgeDays, edge+", SEEN_ON DATE, "+sighting),
-		create(t.reads, "OBJECT_NAME VARCHAR, COLUMN_NAME VARCHAR, USER_NAME VARCHAR, SEEN_ON DATE, "+sighting),
-		create(t.dependencies, `SOURCE_NAME VARCHAR, SOURCE_DOMAIN VARCHAR, SOURCE_ID VARCHAR,
-  TARGET_NAME VARCHAR, TARGET_DOMAIN VARCHAR, TARGET_ID VARCHAR, DEPENDENCY_TYPE VARCHAR, VALID_FROM TIMESTAMP_LTZ, VALID_TO TIMESTAMP_LTZ`),
+		create(t.edges, "{edge}, {sighting}"),
+		create(t.edgeDays, "{edge}, SEEN_ON DATE, {sighting}"),
+		create(t.reads, "OBJECT_NAME VARCHAR, COLUMN_NAME VARCHAR, USER_NAME VARCHAR, SEEN_ON DATE, {sighting}"),
+		create(t.dependencies, `
+			SOURCE_NAME VARCHAR, SOURCE_DOMAIN VARCHAR, SOURCE_ID VARCHAR,
+			TARGET_NAME VARCHAR, TARGET_DOMAIN VARCHAR, TARGET_ID VARCHAR,
+			DEPENDENCY_TYPE VARCHAR, VALID_FROM TIMESTAMP_LTZ, VALID_TO TIMESTAMP_LTZ`),
 		create(t.unknowns, "QUERY_ID VARCHAR, QUERY_START_TIME TIMESTAMP_LTZ, REASON VARCHAR"),
-		create(t.progress, `TABLE_NAME VARCHAR, STEP NUMBER(38,0), AFTER_BATCH NUMBER(38,0), THROUGH_BATCH NUMBER(38,0),
-  PART NUMBER(38,0), PARTS NUMBER(38,0), ROWS_READ NUMBER(38,0), RUN_AT TIMESTAMP_LTZ`),
+		create(t.progress, `
+			TABLE_NAME VARCHAR, STEP NUMBER(38,0), AFTER_BATCH NUMBER(38,0), THROUGH_BATCH NUMBER(38,0),
+			PART NUMBER(38,0), PARTS NUMBER(38,0), ROWS_READ NUMBER(38,0), RUN_AT TIMESTAMP_LTZ`),
 		share(t.edges), share(t.dependencies),
 	}}}
 }
