@@ -120,7 +120,7 @@ record() {
     { "$released" "${words[@]}" --json || [ $? = 1 ]; } | jq -c .
   done > "$1"
 }
-record "$here/answers.txt" <<'COMMANDS'
+record "$here/answers" <<'COMMANDS'
 status
 quarantine
 impact SHOP.RAW.CUSTOMERS.EMAIL
