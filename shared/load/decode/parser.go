@@ -48,8 +48,9 @@ const (
 )
 
 var (
-	errEncoding  = errors.New("the record is not UTF-8; mend its RAW, or set encoding (such as windows-1252), and replay it")
-	errTooLong   = fmt.Errorf("the record is longer than %d MiB, so this is only its start, and its file stays in the bucket", MaxRecordBytes>>20)
+	errEncoding = errors.New("the record is not UTF-8; mend its RAW, or set encoding (such as windows-1252), and replay it")
+	errTooLong  = fmt.Errorf(
+		"the record is longer than %d MiB, so this is only its start, and its file stays in the bucket", MaxRecordBytes>>20)
 	errTotals    = errors.New("the last row looks like totals; if it is data, firn replay loads it")
 	errOpenQuote = errors.New(`a quoted value is not closed, or has text after its closing quote; write a quote within one as ""`)
 	errTooDeep   = fmt.Errorf("the record nests deeper than %d levels", MaxDepth)

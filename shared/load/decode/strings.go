@@ -47,7 +47,8 @@ func (p *Parser) string(start int) (value []byte, kind column.Kind, end int) {
 			p.scratch = append(p.scratch, text[i:stop]...)
 			return p.scratch[mark:], column.String, stop + 1
 		case c != '\\' && stop < len(text):
-			return nil, kind, p.fail(fmt.Errorf("invalid JSON: a string is not closed, or holds a raw control character, at byte %d of the record", stop+1))
+			return nil, kind, p.fail(fmt.Errorf(
+				"invalid JSON: a string is not closed, or holds a raw control character, at byte %d of the record", stop+1))
 		}
 		r, size := unescape(text[stop:])
 		if size == 0 {
