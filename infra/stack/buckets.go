@@ -9,7 +9,7 @@ import (
 
 	"firn/infra/policy"
 	"firn/shared/config"
-	"firn/shared/load"
+	"firn/shared/load/inbox"
 )
 
 // newBucket makes a bucket that outlives the stack, as does its policy, so that
@@ -47,7 +47,7 @@ func (s *stack) newLandingBucket(scope constructs.Construct) awss3.Bucket {
 	if after := s.env.AWS.ExpireLanding.Duration; after > 0 {
 		// The loader tags a version once it has committed it. No other ever expires.
 		rules = append(rules, &awss3.LifecycleRule{
-			Id: new("loaded"), TagFilters: &map[string]any{load.LoadedTagKey: load.LoadedTagValue},
+			Id: new("loaded"), TagFilters: &map[string]any{inbox.LoadedTagKey: inbox.LoadedTagValue},
 			Expiration: seconds(after), NoncurrentVersionExpiration: seconds(config.Day),
 		})
 	}

@@ -10,7 +10,7 @@ import (
 
 	"firn/functions/loader/handler"
 	"firn/shared/config"
-	"firn/shared/load"
+	loaded "firn/shared/load/table"
 	"firn/shared/snowflake"
 )
 
@@ -59,7 +59,8 @@ func (a *app) listQuarantine(ctx context.Context, args []string, limit int) erro
 	if err != nil {
 		return err
 	}
-	rows, total, err := load.ListQuarantine(ctx, session, env, only, args, limit)
+	quarantine := loaded.Quarantine{Conn: &loaded.Conn{Env: env, Session: session}, Load: only}
+	rows, total, err := quarantine.List(ctx, args, limit)
 	if snowflake.NotFound(err) {
 		a.warn("there is no quarantine table: nothing has been loaded yet, or your role cannot see %s", env.Schema(config.LoadsSchema).Display())
 		if env.Name != config.Local {

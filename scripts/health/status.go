@@ -15,6 +15,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/inbox"
 	"firn/shared/store"
 )
 
@@ -111,6 +112,14 @@ func (r reader) jobs(ctx context.Context) (jobs []Job, err error) {
 			return nil, err
 		}
 		jobs = append(jobs, j)
+		// A sweep is listed once it has run, as the tasks that follow the archiver are.
+		sweep, _, err := readJob[struct{}](ctx, r, config.Loader, load.SweepTaskName(&r.env.Loads[i]))
+		if err != nil {
+			return nil, err
+		}
+		if !sweep.LastRun.IsZero() {
+			jobs = append(jobs, sweep)
+		}
 	}
 	return jobs, nil
 }
@@ -220,7 +229,8 @@ func (r reader) load(ctx context.Context, l *config.Load) (Job, error) {
 	}
 	j.Quarantined = record.State.Quarantined
 	var oldest time.Time
-	if j.PendingFiles, oldest, err = load.Pending(ctx, r.state, l); j.PendingFiles > 0 {
+	j.PendingFiles, oldest, err = inbox.Inbox{State: r.state, Load: l}.Pending(ctx)
+	if j.PendingFiles > 0 {
 		j.noteLag("the oldest pending file", r.now.Sub(oldest))
 		// Noting a file does not touch the record.
 		due := slices.MaxFunc([]time.Time{oldest, record.State.Committed.Add(l.Every.Duration), record.RetryAt()}, time.Time.Compare)

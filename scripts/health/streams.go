@@ -13,7 +13,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/load"
+	"firn/shared/load/inbox"
 	"firn/shared/store"
 )
 
@@ -66,7 +66,7 @@ func strandedEvents(ctx context.Context, env *config.Env, cloud aws.Config, queu
 		return nil // a load that only changed its mode goes on with them
 	}
 	link := "pending events of the former stream " + name
-	count, _, err := load.Pending(ctx, store.New(cloud, env.StateBucket()), &config.Load{Name: name})
+	count, _, err := inbox.Inbox{State: store.New(cloud, env.StateBucket()), Load: &config.Load{Name: name}}.Pending(ctx)
 	switch {
 	case err != nil:
 		return []job.Finding{job.Tried(link, err, "ask for the rights that `firn status` needs")}

@@ -5,7 +5,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/load"
+	"firn/shared/load/table"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -72,7 +72,7 @@ func (p *Part) shareEvents(env *config.Env, schema sqltext.Name) {
 // and a grant on one table needs the table, so the loader's role makes it here rather than on its first run.
 func ledger(env *config.Env) Part {
 	part := Part{Role: env.Role(config.Loader).Display(), Purpose: "The ledger of loaded files, which the auditor may read"}
-	part.add("%s", load.CreateLedger(env))
+	part.add("%s", table.CreateLedger(env))
 	read := snowflake.Grant{Privilege: "SELECT", On: "TABLE", Name: env.Schema(config.LoadsSchema).With("FILES")}
 	part.add("%s", read.To(env.AuditorRole()))
 	return part

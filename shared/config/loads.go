@@ -53,8 +53,8 @@ type Load struct {
 	Sweep Schedule `yaml:"sweep" jsonschema:"default=30 3 * * * UTC"`
 	// The sweep leaves alone the files from before this date or time.
 	Since Moment `yaml:"since"`
-	// How long bad records stay in quarantine.
-	KeepQuarantine Duration `yaml:"keep_quarantine" jsonschema:"default=30d"`
+	// How long bad records stay in quarantine. By default, until they are replayed or discarded.
+	KeepQuarantine Duration `yaml:"keep_quarantine"`
 
 	// How fields become columns: firn's own way, or Jitsu Classic's, to go on loading the tables that it made.
 	Naming string `yaml:"naming" jsonschema:"default=snake,enum=snake,enum=jitsu"`
@@ -142,8 +142,9 @@ func (l *Load) resolveTable(at place, e *Env) {
 	l.checkFields(at)
 	l.checkText(at)
 	for key, positive := range map[string]bool{
-		"key_window": l.KeyWindow.Duration > 0, "keep_quarantine": l.KeepQuarantine.Duration > 0,
-		"max_columns": l.MaxColumns > 0, "max_tables": l.MaxTables > 0, "max_file_size": l.MaxFileSize > 0,
+		"keep_quarantine": l.KeepQuarantine.Duration > 0 || !at.key("keep_quarantine").given(),
+		"key_window":      l.KeyWindow.Duration > 0,
+		"max_columns":     l.MaxColumns > 0, "max_tables": l.MaxTables > 0, "max_file_size": l.MaxFileSize > 0,
 	} {
 		if !positive {
 			at.key(key).mistake("must be more than 0")

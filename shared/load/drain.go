@@ -1,157 +1,156 @@
 package load
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"firn/shared/snowflake"
+	"firn/shared/load/batch"
+	"firn/shared/load/inbox"
+	"firn/shared/load/table"
 )
 
-// The most that one batch holds. A larger file is a batch of its own.
 const (
-	batchFiles = 5000
-	batchBytes = 512 << 20
+	// repeatWindow is how long a repeated notification is known for one without asking the ledger.
+	repeatWindow = time.Hour
+	// followFor is how long a stream's run goes on to messages that others noted while it held the lease.
+	followFor = time.Minute
 )
 
-// repeatWindow is how long a repeated notification is known for one without asking the ledger.
-const repeatWindow = time.Hour
+// drainer works through the inbox or the quarantine, batch by batch, for as long as there is time.
+type drainer struct {
+	*turn
+	batches *batcher
+}
 
-// drain loads the pending files, batch by batch, for as long as there is time.
-// The requested ones go to the ledger even if a receipt names them, so that
-// whoever asked hears what became of them.
-func (l *loader) drain(ctx context.Context, requested []Object) error {
-	keys, err := listNotes(ctx, l.run.Store, l.Load)
+func newDrainer(t *turn) drainer { return drainer{t, newBatcher(t)} }
+
+// drain loads the pending files. The requested ones go to the ledger even if a
+// receipt names them, so that whoever asked hears what became of them.
+func (d drainer) drain(ctx context.Context, requested []Object) error {
+	keys, err := d.inbox.NoteKeys(ctx)
 	if err != nil {
 		return err
 	}
+	d.state.Behind = len(keys) > 0
 	if len(keys) == 0 {
-		l.state.Behind, l.waiting = false, time.Time{}
+		d.waiting = time.Time{}
 		return nil
 	}
-	l.state.Behind, l.state.LastFile = true, later(l.state.LastFile, stampOf(keys[len(keys)-1]))
+	d.state.LastFile = later(d.state.LastFile, inbox.StampTime(keys[len(keys)-1]))
 
-	recent, err := l.readReceipts(ctx, l.run.Now().Add(-l.Every.Duration-repeatWindow))
+	recent, err := d.inbox.ReadReceipts(ctx, d.run.Now().Add(-d.load.Every.Duration-repeatWindow))
 	if err != nil {
 		return err
 	}
-	l.settled = map[fileID]bool{}
-	done := map[fileID]bool{}
+	done := map[inbox.ID]bool{}
 	for _, id := range recent {
-		l.settled[id], done[id] = true, true
+		done[id] = true
+		d.batches.reported[id] = true
 	}
 	for _, file := range requested {
-		delete(done, file.id())
+		delete(done, file.ID())
 	}
 
-	for len(keys) > 0 && l.hasTime(ctx) {
-		notes, err := readNotes(ctx, l.run.Store, keys)
-		if err == nil {
-			err = l.loadNotes(ctx, notes, done)
-		}
+	for len(keys) > 0 && d.hasTime(ctx) {
+		notes, err := d.inbox.ReadNotes(ctx, keys)
 		if err != nil {
+			return err
+		}
+		if err := d.loadNotes(ctx, notes, done); err != nil {
 			return err
 		}
 		keys = keys[len(notes):]
 	}
-	if !l.result.Unfinished {
-		l.state.Behind, l.state.Halvings = false, 0
-		if l.result.Pending == 0 {
-			l.state.Deaths, l.state.Unreadable = nil, time.Time{}
-			l.record.Resolve(unreadableKey)
-		}
+	if !d.result.Unfinished {
+		d.caughtUp()
 	}
-	return l.findWaiting(ctx)
+	return d.findWaiting(ctx)
+}
+
+func (d drainer) caughtUp() {
+	d.state.Behind = false
+	d.state.Halvings = 0
+	if d.result.Pending == 0 {
+		d.state.Deaths = nil
+		d.alerts.readable()
+	}
 }
 
 // loadNotes adds to done the files that it deals with.
-func (l *loader) loadNotes(ctx context.Context, notes []*note, done map[fileID]bool) error {
+func (d drainer) loadNotes(ctx context.Context, notes []*inbox.Note, done map[inbox.ID]bool) error {
 	// The settings may have changed since a file was noted.
-	isDone := func(o Object) bool { return done[o.id()] || !o.isMessage() && !l.Takes(o.Key) }
-	if err := l.strikeOff(ctx, notes, isDone); err != nil {
+	isDone := func(o Object) bool { return done[o.ID()] || !o.IsMessage() && !d.load.Takes(o.Key) }
+	if err := d.inbox.Remove(ctx, notes, isDone); err != nil {
 		return err
 	}
-	files := distinctFiles(notes)
-	if err := l.probeSuspects(ctx, files); err != nil {
+	files := batch.FilesOf(notes)
+	if err := d.batches.trySuspects(ctx, files); err != nil {
 		return err
 	}
-	for _, batch := range l.plan(files) {
-		if !l.hasTime(ctx) {
+	for _, planned := range d.batches.plan(files) {
+		if !d.hasTime(ctx) {
 			break
 		}
-		if err := l.loadBatch(ctx, batch); err != nil {
-			l.noteTimeout(ctx, batch, err)
+		if err := d.batches.loadFiles(ctx, planned); err != nil {
+			d.batches.noteTimeout(ctx, planned, err)
 			return err
 		}
-		for _, f := range batch {
-			done[f.notedAs] = f.status != StatusPending
-			for _, version := range f.settledVersions() {
-				done[version.id()] = true
+		for _, f := range planned {
+			done[f.NotedAs] = f.Status != batch.Pending
+			for _, version := range f.SettledVersions() {
+				done[version.ID()] = true
 			}
 		}
-		if err := l.strikeOff(ctx, notes, isDone); err != nil {
+		if err := d.inbox.Remove(ctx, notes, isDone); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// noteTimeout makes the next batches smaller if Snowflake ran out of time.
-func (l *loader) noteTimeout(ctx context.Context, batch []*file, err error) {
-	_, inSnowflake := errors.AsType[*snowflake.Error](err)
-	if !snowflake.Is(err, snowflake.CodeTimeout) && (!inSnowflake || !errors.Is(ctx.Err(), context.DeadlineExceeded)) {
-		return
+// follow loads the messages that met a busy lease, which would otherwise wait for the next message or tick.
+func (d drainer) follow(ctx context.Context) error {
+	for d.result.Pending == 0 && d.reached(d.schedule().load()) && d.budget.used(ctx) < followFor && d.hasTime(ctx) {
+		if err := d.drain(ctx, nil); err != nil {
+			return err
+		}
 	}
-	if l.state.Halvings++; l.copies(batch[0]) {
-		l.blameTimeout(batch)
-	}
+	return nil
 }
 
-// distinctFiles reads only the newest of several uploads with one key and ETag.
-func distinctFiles(notes []*note) (files []*file) {
-	seen, byContent := map[fileID]bool{}, map[fileID]*file{}
-	for _, n := range notes {
-		for _, object := range n.Files {
-			if seen[object.id()] {
-				continue
+// replay loads what quarantine has of the files, or of all files.
+func (d drainer) replay(ctx context.Context, files []string) error {
+	if err := d.conn.Wake(ctx); err != nil {
+		return err
+	}
+	quarantine := table.Quarantine{Conn: d.conn, Load: d.load}
+	for after := ""; d.hasTime(ctx); {
+		page, err := quarantine.Page(ctx, files, after, d.id)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		after = page[len(page)-1].Replay.ID
+		slices.SortStableFunc(page, inArrivalOrder)
+		for _, planned := range d.batches.plan(page) {
+			if !d.hasTime(ctx) {
+				break
 			}
-			seen[object.id()] = true
-			if f := byContent[object.contentID()]; f != nil && object.ETag != "" {
-				f.twins, f.Object, f.notedAs = append(f.twins, f.Object), object, object.id()
-				continue
+			if err := d.batches.loadFiles(ctx, planned); err != nil {
+				return err
 			}
-			files = append(files, &file{Object: object, notedAs: object.id()})
-			byContent[object.contentID()] = files[len(files)-1]
 		}
 	}
-	return files
+	return nil
 }
 
-// plan cuts files into batches. One that has killed a run by itself goes last, and alone.
-func (l *loader) plan(files []*file) [][]*file {
-	var batches, risky [][]*file
-	var size int64
-	for _, f := range files {
-		if deaths := l.state.Deaths[f.notedAs]; deaths >= mostDeaths {
-			f.refusal = errKillsRuns
-		} else if deaths > 1 {
-			risky = append(risky, []*file{f})
-			continue
+func inArrivalOrder(a, b *batch.File) int {
+	offset := func(f *batch.File) int64 {
+		if f.IsRecord() {
+			return f.Replay.Record.Offset
 		}
-		bytes := f.Size
-		if f.isRecord() {
-			bytes = 0 // it is in hand already
-		}
-		size += bytes
-		mostBytes := int64(batchBytes)
-		if l.copies(f) {
-			mostBytes = directBatchBytes
-		}
-		if n := len(batches); n == 0 || l.copies(f) != l.copies(batches[n-1][0]) || len(batches[n-1]) >= batchFiles>>l.state.Halvings || size > mostBytes>>l.state.Halvings {
-			batches, size = append(batches, nil), bytes
-		}
-		batches[len(batches)-1] = append(batches[len(batches)-1], f)
+		return 0
 	}
-	return slices.Concat(batches, risky)
+	return cmp.Or(a.Replay.Since.Compare(b.Replay.Since), cmp.Compare(a.Key, b.Key), cmp.Compare(offset(a), offset(b)))
 }

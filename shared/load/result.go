@@ -1,26 +1,15 @@
 package load
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
+	"firn/shared/config"
+	"firn/shared/load/batch"
 	"firn/shared/load/decode"
 	"firn/shared/sqltext"
-)
-
-// Status is what became of a file.
-type Status string
-
-// The statuses.
-const (
-	// StatusLoaded means that each record is in its table or in quarantine.
-	StatusLoaded Status = "loaded"
-	// StatusRepeat means that the same key was loaded before, with the same bytes.
-	StatusRepeat Status = "already loaded"
-	// StatusQuarantined means that the file was set aside whole.
-	StatusQuarantined Status = "quarantined"
-	// StatusPending means that the file could not be read, and will be tried again.
-	StatusPending Status = "pending"
 )
 
 // Result is what one invocation did for one load.
@@ -49,11 +38,11 @@ type Result struct {
 
 // FileResult is what became of one file.
 type FileResult struct {
-	File        string `json:"file"`
-	Status      Status `json:"status"`
-	Records     int64  `json:"records"`
-	Quarantined int64  `json:"quarantined"`
-	Unmapped    int64  `json:"unmapped"`
+	File        string       `json:"file"`
+	Status      batch.Status `json:"status"`
+	Records     int64        `json:"records"`
+	Quarantined int64        `json:"quarantined"`
+	Unmapped    int64        `json:"unmapped"`
 	// Reason says what was wrong with the file, or with its first bad record.
 	Reason string   `json:"reason,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
@@ -68,59 +57,98 @@ type TableResult struct {
 	Unmapped []string `json:"unmapped,omitempty"`
 }
 
-// mostListed keeps a result far below Lambda's limit on a reply.
-const mostListed = 1000
+// maxListed keeps a result far below Lambda's limit on a reply.
+const maxListed = 1000
 
-func (f *file) result() FileResult {
-	r := FileResult{File: f.Key, Status: f.status}
-	switch f.status {
-	case StatusLoaded:
-		r.Records, r.Quarantined, r.Unmapped = f.outcome.Rows, f.outcome.Bad, f.outcome.Unmapped
-		r.Reason, r.Notes = f.outcome.FirstBad, f.outcome.Notes
-	case StatusQuarantined:
-		refusal, _ := errors.AsType[*decode.Error](f.outcome.Err)
-		if r.Quarantined, r.Reason = 1, refusal.Reason; refusal.Line > 0 {
+func newResult(load *config.Load) Result {
+	return Result{Load: load.Name, Files: []FileResult{}, Tables: []TableResult{}}
+}
+
+func resultOf(f *batch.File) FileResult {
+	r := FileResult{File: f.Key, Status: f.Status}
+	switch f.Status {
+	case batch.Loaded:
+		r.Records, r.Quarantined, r.Unmapped = f.Outcome.Rows, f.Outcome.Bad, f.Outcome.Unmapped
+		r.Reason, r.Notes = f.Outcome.FirstBad, f.Outcome.Notes
+	case batch.Quarantined:
+		refusal, _ := errors.AsType[*decode.Error](f.Outcome.Err)
+		r.Quarantined = 1
+		r.Reason = refusal.Reason
+		if refusal.Line > 0 {
 			r.Reason = refusal.Error()
 		}
-	case StatusPending:
-		r.Reason = f.outcome.Err.Error()
-	case StatusRepeat:
+	case batch.Pending:
+		r.Reason = f.Outcome.Err.Error()
+	case batch.Repeat:
 	}
 	return r
 }
 
-func (r *Result) addFile(f *file) {
-	added := f.result()
-	r.Records, r.Quarantined, r.Unmapped = r.Records+added.Records, r.Quarantined+added.Quarantined, r.Unmapped+added.Unmapped
-	if f.status == StatusPending {
+func (r *Result) addBatch(b *batch.Batch) {
+	for _, f := range b.Files {
+		r.addFile(f)
+	}
+	records, _ := b.Records()
+	if records == 0 {
+		return
+	}
+	r.Duplicates += records
+	for _, share := range b.Shares {
+		r.Duplicates -= share.Inserted
+		r.addShare(share)
+	}
+}
+
+func (r *Result) addFile(f *batch.File) {
+	added := resultOf(f)
+	r.Records += added.Records
+	r.Quarantined += added.Quarantined
+	r.Unmapped += added.Unmapped
+	if f.Status == batch.Pending {
 		r.Pending++
 	}
 	// The replayed records of one file are reported as that file.
-	if i := slices.IndexFunc(r.Files, func(listed FileResult) bool {
-		return f.isRecord() && listed.File == added.File && listed.Status == added.Status
-	}); i >= 0 {
+	i := slices.IndexFunc(r.Files, func(listed FileResult) bool {
+		return f.IsRecord() && listed.File == added.File && listed.Status == added.Status
+	})
+	if i >= 0 {
 		listed := &r.Files[i]
-		listed.Records, listed.Quarantined, listed.Unmapped = listed.Records+added.Records, listed.Quarantined+added.Quarantined, listed.Unmapped+added.Unmapped
-		if listed.Reason == "" {
-			listed.Reason = added.Reason
-		}
+		listed.Records += added.Records
+		listed.Quarantined += added.Quarantined
+		listed.Unmapped += added.Unmapped
+		listed.Reason = cmp.Or(listed.Reason, added.Reason)
 		return
 	}
-	if f.status == StatusLoaded {
+	if f.Status == batch.Loaded {
 		r.Loaded++
 	}
-	if f.status == StatusRepeat {
+	if f.Status == batch.Repeat {
 		r.Repeats++
 	}
-	if len(r.Files) < mostListed || len(r.Files) < 2*mostListed && added.Reason != "" {
+	if len(r.Files) < maxListed || len(r.Files) < 2*maxListed && added.Reason != "" {
 		r.Files = append(r.Files, added)
 	}
 }
 
-func (r *Result) table(name sqltext.Name) *TableResult {
-	i := slices.IndexFunc(r.Tables, func(t TableResult) bool { return t.Table == name })
+func (r *Result) addShare(share *batch.Share) {
+	i := slices.IndexFunc(r.Tables, func(t TableResult) bool { return t.Table == share.Table })
 	if i < 0 {
-		i, r.Tables = len(r.Tables), append(r.Tables, TableResult{Table: name})
+		i = len(r.Tables)
+		r.Tables = append(r.Tables, TableResult{Table: share.Table})
 	}
-	return &r.Tables[i]
+	gained := &r.Tables[i]
+	gained.Rows += share.Inserted
+	for _, c := range share.Columns {
+		if _, had := share.Had[c.Name]; !had {
+			gained.NewColumns = append(gained.NewColumns, string(c.Name))
+		}
+	}
+	for _, name := range unmappedColumns(share) {
+		remember(&gained.Unmapped, name)
+	}
+}
+
+// unmappedColumns leaves out the count that flatten keeps under no name.
+func unmappedColumns(share *batch.Share) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(share.Unmapped)), func(name string) bool { return name == "" })
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 
 	"firn/shared/config"
-	"firn/shared/job"
+	"firn/shared/load/batch"
+	"firn/shared/load/inbox"
 	"firn/shared/sqltext"
 )
 
@@ -21,13 +22,7 @@ type State struct {
 	// Unreadable is since when some file has failed to be read.
 	Unreadable time.Time `json:"unreadable,omitzero"`
 
-	// Attempt names the files being decoded. A run that finds it set knows that they died with the last one.
-	Attempt   []fileID `json:"attempt,omitempty"`
-	AttemptID string   `json:"attempt_id,omitempty"`
-	// Deaths counts such attempts, by file.
-	Deaths map[fileID]int `json:"deaths,omitempty"`
-	// Halvings says how often the size of a batch has been halved, since the load last caught up.
-	Halvings int `json:"halvings,omitempty"`
+	inbox.Attempts
 
 	// Tables lists those that the load's template has made.
 	Tables []sqltext.Name `json:"tables,omitempty"`
@@ -41,7 +36,7 @@ type State struct {
 	// QuarantineDays holds the end of each UTC day of which something may still be in quarantine.
 	QuarantineDays []time.Time `json:"quarantine_days,omitempty"`
 	// Refused identifies, by key and ETag, the latest files to be quarantined whole.
-	Refused []fileID `json:"refused,omitempty"`
+	Refused []inbox.ID `json:"refused,omitempty"`
 	// Untold counts what was quarantined since people were last Told, and Example is the first of it.
 	Untold  int64     `json:"untold,omitempty"`
 	Example string    `json:"example,omitempty"`
@@ -49,69 +44,45 @@ type State struct {
 
 	// Forgot is when old messages last left the ledger.
 	Forgot time.Time `json:"forgot,omitzero"`
-
-	Sweep sweepState `json:"sweep,omitzero"`
 }
 
-// next is the earliest time at which the load has anything to do.
-func (l *loader) next(record *job.Record[State]) time.Time {
-	state := &record.State
-	times := []time.Time{l.loadDue(state), l.sweepDue(state), l.tellDue(state), l.lastExpiryDue(state)}
-	if problem := record.Problems[quietKey]; problem == nil || !problem.Standing() {
-		times = append(times, l.quietDue(state))
+// Bounds on the lists in a run record.
+const (
+	maxRefused        = 1000
+	maxQuarantineDays = 400
+)
+
+// expect notes what a batch may leave in Snowflake. It comes before the commit, as the run may end there.
+func (s *State) expect(load *config.Load, b *batch.Batch) {
+	if load.Table.Template != "" {
+		for _, share := range b.Shares {
+			remember(&s.Tables, share.Table)
+		}
 	}
-	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
-		return time.Time{}
+	for _, f := range b.Having(batch.Quarantined) {
+		remember(&s.Refused, f.ContentID())
 	}
-	return slices.MinFunc(times, time.Time.Compare)
+	s.Refused = s.Refused[max(0, len(s.Refused)-maxRefused):]
+	if _, bad := b.Records(); bad > 0 {
+		s.noteQuarantineDay(b.At)
+	}
 }
 
-// reached reports whether something that is due at that time is due now. Zero means never.
-func (l *loader) reached(due time.Time) bool { return !due.IsZero() && !due.After(l.run.Now()) }
-
-func (l *loader) loadDue(state *State) time.Time {
-	if l.waiting.IsZero() || state.Behind {
-		return l.waiting
+// noteQuarantineDay is needed without keep_quarantine too, since that may be set later.
+// A day that is dropped from a full list expires with the next one.
+func (s *State) noteQuarantineDay(at time.Time) {
+	end := at.UTC().Truncate(config.Day).Add(config.Day)
+	i, found := slices.BinarySearchFunc(s.QuarantineDays, end, time.Time.Compare)
+	if !found {
+		s.QuarantineDays = slices.Insert(s.QuarantineDays, i, end)
 	}
-	return later(l.waiting, state.Committed.Add(l.Every.Duration))
+	if len(s.QuarantineDays) > maxQuarantineDays {
+		s.QuarantineDays = slices.Delete(s.QuarantineDays, 1, 2)
+	}
 }
 
-func (l *loader) sweepDue(state *State) time.Time {
-	if sweep := state.Sweep; sweep.Scope == l.sweepScope() && sweep.Started.IsZero() {
-		return l.Sweep.Next(sweep.Covered)
-	}
-	return l.run.Now()
-}
-
-func (l *loader) quietDue(state *State) time.Time {
-	if l.ExpectEvery.Duration == 0 || !l.waiting.IsZero() || state.LastFile.IsZero() {
-		return time.Time{}
-	}
-	return state.LastFile.Add(l.ExpectEvery.Duration)
-}
-
-// tellDue spaces out the news of bad records, or a careless producer would cause an alert with every batch.
-func (l *loader) tellDue(state *State) time.Time {
-	if state.Untold == 0 {
-		return time.Time{}
-	}
-	return state.Told.Add(config.Day)
-}
-
-// lastExpiryDue is when expiry stops waiting for a batch to wake the warehouse for it.
-func (l *loader) lastExpiryDue(state *State) time.Time {
-	if len(state.QuarantineDays) == 0 {
-		return time.Time{}
-	}
-	return state.QuarantineDays[0].Add(l.KeepQuarantine.Duration + time.Hour)
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+// release notes that rows have left quarantine.
+func (s *State) release(rows int64) { s.Quarantined = max(0, s.Quarantined-rows) }
 
 // remember adds an item to a list that lacks it, and reports whether it did.
 func remember[T comparable](list *[]T, item T) bool {

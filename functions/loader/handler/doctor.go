@@ -13,6 +13,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/table"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -69,8 +70,9 @@ func probeQueue(ctx context.Context, run *job.Run, name string) job.Finding {
 // copyThroughStage takes the path of a real batch. Listing the stage would prove
 // neither that Snowflake can read a file nor that it can decrypt one.
 func copyThroughStage(ctx context.Context, run *job.Run, session *snowflake.Session) (err error) {
-	file, table := run.Env.StageFolder()+"doctor-"+rand.Text()+".csv", run.Env.Schema(config.LoadsSchema).With("_DOCTOR")
-	stage, err := load.OpenStage(ctx, run)
+	file := run.Env.StageFolder() + "doctor-" + rand.Text() + ".csv"
+	scratch := run.Env.Schema(config.LoadsSchema).With("_DOCTOR")
+	stage, err := table.OpenStage(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -78,11 +80,11 @@ func copyThroughStage(ctx context.Context, run *job.Run, session *snowflake.Sess
 		return err
 	}
 	defer func() { err = errors.Join(err, stage.Delete(ctx, file)) }()
-	if _, err := session.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (PROBE VARCHAR)", table)); err != nil {
+	if _, err := session.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (PROBE VARCHAR)", scratch)); err != nil {
 		return err
 	}
 	loaded, err := snowflake.One(ctx, session, func(row snowflake.Row) bool { return row.Has("rows_loaded") && row.Int("rows_loaded") == 1 },
-		fmt.Sprintf("COPY INTO %s FROM @%s/%s FILE_FORMAT = (TYPE = CSV)", table, run.Env.Snowflake.Stage, file))
+		fmt.Sprintf("COPY INTO %s FROM @%s/%s FILE_FORMAT = (TYPE = CSV)", scratch, run.Env.Snowflake.Stage, file))
 	if err == nil && !loaded {
 		err = errors.New("COPY did not find the file that the loader staged")
 	}

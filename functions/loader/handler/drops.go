@@ -13,6 +13,8 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/inbox"
+	"firn/shared/store"
 )
 
 // handleDrops notes the announced files, and streamed messages, as pending, and then loads them if that
@@ -113,7 +115,8 @@ func (d drop) choose(ctx context.Context, run *job.Run) (load.Object, error) {
 		return d.Object, nil
 	}
 	// With neither there, the file has gone, and must be reported under a key that a load takes.
-	if exists, err := load.Exists(ctx, run, d.bucket, asked); exists || err != nil || run.Env.Taker(d.bucket, other.Key) == nil {
+	exists, err := inbox.Bucket{Store: store.New(run.AWS, d.bucket)}.Has(ctx, asked)
+	if exists || err != nil || run.Env.Taker(d.bucket, other.Key) == nil {
 		return asked, err
 	}
 	return other, nil

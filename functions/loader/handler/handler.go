@@ -11,6 +11,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/table"
 	"firn/shared/store"
 )
 
@@ -30,7 +31,7 @@ type Request struct {
 	Load string `json:"load,omitempty"`
 	// Objects are what to load.
 	Objects []load.Object `json:"objects,omitempty"`
-	// Files narrows a replay or a discard to some keys.
+	// Files narrows a replay to some keys. A discard must name its files.
 	Files []string `json:"files,omitempty"`
 
 	Table  string `json:"table,omitempty"`
@@ -41,9 +42,9 @@ type Request struct {
 // Response answers a Request. It carries its own error, because Lambda would
 // send back a function's error in place of the part that was done.
 type Response struct {
-	Result    load.Result  `json:"result,omitzero"`
-	Retyped   load.Retyped `json:"retyped,omitzero"`
-	Discarded int64        `json:"discarded,omitempty"`
+	Result    load.Result   `json:"result,omitzero"`
+	Retyped   table.Retyped `json:"retyped,omitzero"`
+	Discarded int64         `json:"discarded,omitempty"`
 
 	Error string `json:"error,omitempty"`
 	// Busy means that another run holds the lease, so asking again soon may work.
@@ -52,23 +53,19 @@ type Response struct {
 
 // Function is the loader.
 func Function() job.Function {
-	return job.Function{Name: config.Loader, Grants: load.Grants, Handle: handle, Probes: probes}
+	return job.Function{Name: config.Loader, Grants: table.Grants, Handle: handle, Probes: probes}
 }
 
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {
-	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype}
-	switch {
-	case action == "":
+	switch action {
+	case "":
 		return handleDrops(ctx, run, payload)
-	case action == job.ActionTick:
-		run.Peak(job.MetricPendingAge, 0)
-		return tend(ctx, run, func(*config.Load) bool { return true })
-	case !slices.Contains(actions, action):
-		return nil, job.UnknownAction(action, actions...)
+	case job.ActionTick:
+		return tick(ctx, run)
 	}
-	var request Request
-	if err := json.Unmarshal(payload, &request); err != nil {
-		return nil, fmt.Errorf("read the request: %w", err)
+	request, err := decodeRequest(action, payload)
+	if err != nil {
+		return nil, err
 	}
 	response, err := serve(ctx, run, request)
 	if err != nil {
@@ -76,6 +73,30 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 		_, response.Busy = errors.AsType[*store.BusyError](err)
 	}
 	return response, nil
+}
+
+// decodeRequest also refuses a key of another action. A replay that named "objects" would otherwise replay every file.
+func decodeRequest(action string, payload json.RawMessage) (Request, error) {
+	var request Request
+	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype}
+	if !slices.Contains(actions, action) {
+		return request, job.UnknownAction(action, actions...)
+	}
+	if err := job.Decode(payload, &request); err != nil {
+		return request, err
+	}
+	var stray string
+	switch {
+	case len(request.Objects) > 0 && action != ActionLoad:
+		stray = `"objects"`
+	case len(request.Files) > 0 && action != ActionReplay && action != ActionDiscard:
+		stray = `"files"`
+	case request.Table+request.Column+request.Type != "" && action != ActionRetype:
+		stray = `"table", "column" or "type"`
+	default:
+		return request, nil
+	}
+	return request, fmt.Errorf("read the payload: the action %q takes no %s", action, stray)
 }
 
 func serve(ctx context.Context, run *job.Run, request Request) (response Response, err error) {
@@ -98,23 +119,4 @@ func serve(ctx context.Context, run *job.Run, request Request) (response Respons
 		response.Discarded, err = load.Discard(ctx, run, named, request.Files)
 	}
 	return response, err
-}
-
-// tend takes the loads in turn, so that they share one wake-up of the warehouse.
-// It starts at another each tick, or one with a backlog would always use up the time.
-func tend(ctx context.Context, run *job.Run, wanted func(*config.Load) bool) ([]load.Result, error) {
-	loads, budget := run.Env.Loads, job.TimeLeft(ctx)
-	tick := int(run.Now().Unix() / int64(job.Tick.Seconds()))
-	var results []load.Result
-	var errs []error
-	for i := range loads {
-		next := &loads[(tick+i)%len(loads)]
-		if !wanted(next) || job.TimeLeft(ctx) < budget*3/4 {
-			continue
-		}
-		result, err := load.Tend(ctx, run, next)
-		result.Files = nil // many loads could overfill the reply
-		results, errs = append(results, result), append(errs, job.Unhandled(err))
-	}
-	return results, errors.Join(errs...)
 }

@@ -9,6 +9,7 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/load"
+	"firn/shared/load/inbox"
 )
 
 // longestName keeps a message's name within what S3 allows a key.
@@ -22,7 +23,7 @@ func streamed(env *config.Env, message events.SQSMessage) (*config.Load, load.Ob
 			if len(name) > longestName {
 				name = ""
 			}
-			return stream, load.Message(stream, cmp.Or(name, message.MessageId), message.Body)
+			return stream, inbox.Message(stream, cmp.Or(name, message.MessageId), message.Body)
 		}
 	}
 	return nil, load.Object{}

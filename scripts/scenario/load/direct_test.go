@@ -11,7 +11,7 @@ import (
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
-	"firn/shared/load"
+	"firn/shared/load/batch"
 )
 
 // newDirect makes the load web direct. `make test-live` has only internal stages, which name their files otherwise.
@@ -210,6 +210,6 @@ func TestAChangeOfModeLoadsNothingAgain(t *testing.T) {
 	l.ask(handler.Request{Action: handler.ActionReplay})
 	l.Expect("SELECT FILE FROM LOADS.QUARANTINE", "web/bad")
 	l.Reconfigure(webLoad())
-	l.Equal(l.loadNow(l.drop("web/b", `{"n":2}`)).Files[0].Status, load.StatusRepeat)
+	l.Equal(l.loadNow(l.drop("web/b", `{"n":2}`)).Files[0].Status, batch.Repeat)
 	l.Expect("SELECT _FILE FROM EVENTS ORDER BY 1", "web/a", "web/a", "web/b")
 }

@@ -10,6 +10,7 @@ import (
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
 	"firn/shared/load"
+	"firn/shared/load/table"
 	"firn/shared/store"
 )
 
@@ -78,7 +79,7 @@ func (l loading) loadNow(objects ...load.Object) load.Result {
 	return l.ask(handler.Request{Action: handler.ActionLoad, Objects: objects}).Result
 }
 
-func (l loading) retype(table, column, to string) load.Retyped {
+func (l loading) retype(table, column, to string) table.Retyped {
 	l.t.Helper()
 	return l.ask(handler.Request{Action: handler.ActionRetype, Table: table, Column: column, Type: to}).Retyped
 }

@@ -20,6 +20,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load"
+	"firn/shared/load/batch"
 )
 
 func (l loading) payload(name string) json.RawMessage {
@@ -140,8 +141,8 @@ func TestLoadTakesTheSameBytesOnce(t *testing.T) {
 	l.Equal(l.loadNow(first, newest, unlabelled).Tables[0].Rows, int64(1))
 	l.ExpectSilence(func() { l.Advance(20 * time.Minute); l.Notify() }) // their notifications, late
 
-	l.Equal(l.loadNow(l.drop("web/a", `{"n":1}`)).Files[0].Status, load.StatusRepeat)
-	l.Equal(l.loadNow(newest).Files[0], load.FileResult{File: "web/a", Status: load.StatusLoaded, Records: 1})
+	l.Equal(l.loadNow(l.drop("web/a", `{"n":1}`)).Files[0].Status, batch.Repeat)
+	l.Equal(l.loadNow(newest).Files[0], load.FileResult{File: "web/a", Status: batch.Loaded, Records: 1})
 	l.batch("a", `{"n":2}`, "a", `{"n":3}`, "a", `{"n":1}`, "b", `{"n":1}`)
 	l.Expect("SELECT _FILE, N FROM FIRN.PUBLIC.EVENTS ORDER BY 1, 2", "web/a|1", "web/a|2", "web/a|3", "web/b|1")
 	l.Equal(l.Keys(l.State(), config.StagePrefix), []string(nil))

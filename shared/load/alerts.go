@@ -1,0 +1,173 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"firn/shared/alert"
+	"firn/shared/config"
+	"firn/shared/job"
+	"firn/shared/load/batch"
+	"firn/shared/load/direct"
+	"firn/shared/load/table"
+	"firn/shared/sqltext"
+	"firn/shared/store"
+)
+
+// The keys of a load's alerts.
+const (
+	quietKey      = "quiet"
+	quarantineKey = "quarantine"
+	unreadableKey = "unreadable"
+	untaggedKey   = "untagged"
+)
+
+// alerts tells people about a load, and notes in its record what they have been told.
+type alerts struct {
+	run    *job.Run
+	load   *config.Load
+	record *job.Record[State]
+}
+
+// unmapped alerts once for each column, until it is retyped. Fields named after
+// their content never stop being new, so after many columns it falls silent.
+func (a alerts) unmapped(share *batch.Share) {
+	const maxColumns = 200
+	state := &a.record.State
+	told := state.Unmapped[share.Table]
+	var news []string
+	for _, name := range unmappedColumns(share) {
+		if len(told) < maxColumns && !slices.Contains(told, name) {
+			told = append(told, name)
+			news = append(news, fmt.Sprintf("%s (%d)", name, share.Unmapped[name]))
+		}
+	}
+	if len(news) == 0 {
+		return
+	}
+	if state.Unmapped == nil {
+		state.Unmapped = map[sqltext.Name][]string{}
+	}
+	state.Unmapped[share.Table] = told
+	a.record.Notify(fmt.Sprintf("unmapped/%s/%d", share.Table.Display(), len(told)), alert.Alert{
+		Severity: alert.Warn,
+		Title:    fmt.Sprintf("Values went to %s of %s", table.ColumnUnmapped, share.Table.Display()),
+		Detail:   "They did not fit their columns, or have none: " + strings.Join(news, ", ") + ". Nothing is lost.",
+		Action:   fmt.Sprintf("To bring them back, run `firn retype --env %s %s COLUMN TYPE`.", a.run.Env.Name, share.Table.Display()),
+	})
+}
+
+// retyped lets unmapped alert on the column again.
+func (a alerts) retyped(name sqltext.Name, column sqltext.Ident) {
+	if told, ok := a.record.State.Unmapped[name]; ok {
+		a.record.State.Unmapped[name] = slices.DeleteFunc(told, func(other string) bool { return other == string(column) })
+	}
+}
+
+// noteQuarantined keeps a file's bad records for the next call of quarantined.
+func (a alerts) noteQuarantined(file FileResult) {
+	if file.Quarantined > 0 {
+		state := &a.record.State
+		state.Untold += file.Quarantined
+		state.Example = cmp.Or(state.Example, file.File+": "+file.Reason)
+	}
+}
+
+// quarantined alerts on what people have not heard of.
+func (a alerts) quarantined() {
+	state := &a.record.State
+	kept := "until they are replayed or discarded"
+	if a.load.KeepQuarantine.Duration > 0 {
+		kept = "for " + a.load.KeepQuarantine.String()
+	}
+	arguments := fmt.Sprintf("--env %s %s", a.run.Env.Name, a.load.Name)
+	a.record.Notify(quarantineKey+"/"+state.Example, alert.Alert{
+		Severity: alert.Warn,
+		Title:    fmt.Sprintf("The load %s quarantined records or files: %d", a.load.Name, state.Untold),
+		Detail:   fmt.Sprintf("The first: %s. Everything else was loaded. Quarantine keeps them %s.", state.Example, kept),
+		Action:   fmt.Sprintf("See `firn quarantine %s`, mend the cause, then run `firn replay %s`.", arguments, arguments),
+	})
+	state.Untold, state.Example = 0, ""
+	state.Told = a.run.Now()
+}
+
+// created alerts if a table that has just been made had rows before. The ledger still has their files.
+func (a alerts) created(name sqltext.Name, turnID string) {
+	state := &a.record.State
+	i := slices.Index(state.Filled, name)
+	if i < 0 {
+		return
+	}
+	state.Filled = slices.Delete(state.Filled, i, i+1)
+	a.record.Notify("lost/"+name.Display()+"/"+turnID, alert.Alert{
+		Severity: alert.Error,
+		Title:    fmt.Sprintf("The table %s was gone, and has been made again", name.Display()),
+		Detail:   "New files load into it. Those that loaded before do not load again, since the ledger has them.",
+		Action:   "If it was dropped by mistake, rename the new table, run UNDROP TABLE, and insert the new table's rows into the old.",
+	})
+}
+
+// unreadable alerts at once if access to a file is refused, and gives S3's own failures an hour to pass.
+func (a alerts) unreadable(err error) {
+	state := &a.record.State
+	if state.Unreadable.IsZero() {
+		state.Unreadable = a.run.Now()
+	}
+	refused := store.Status(err)/100 == 4
+	role := "the loader's role"
+	if errors.Is(err, direct.ErrOutOfReach) {
+		refused = true
+		role = "the role " + a.run.Env.StageReader()
+	}
+	if refused || a.run.Now().Sub(state.Unreadable) > time.Hour {
+		a.record.Raise(unreadableKey, alert.Alert{
+			Severity: alert.Error,
+			Title:    fmt.Sprintf("The load %s cannot read a file", a.load.Name),
+			Detail:   err.Error(),
+			Action:   "Check that " + role + " may read the object and use its KMS key. The file stays pending, and others still load.",
+		})
+	}
+}
+
+// readable ends what unreadable started.
+func (a alerts) readable() {
+	a.record.State.Unreadable = time.Time{}
+	a.record.Resolve(unreadableKey)
+}
+
+// untagged takes the outcome of tagging a batch's files.
+func (a alerts) untagged(err error) {
+	if err == nil {
+		a.record.Resolve(untaggedKey)
+		return
+	}
+	a.record.Raise(untaggedKey, alert.Alert{
+		Severity: alert.Warn,
+		Title:    fmt.Sprintf("The load %s cannot tag the files that it has loaded", a.load.Name),
+		Detail:   err.Error(),
+		Action:   "Nothing is lost, but a file without the tag never expires. Check the loader's right to tag object versions.",
+	})
+}
+
+// quiet takes whether the producer has been silent for longer than expect_every.
+func (a alerts) quiet(silent bool) {
+	if !silent {
+		a.record.Resolve(quietKey)
+		return
+	}
+	inlet := fmt.Sprintf("s3://%s/%s", a.run.Env.BucketOf(a.load), a.load.Prefix)
+	if a.load.Mode == config.Stream {
+		inlet = "the queue " + a.run.Env.StreamQueue(a.load)
+	}
+	since := a.record.State.LastFile.Format(time.RFC3339)
+	a.record.Raise(quietKey, alert.Alert{
+		Severity: alert.Error,
+		Title:    fmt.Sprintf("The load %s has gone quiet", a.load.Name),
+		Detail:   fmt.Sprintf("Nothing has come since %s, and expect_every is %s.", since, a.load.ExpectEvery),
+		Action:   "Check the producer that writes to " + inlet + ".",
+	})
+}

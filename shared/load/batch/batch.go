@@ -1,0 +1,128 @@
+// Package batch holds the values that pass from the inbox through a reader to
+// the tables. It does no I/O.
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"firn/shared/load/decode"
+	"firn/shared/sqltext"
+)
+
+// Batch is the files that commit together.
+type Batch struct {
+	ID    string
+	At    time.Time
+	Files []*File
+
+	// A reader sets the next three. Shares holds what each table is to get.
+	Shares []*Share
+	// StagedRows counts the rows in the batch's sink, and no row there has more than StagedWidth fields.
+	StagedRows  int64
+	StagedWidth int
+
+	// Released counts the rows that the commit took out of quarantine.
+	Released int64
+}
+
+// Columns gives the types of a table's columns. It is nil where there is no table.
+type Columns map[sqltext.Ident]sqltext.Type
+
+// Share is one table's part of a batch.
+type Share struct {
+	Table sqltext.Name
+	// Had holds the table's columns before the batch, and Columns those that the batch fills.
+	Had     Columns
+	Columns []sqltext.Column
+	// Unmapped counts, by column, the values that go to _UNMAPPED_DATA.
+	Unmapped map[string]int64
+	Rows     Select
+
+	// The commit sets these two. Created holds even if the commit then fails.
+	Created  bool
+	Inserted int64
+}
+
+// Select is a share's rows, as the parts of a query.
+type Select struct {
+	// From follows FROM, and ends in a WHERE clause. It calls the batch's staged rows s.
+	From string
+	// File, Line and Unmapped give firn's own columns, and Values gives each of Share.Columns.
+	File, Line, Unmapped string
+	Values               []string
+	// Key gives a row's key or NULL, and StoredKey gives that of a row t of the table. Both are empty if no row has one.
+	Key, StoredKey string
+	// Order sorts the rows as they arrived.
+	Order string
+}
+
+// RejectedError is Snowflake's refusal of a value, which a smaller batch can trace to its file.
+type RejectedError struct{ Err error }
+
+func (e *RejectedError) Error() string { return e.Err.Error() }
+
+// Having returns the files that have one of the statuses.
+func (b *Batch) Having(status ...Status) []*File {
+	return slices.DeleteFunc(slices.Clone(b.Files), func(f *File) bool { return !slices.Contains(status, f.Status) })
+}
+
+// Judge gives each file that was read the status that it will have if the ledger has no objection.
+func (b *Batch) Judge() error {
+	type identity struct{ key, content string }
+	seen := map[identity]bool{}
+	for _, f := range b.Files {
+		f.Skip = false
+		_, refused := errors.AsType[*decode.Error](f.Outcome.Err)
+		id := identity{f.Key, f.Digest}
+		switch {
+		case refused && !f.IsRecord(): // a record's row has the only copy of it, and must stay as it is
+			f.Status = Quarantined
+			f.Digest = ""
+			id.content = f.ETag
+		case f.Outcome.Err != nil:
+			f.Status = Pending
+			continue
+		case f.IsRecord():
+			f.Status = Loaded
+			continue
+		case f.Digest == "":
+			return fmt.Errorf("%s was not read to its end", f.Key)
+		case seen[id]:
+			f.Status = Repeat
+		default:
+			f.Status = Loaded
+		}
+		f.Skip = seen[id]
+		seen[id] = true
+	}
+	return nil
+}
+
+// Records counts what is to be inserted: good records, and rows of quarantine.
+func (b *Batch) Records() (good, bad int64) {
+	for _, f := range b.Files {
+		switch {
+		case f.Skip:
+		case f.Status == Quarantined:
+			bad++
+		case f.Status == Loaded:
+			good += f.Outcome.Rows
+			bad += f.Outcome.Bad
+		}
+	}
+	return good, bad
+}
+
+// Arrived returns when the batch's oldest record first came. In a replay that is before the batch.
+func (b *Batch) Arrived() time.Time {
+	arrived := b.At
+	for _, f := range b.Files {
+		if f.Replay != nil && f.Replay.Since.Before(arrived) {
+			arrived = f.Replay.Since
+		}
+	}
+	return arrived
+}

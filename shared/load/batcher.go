@@ -1,0 +1,273 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"firn/shared/load/batch"
+	"firn/shared/load/decode"
+	"firn/shared/load/fetch"
+	"firn/shared/load/flatten"
+	"firn/shared/load/inbox"
+	"firn/shared/load/table"
+	"firn/shared/snowflake"
+)
+
+// The loader's metrics.
+const (
+	MetricRows        = "RowsLoaded"
+	MetricQuarantined = "Quarantined"
+	MetricUnmapped    = "Unmapped"
+)
+
+// largeFile is the least that can use up a run in Snowflake by itself. With less, the warehouse is at fault.
+const largeFile = 16 << 20
+
+// batcher takes one batch at a time from its reader to its receipt.
+type batcher struct {
+	*turn
+	bucket inbox.Bucket
+	tables *tables
+	routes routes
+	// count is how many batches have been tried.
+	count int
+	// reported holds the files of recent receipts. People have heard of those already.
+	reported map[inbox.ID]bool
+}
+
+func newBatcher(t *turn) *batcher {
+	bucket := bucketOf(t.run, t.load)
+	tables := &tables{turn: t}
+	return &batcher{turn: t, bucket: bucket, tables: tables, routes: routesOf(t, bucket, tables), reported: map[inbox.ID]bool{}}
+}
+
+func (r *batcher) plan(files []*batch.File) [][]*batch.File {
+	return r.routes.plan(files, &r.state.Attempts)
+}
+
+// loadFiles gives each file a status. When a table rejects a value, as for a column
+// that somebody made NOT NULL, it halves the batch until the file stands alone.
+func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
+	err := r.try(ctx, files)
+	if foreign, ok := errors.AsType[*table.ForeignError](err); ok {
+		r.tables.giveUp(foreign.Table)
+		return r.loadFiles(ctx, files)
+	}
+	rejection, rejected := errors.AsType[*batch.RejectedError](err)
+	if !rejected || !r.conn.Session.Usable() {
+		return err
+	}
+	switch f := files[0]; {
+	case len(files) > 1:
+		if err := r.loadFiles(ctx, files[:len(files)/2]); err != nil {
+			return err
+		}
+		return r.loadFiles(ctx, files[len(files)/2:])
+	case f.IsRecord():
+		f.Status = batch.Pending
+		f.Refuse(rejection)
+		r.result.addFile(f)
+		return nil
+	default:
+		f.Refusal = &decode.Error{Reason: "the table rejected the file's rows: " + rejection.Error()}
+		return r.try(ctx, files)
+	}
+}
+
+// try reads, commits and settles one batch.
+func (r *batcher) try(ctx context.Context, files []*batch.File) error {
+	r.count++
+	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files}
+	route := r.routes.of(files[0])
+	sink, err := route.newSink(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := sink.Clear(ctx); err != nil {
+			r.run.Log.WarnContext(ctx, "stage files left to expire", "error", err)
+		}
+	}()
+	if err := r.read(ctx, route, b, sink.Input()); err != nil {
+		return err
+	}
+	if err := table.ListFiles(ctx, r.load, b, sink.Input()); err != nil {
+		return err
+	}
+	r.state.expect(r.load, b)
+	if err := r.record.Save(ctx); err != nil {
+		return err
+	}
+	if err := r.commit(ctx, b, sink); err != nil {
+		return err
+	}
+	r.report(b)
+	return r.settle(ctx, b)
+}
+
+// read gives each file a status. If the files are opened here, the record names them
+// meanwhile. The caller saves it again before anything else can kill the run.
+func (r *batcher) read(ctx context.Context, route *route, b *batch.Batch, sink flatten.Sink) error {
+	read := func() error {
+		if err := route.reader.Read(ctx, b, sink); err != nil {
+			return err
+		}
+		return b.Judge()
+	}
+	if !route.inSnowflake {
+		return r.attempt(ctx, b.Files, read)
+	}
+	err := read()
+	if r.conn.Awake() {
+		r.state.Committed = r.run.Now() // `every` must pass before the next try, even if nothing comes of this one
+	}
+	return err
+}
+
+// attempt leaves the files in the record if the run dies during read, or if they are too slow.
+func (r *batcher) attempt(ctx context.Context, files []*batch.File, read func() error) error {
+	var ids []inbox.ID
+	for _, f := range files {
+		if f.NotedAs != "" && f.Refusal == nil {
+			ids = append(ids, f.NotedAs)
+		}
+	}
+	r.state.Begin(ids)
+	err := r.record.Save(ctx)
+	if err == nil {
+		err = read()
+	}
+	if errors.Is(err, fetch.ErrTooSlow) {
+		return err
+	}
+	r.state.End(r.inbox)
+	for _, f := range files {
+		if err == nil && f.Refusal == nil && f.Status != batch.Pending {
+			r.state.Acquit(f.NotedAs)
+		}
+	}
+	return err
+}
+
+// trySuspects reads each suspect alone and throws the rows away. Those that pass can then
+// share a batch again, where a batch for each would keep the warehouse running for hours.
+func (r *batcher) trySuspects(ctx context.Context, files []*batch.File) error {
+	for _, f := range files {
+		route := r.routes.of(f)
+		if len(files) == 1 || route.inSnowflake || r.state.Verdict(f.NotedAs) != inbox.Suspect || !r.hasTime(ctx) {
+			continue
+		}
+		nowhere := &flatten.Parts{Put: func(context.Context, string, []byte) error { return nil }}
+		if err := r.read(ctx, route, &batch.Batch{Files: []*batch.File{f}}, nowhere); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noteTimeout makes the next batches smaller if Snowflake ran out of time.
+// If Snowflake was reading the files, and just one is large, that one is blamed.
+func (r *batcher) noteTimeout(ctx context.Context, files []*batch.File, err error) {
+	_, inSnowflake := errors.AsType[*snowflake.Error](err)
+	timedOut := snowflake.Is(err, snowflake.CodeTimeout) || inSnowflake && errors.Is(ctx.Err(), context.DeadlineExceeded)
+	if !timedOut {
+		return
+	}
+	r.state.Halvings++
+	large := slices.DeleteFunc(slices.Clone(files), func(f *batch.File) bool { return f.Size < largeFile || f.Refusal != nil })
+	if len(large) == 1 && r.routes.of(large[0]).inSnowflake {
+		r.state.Blame(large[0].NotedAs)
+	}
+}
+
+// commit wakes no warehouse if no file could be read.
+func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) error {
+	if len(b.Having(batch.Pending)) == len(b.Files) {
+		return nil
+	}
+	err := table.Writer{Conn: r.conn, Load: r.load}.Commit(ctx, b, sink, r.state.Refused)
+	for _, share := range b.Shares {
+		if share.Created {
+			r.alerts.created(share.Table, r.id)
+		}
+	}
+	if err == nil {
+		r.state.Committed = r.run.Now()
+	}
+	return err
+}
+
+// report adds a finished batch to the result, the metrics and the alerts.
+func (r *batcher) report(b *batch.Batch) {
+	r.result.addBatch(b)
+	refused := false
+	for _, f := range b.Files {
+		result := resultOf(f)
+		if !f.Skip || f.Status == batch.Loaded && !r.reported[f.ID()] {
+			r.state.Quarantined += result.Quarantined
+		}
+		if f.Replay == nil && f.Status == batch.Pending {
+			r.alerts.unreadable(f.Outcome.Err)
+		}
+		if f.Replay != nil || r.reported[f.ID()] {
+			continue
+		}
+		refused = refused || f.Status == batch.Quarantined
+		r.alerts.noteQuarantined(result)
+		r.run.Count(MetricQuarantined, float64(result.Quarantined))
+		r.run.Count(MetricUnmapped, float64(result.Unmapped))
+	}
+	r.state.release(b.Released)
+	if refused || r.reached(r.schedule().quarantineAlert()) {
+		r.alerts.quarantined()
+	}
+
+	records, _ := b.Records()
+	for _, share := range b.Shares {
+		r.alerts.unmapped(share)
+		if records > 0 {
+			remember(&r.state.Filled, share.Table)
+			r.run.Count(MetricRows, float64(share.Inserted))
+		}
+	}
+}
+
+// settle writes down in S3 what Snowflake now holds. The record goes first: it
+// has the batch's alerts, and nothing would raise them again after the receipt.
+func (r *batcher) settle(ctx context.Context, b *batch.Batch) error {
+	var settled []Object
+	expire := map[Object]bool{}
+	for _, f := range b.Files {
+		for _, version := range f.SettledVersions() {
+			settled = append(settled, version)
+			expire[version] = f.Status != batch.Quarantined && !f.Outcome.Cut // otherwise the bucket has the only copy
+		}
+		if f.Status != batch.Pending {
+			r.state.Acquit(f.NotedAs)
+		}
+	}
+	if len(settled) == 0 {
+		return nil
+	}
+	// A message needs no receipt: no sweep finds it, and its warehouse is awake to turn a repeat away.
+	objects := slices.DeleteFunc(settled, Object.IsMessage)
+	if len(objects) == 0 {
+		return r.record.Save(ctx)
+	}
+	r.alerts.untagged(inbox.Each(ctx, objects, func(ctx context.Context, o Object) error {
+		if r.load.Bucket != "" {
+			return nil // firn never writes to an existing bucket
+		}
+		return r.bucket.SetExpiry(ctx, r.run.Log, o, expire[o])
+	}))
+	if err := r.record.Save(ctx); err != nil {
+		return err
+	}
+	if err := r.inbox.WriteReceipt(ctx, objects, r.run.Now()); err != nil {
+		return fmt.Errorf("the batch is loaded, but not its receipt: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package direct
+
+import (
+	"fmt"
+	"strings"
+
+	"firn/shared/load/table"
+	"firn/shared/sqltext"
+)
+
+// fit converts a VARIANT for the column, or gives NULL. It is sure if every value of the batch fits.
+func (c *fileColumn) fit(variant string) (value string, sure bool) {
+	if c.Type.Kind == sqltext.Variant {
+		return c.forVariant(variant), true
+	}
+	var arms []string
+	sure = true
+	for _, kind := range c.kinds() {
+		arm, always := fitKind(c.only(kind, variant), kind, c.Type)
+		sure = sure && always
+		if arm != "" {
+			arms = append(arms, arm)
+		}
+	}
+	if len(arms) == 0 {
+		return "NULL::" + c.Type.String(), false
+	}
+	return firstOf(arms), sure
+}
+
+// only gives NULL for a value of another kind, on which a cast would fail.
+func (c *fileColumn) only(kind sqltext.Kind, variant string) string {
+	if len(c.examples) == 1 {
+		return variant
+	}
+	return sqltext.Fill(`IFF(TYPEOF({variant}) = {kind}, {variant}, NULL)`,
+		sqltext.Parts{"variant": variant, "kind": sqltext.Literal(string(kind))})
+}
+
+// forVariant turns a timestamp that is to stay in a VARIANT into text. A retype would read it with fewer digits otherwise.
+func (c *fileColumn) forVariant(variant string) string {
+	var arms []string
+	for _, kind := range c.kinds() {
+		if from := sqltext.TypeOf(kind); from.IsTimestamp() {
+			arms = append(arms, table.AsVariant(c.only(kind, variant)+"::"+from.String(), from))
+		}
+	}
+	return firstOf(append(arms, variant))
+}
+
+func firstOf(values []string) string {
+	if len(values) == 1 {
+		return values[0]
+	}
+	return "COALESCE(" + strings.Join(values, ", ") + ")"
+}
+
+// fitKind converts values of one kind. It gives nothing if none of them can fit.
+func fitKind(variant string, kind sqltext.Kind, to sqltext.Type) (value string, always bool) {
+	from := sqltext.TypeOf(kind)
+	switch {
+	case from == to && kind != kindDecimal: // whose scale TYPEOF does not give
+		return variant + "::" + to.String(), true
+	case from.IsTimestamp() && to.IsTimestamp() && to.Size == from.Size:
+		return fmt.Sprintf("%s::%s::TIMESTAMP_LTZ::%s", variant, from, to), true // by way of the session's zone, UTC
+	case !table.Convertible(to) || !table.Convertible(from) && !from.IsSemiStructured():
+		return "", false
+	case from.IsTimestamp() || kind == sqltext.Date: // which a VARIANT would spell in the session's format, with fewer digits
+		return table.Convert(variant+"::"+from.String(), from, to), false
+	default:
+		return table.Convert(variant, sqltext.TypeOf(sqltext.Variant), to), false
+	}
+}

@@ -1,0 +1,107 @@
+// Package fetch is the reader in which the Lambda opens the files and flattens
+// their records. It needs no warehouse.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"firn/shared/config"
+	"firn/shared/load/batch"
+	"firn/shared/load/flatten"
+	"firn/shared/load/inbox"
+	"firn/shared/load/table"
+	"firn/shared/sqltext"
+)
+
+// ErrTooSlow means that the time ran out while the files were still arriving, and not in a wait for S3 or Snowflake.
+var ErrTooSlow = errors.New("the time ran out while reading the files")
+
+// Tables is what the reader asks about the tables that records go to.
+type Tables interface {
+	// Made lists the tables that the load's template has made.
+	Made() []string
+	// Describe returns nil if there is no such table, and flatten.ErrTableRefused if the load may not write to it.
+	Describe(ctx context.Context, table sqltext.Name) (batch.Columns, error)
+}
+
+// Reader reads one load's batches.
+type Reader struct {
+	Load     *config.Load
+	Bucket   inbox.Bucket
+	Tables   Tables
+	Staged   table.Staged
+	Progress func(what string, done, total int)
+}
+
+// Read hands the batch's rows to the sink, and gives each file an outcome.
+func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) error {
+	ctx, cancel := context.WithCancel(ctx)
+	from := &source{bucket: r.Bucket, files: b.Files, ahead: map[int]chan fetched{}}
+	defer from.running.Wait()
+	defer cancel()
+
+	described := map[string]batch.Columns{}
+	options := flatten.OptionsOf(r.Load)
+	options.Sink = sink
+	options.Reserved = []string{table.ColumnFile, table.ColumnLine, table.ColumnLoadedAt}
+	options.Tables = r.Tables.Made()
+	options.Describe = func(ctx context.Context, name string) (map[string]sqltext.Type, error) {
+		columns, err := r.Tables.Describe(ctx, r.tableName(name))
+		described[name] = columns
+		return byText(columns), err
+	}
+
+	start := time.Now()
+	staged, err := flatten.Stage(ctx, r.inputs(ctx, from), options)
+	stalled := time.Since(from.lastRead) > time.Since(start)/4
+	if errors.Is(err, context.DeadlineExceeded) && !stalled {
+		return fmt.Errorf("%w: %w", ErrTooSlow, err)
+	}
+	if err != nil {
+		return err
+	}
+
+	b.StagedRows, b.StagedWidth = staged.Rows, staged.Width
+	for i, f := range b.Files {
+		f.Outcome = staged.Files[i]
+	}
+	for _, t := range staged.Tables {
+		share := &batch.Share{Table: r.tableName(t.Name), Had: described[t.Name], Unmapped: t.Unmapped}
+		share.Columns, share.Rows = r.Staged.Select(t)
+		b.Shares = append(b.Shares, share)
+	}
+	return nil
+}
+
+func (r Reader) inputs(ctx context.Context, from *source) []flatten.File {
+	inputs := make([]flatten.File, len(from.files))
+	for i, f := range from.files {
+		inputs[i] = flatten.File{Name: f.Key, UTF8: f.IsMessage()}
+		if f.IsRecord() {
+			inputs[i].Replay = f.Replay.Record
+			continue
+		}
+		inputs[i].Open = func() (io.ReadCloser, error) {
+			r.Progress("reading "+r.Load.Name, i+1, len(inputs))
+			return from.open(ctx, i)
+		}
+	}
+	return inputs
+}
+
+func (r Reader) tableName(name string) sqltext.Name { return r.Load.Table.With(sqltext.Ident(name)) }
+
+func byText(columns batch.Columns) map[string]sqltext.Type {
+	if columns == nil {
+		return nil
+	}
+	types := map[string]sqltext.Type{}
+	for name, t := range columns {
+		types[string(name)] = t
+	}
+	return types
+}

@@ -1,0 +1,73 @@
+package load
+
+import (
+	"slices"
+	"time"
+
+	"firn/shared/config"
+	"firn/shared/job"
+)
+
+// schedule says when each of a load's duties is due. The zero time means never.
+type schedule struct {
+	settings *config.Load
+	record   *job.Record[State]
+	// waiting is when the oldest pending file was noted.
+	waiting time.Time
+}
+
+// next is the earliest time at which the load has anything to do.
+func (s schedule) next(now time.Time) time.Time {
+	if s.record.State.LastFile.IsZero() {
+		return now // the first run starts the clock of expect_every
+	}
+	// A run that was planned under other settings still takes place, or the record would show it as late for ever.
+	times := []time.Time{s.record.Next, s.load(), s.quarantineAlert(), s.expiry()}
+	if problem := s.record.Problems[quietKey]; problem == nil || !problem.Standing() {
+		times = append(times, s.quiet())
+	}
+	times = slices.DeleteFunc(times, time.Time.IsZero)
+	if len(times) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(times, time.Time.Compare)
+}
+
+func (s schedule) load() time.Time {
+	state := &s.record.State
+	if s.waiting.IsZero() || state.Behind {
+		return s.waiting
+	}
+	return later(s.waiting, state.Committed.Add(s.settings.Every.Duration))
+}
+
+func (s schedule) quiet() time.Time {
+	if s.settings.ExpectEvery.Duration == 0 || !s.waiting.IsZero() {
+		return time.Time{}
+	}
+	return s.record.State.LastFile.Add(s.settings.ExpectEvery.Duration)
+}
+
+// quarantineAlert spaces out the news of bad records, or a careless producer would cause an alert with every batch.
+func (s schedule) quarantineAlert() time.Time {
+	if s.record.State.Untold == 0 {
+		return time.Time{}
+	}
+	return s.record.State.Told.Add(config.Day)
+}
+
+// expiry is when the expiry of quarantine stops waiting for a batch to wake the warehouse.
+func (s schedule) expiry() time.Time {
+	days := s.record.State.QuarantineDays
+	if len(days) == 0 || s.settings.KeepQuarantine.Duration == 0 {
+		return time.Time{}
+	}
+	return days[0].Add(s.settings.KeepQuarantine.Duration + time.Hour)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,66 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"firn/shared/config"
+	"firn/shared/load/batch"
+	"firn/shared/load/inbox"
+	"firn/shared/sqltext"
+)
+
+// Writer commits one load's batches.
+type Writer struct {
+	Conn *Conn
+	Load *config.Load
+}
+
+// Commit is the part of a batch that needs the warehouse. refused identifies the files that quarantine
+// may hold whole. The error is a *batch.RejectedError or a *ForeignError if another try could do better.
+func (w Writer) Commit(ctx context.Context, b *batch.Batch, sink Sink, refused []inbox.ID) error {
+	if err := w.Conn.Wake(ctx); err != nil {
+		return err
+	}
+	// DDL commits by itself, so it comes before the transaction.
+	if err := w.stage(ctx, b, sink); err != nil {
+		return err
+	}
+	for _, share := range b.Shares {
+		if err := w.addColumns(ctx, share); err != nil {
+			return err
+		}
+	}
+	ledger, quarantine := Ledger(w), Quarantine(w)
+	return w.Conn.transact(ctx, b.ID, func() error {
+		if err := quarantine.release(ctx, b, refused); err != nil {
+			return err
+		}
+		if err := ledger.enter(ctx, b); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(b.Files, func(f *batch.File) bool { return f.InLedger && !f.Skip }) {
+			return errors.New("the ledger lost a file during the batch, so the batch was undone")
+		}
+		if err := w.appendRows(ctx, b); err != nil {
+			return err
+		}
+		return quarantine.insert(ctx, b)
+	})
+}
+
+// stage makes the temporary table, and has the sink fill it.
+func (w Writer) stage(ctx context.Context, b *batch.Batch, sink Sink) error {
+	staged := StagedIn(w.Conn.Env).name
+	columns := make([]sqltext.Column, max(b.StagedWidth, fieldQuarantinedAt))
+	for i := range columns {
+		columns[i] = sqltext.Column{Name: sqltext.Ident(field(i + 1)), Type: sqltext.TypeOf(sqltext.Varchar)}
+	}
+	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (%s)", staged, sqltext.List(columns, sqltext.Column.String))
+	if _, err := w.Conn.Session.Exec(ctx, create); err != nil {
+		return err
+	}
+	return sink.deliver(ctx, w.Conn.Session, staged, columns, b.StagedRows)
+}

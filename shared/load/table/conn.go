@@ -1,0 +1,58 @@
+// Package table is the end of a batch's way. It gives the loaded tables their
+// columns, and commits rows, bad records and ledger entries in one transaction.
+package table
+
+import (
+	"context"
+	"fmt"
+
+	"firn/shared/config"
+	"firn/shared/snowflake"
+)
+
+// Conn is a run's session with Snowflake, which it opens only when it is needed.
+type Conn struct {
+	Env     *config.Env
+	Connect func(context.Context) (*snowflake.Session, error)
+	// Session is nil until Open or Wake has succeeded.
+	Session *snowflake.Session
+
+	awake bool
+}
+
+// Open signs in. That starts no warehouse.
+func (c *Conn) Open(ctx context.Context) (err error) {
+	if c.Session == nil {
+		c.Session, err = c.Connect(ctx)
+	}
+	return err
+}
+
+// Wake signs in and migrates the loader's own tables, which starts the warehouse.
+func (c *Conn) Wake(ctx context.Context) error {
+	if err := c.Open(ctx); err != nil || c.awake {
+		return err
+	}
+	err := c.Session.Migrate(ctx, Migrations(c.Env))
+	c.awake = err == nil
+	return err
+}
+
+// Awake reports whether this run has started the warehouse.
+func (c *Conn) Awake() bool { return c.awake }
+
+// transact starts with the fence. A writer whose lease ran out, and whose COMMIT
+// is still on its way, holds the fence's lock. So work sees how that COMMIT ended.
+func (c *Conn) transact(ctx context.Context, id string, work func() error) error {
+	fence := tablesOf(c.Env).fence
+	return c.Session.Transact(ctx, func() error {
+		locked, err := c.Session.Exec(ctx, fmt.Sprintf("UPDATE %s SET BATCH = ?", fence), id)
+		if err != nil {
+			return err
+		}
+		if locked == 0 {
+			return fmt.Errorf("%s has lost its row: run INSERT INTO %s VALUES ('')", fence.Display(), fence.Display())
+		}
+		return work()
+	})
+}

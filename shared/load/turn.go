@@ -1,0 +1,168 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"firn/shared/config"
+	"firn/shared/job"
+	"firn/shared/load/inbox"
+	"firn/shared/load/table"
+	"firn/shared/snowflake"
+)
+
+// messageMemory is how long the ledger knows a message. SQS keeps none for over 14 days.
+const messageMemory = 31 * config.Day
+
+// urgency says whether a task waits until it is due.
+type urgency bool
+
+const (
+	whenDue urgency = false
+	atOnce  urgency = true
+)
+
+// turn is what a run has while it holds a load's lease.
+type turn struct {
+	run    *job.Run
+	load   *config.Load
+	inbox  inbox.Inbox
+	result Result
+	// id starts the id of each of the turn's batches.
+	id string
+	// waiting is when the oldest pending file was noted, or zero if there is none.
+	waiting time.Time
+
+	record *job.Record[State]
+	state  *State
+	conn   *table.Conn
+	alerts alerts
+	budget budget
+}
+
+// takeTurn runs work under the load's lease, and then the load's upkeep.
+func takeTurn(ctx context.Context, run *job.Run, load *config.Load, when urgency, work func(context.Context, *turn) error) (Result, error) {
+	t := &turn{run: run, load: load, inbox: inboxOf(run, load), result: newResult(load), id: inbox.Stamp(run.Now())}
+	if err := t.findWaiting(ctx); err != nil {
+		return t.result, err
+	}
+	task := job.Task[State]{Name: TaskName(load), Now: when == atOnce}
+	task.Next = func(record *job.Record[State]) time.Time { return schedule{load, record, t.waiting}.next(run.Now()) }
+	task.Work = func(ctx context.Context, run *job.Run, record *job.Record[State]) error {
+		ctx = snowflake.WithItem(ctx, load.Name)
+		t.begin(ctx, run, record)
+		err := work(ctx, t)
+		if err == nil {
+			err = errors.Join(t.expireQuarantine(ctx), t.forgetMessages(ctx))
+		}
+		t.sendDueAlerts()
+		return err
+	}
+	_, err := task.Do(ctx, run)
+	if !t.waiting.IsZero() {
+		run.Peak(job.MetricPendingAge, run.Now().Sub(t.waiting).Seconds())
+	}
+	return t.result, err
+}
+
+func (t *turn) begin(ctx context.Context, run *job.Run, record *job.Record[State]) {
+	t.run = run
+	t.record = record
+	t.state = &record.State
+	t.conn = &table.Conn{Env: run.Env, Connect: run.Connect}
+	t.alerts = alerts{run, t.load, record}
+	t.budget = newBudget(ctx, run)
+	t.state.Review(t.inbox)
+	record.Next = time.Time{} // this is the run that was planned
+}
+
+func (t *turn) findWaiting(ctx context.Context) error {
+	oldest, err := t.inbox.Oldest(ctx)
+	if err == nil {
+		t.waiting = oldest
+	}
+	return err
+}
+
+func (t *turn) schedule() schedule { return schedule{t.load, t.record, t.waiting} }
+
+// reached reports whether something that is due at that time is due now. Zero means never.
+func (t *turn) reached(due time.Time) bool { return !due.IsZero() && !due.After(t.run.Now()) }
+
+// hasTime reports whether another batch may start. Each gets half of a run, so
+// that running out of time says something about its files.
+func (t *turn) hasTime(ctx context.Context) bool {
+	if t.budget.used(ctx) > t.budget.total/2 {
+		t.result.Unfinished = true
+	}
+	return !t.result.Unfinished
+}
+
+func (t *turn) sendDueAlerts() {
+	if t.state.LastFile.IsZero() {
+		t.state.LastFile = t.run.Now()
+	}
+	t.alerts.quiet(t.reached(t.schedule().quiet()))
+	if t.reached(t.schedule().quarantineAlert()) {
+		t.alerts.quarantined()
+	}
+}
+
+// expireQuarantine runs at most once a day, and if it can, while the warehouse is awake anyway.
+func (t *turn) expireQuarantine(ctx context.Context) error {
+	keep := t.load.KeepQuarantine.Duration
+	cutoff := t.run.Now().Add(-keep)
+	expired := func(day time.Time) bool { return !day.After(cutoff) }
+	if keep == 0 || !slices.ContainsFunc(t.state.QuarantineDays, expired) {
+		return nil
+	}
+	if !t.conn.Awake() && !t.reached(t.schedule().expiry()) {
+		return nil
+	}
+	if err := t.conn.Wake(ctx); err != nil {
+		return err
+	}
+	deleted, err := table.Quarantine{Conn: t.conn, Load: t.load}.Expire(ctx, cutoff)
+	if err != nil {
+		return err
+	}
+	t.state.release(deleted)
+	t.state.QuarantineDays = slices.DeleteFunc(t.state.QuarantineDays, expired)
+	if len(t.state.QuarantineDays) == 0 {
+		t.state.Quarantined = 0
+	}
+	return nil
+}
+
+// forgetMessages keeps the ledger, which every batch searches, from growing by a row a message for ever.
+// It runs once a day, after a batch. It waits while an old message is pending, which the ledger may have to turn away.
+func (t *turn) forgetMessages(ctx context.Context) error {
+	now := t.run.Now()
+	oldPending := !t.waiting.IsZero() && now.Sub(t.waiting) > config.Day
+	if t.load.Mode != config.Stream || !t.conn.Awake() || now.Sub(t.state.Forgot) < config.Day || oldPending {
+		return nil
+	}
+	err := table.Ledger{Conn: t.conn, Load: t.load}.ForgetMessages(ctx, now.Add(-messageMemory))
+	if err == nil {
+		t.state.Forgot = now
+	}
+	return err
+}
+
+// budget is the time that a task was given.
+type budget struct {
+	now     func() time.Time
+	started time.Time
+	total   time.Duration
+}
+
+func newBudget(ctx context.Context, run *job.Run) budget {
+	return budget{run.Now, run.Now(), job.TimeLeft(ctx)}
+}
+
+// used heeds both the deadline and firn's clock, by which the lease runs out.
+func (b budget) used(ctx context.Context) time.Duration {
+	return max(b.total-job.TimeLeft(ctx), b.now().Sub(b.started))
+}
