@@ -130,7 +130,7 @@ func (a *app) deliverLocally(ctx context.Context, local *sandbox.Sandbox, target
 	if err := local.Deliver(ctx); err != nil {
 		return err
 	}
-	// Nothing ticks here, so `every` or a back-off would leave the events waiting for good.
+	// Nothing ticks here by itself, so `every` or a back-off would leave the events waiting for good.
 	response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionLoad, Load: target.Name})
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ type reader struct {
 	now   time.Time
 }
 
-// Read gathers the status. Nothing ticks in local, so nothing there is late.
+// Read gathers the status. Nothing ticks by itself on local, so nothing there is late.
 func Read(ctx context.Context, env *config.Env, state *store.Store, now time.Time) (Status, error) {
 	jobs, err := reader{env, state, now}.jobs(ctx)
 	if err != nil {

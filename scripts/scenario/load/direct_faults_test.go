@@ -38,7 +38,7 @@ func (l loading) strike(start string, do func() wire.Fault) (struck func() bool)
 // numbers, a value that does not fit, a corrupt file and an overwritten one.
 func (l loading) directRound(n int) {
 	l.Advance(pastLease)
-	good := l.Parquet(fmt.Sprintf("SELECT %d AS round, n, 1 AS new%[1]d, 'x' AS fixed%[1]d FROM (VALUES (1), (2)) t(n)", n))
+	good := l.Parquet(fmt.Sprintf("SELECT %d AS round, n, 1 AS new%d, 'x' AS fixed%d FROM (VALUES (1), (2)) t(n)", n, n, n))
 	l.Exec(fmt.Sprintf("ALTER TABLE EVENTS ADD COLUMN FIXED%d INT", n))
 	l.drop(fmt.Sprintf("web/%d/good", n), "overwritten")
 	l.drop(fmt.Sprintf("web/%d/good", n), good)
@@ -83,9 +83,9 @@ func TestDirectSurvivesAFaultAtEachStep(t *testing.T) {
 			if n < 20 {
 				t.Errorf("only %d steps were tried", n)
 			}
-			l.Expect("SELECT COUNT(*), COUNT(DISTINCT ROUND * 10 + N), COUNT(_UNMAPPED_DATA) FROM EVENTS", fmt.Sprintf("%d|%[1]d|%[1]d", 2*n))
-			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM LOADS.QUARANTINE", fmt.Sprintf("%d|%[1]d", 2*n))
-			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE), SUM(RECORDS) FROM LOADS.FILES", fmt.Sprintf("%d|%[1]d|%d", n, 2*n))
+			l.Expect("SELECT COUNT(*), COUNT(DISTINCT ROUND * 10 + N), COUNT(_UNMAPPED_DATA) FROM EVENTS", fmt.Sprintf("%d|%d|%d", 2*n, 2*n, 2*n))
+			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM LOADS.QUARANTINE", fmt.Sprintf("%d|%d", 2*n, 2*n))
+			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE), SUM(RECORDS) FROM LOADS.FILES", fmt.Sprintf("%d|%d|%d", n, n, 2*n))
 		})
 	}
 }

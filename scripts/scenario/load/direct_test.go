@@ -103,7 +103,7 @@ func TestDirectMatchesBatch(t *testing.T) {
 	parquet := newDirect(t, "key: messageId")
 	parquet.Equal(play(parquet, func(records ...string) string {
 		array := "[" + strings.Join(records, ",") + "]"
-		return parquet.Parquet(fmt.Sprintf("SELECT unnest(from_json('%s', json_structure('%[1]s')), recursive := true)", array))
+		return parquet.Parquet(fmt.Sprintf("SELECT unnest(from_json('%s', json_structure('%s')), recursive := true)", array, array))
 	}, byName), want)
 	for _, l := range []loading{batch, parquet} {
 		l.expectColumns("MESSAGE_ID VARCHAR", "N NUMBER(38,0)", "PAGE_TITLE VARCHAR")

@@ -27,7 +27,7 @@ const pastLease = job.Timeout + job.LeaseMargin + time.Minute
 // corrupt file, and a new column. There is no key, which would hide a double load.
 func (l loading) round(n int) {
 	l.Advance(pastLease)
-	l.drop(fmt.Sprintf("web/%d/good", n), fmt.Sprintf(`{"round":%d,"n":1,"new%[1]d":true}`+"\n{broken\n"+`{"round":%[1]d,"n":2}`, n))
+	l.drop(fmt.Sprintf("web/%d/good", n), fmt.Sprintf(`{"round":%d,"n":1,"new%d":true}`+"\n{broken\n"+`{"round":%d,"n":2}`, n, n, n))
 	l.drop(fmt.Sprintf("web/%d/cut.gz", n), sandboxtest.Gzip(`{"round":-1}`)[:20])
 }
 
@@ -41,7 +41,7 @@ func (l loading) recover() {
 
 func (l loading) expectRounds(rounds int) {
 	l.t.Helper()
-	twice, once := fmt.Sprintf("%d|%[1]d", 2*rounds), fmt.Sprintf("%d|%[1]d", rounds)
+	twice, once := fmt.Sprintf("%d|%d", 2*rounds, 2*rounds), fmt.Sprintf("%d|%d", rounds, rounds)
 	l.Expect("SELECT COUNT(*), COUNT(DISTINCT ROUND * 10 + N) FROM FIRN.PUBLIC.EVENTS", twice)
 	l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM FIRN.LOADS.QUARANTINE", twice)
 	l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM FIRN.LOADS.FILES", once)
@@ -130,7 +130,7 @@ func TestLoadFourAtOnceWithDuplicates(t *testing.T) {
 	l := newLoading(t, "every: 0")
 	var objects []load.Object
 	for n := range 12 {
-		objects = append(objects, l.drop(fmt.Sprint("web/", n), fmt.Sprintf(`{"n":%d,"only%[1]d":1}`, n)))
+		objects = append(objects, l.drop(fmt.Sprint("web/", n), fmt.Sprintf(`{"n":%d,"only%d":1}`, n, n)))
 	}
 	var racing sync.WaitGroup
 	for i := range 4 {

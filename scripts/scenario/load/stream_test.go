@@ -76,7 +76,7 @@ func TestStreamSurvivesAFaultAtEachStep(t *testing.T) {
 			for struck := true; struck; {
 				n++
 				l.Advance(pastLease)
-				l.post(fmt.Sprintf("{\"n\":%d,\"new%[1]d\":true}\n{broken", n))
+				l.post(fmt.Sprintf("{\"n\":%d,\"new%d\":true}\n{broken", n, n))
 				l.post(fmt.Sprintf(`[{"cut":%d}`, n))
 				disarm := arm(l, n)
 				_ = l.Deliver(t.Context())
@@ -86,8 +86,8 @@ func TestStreamSurvivesAFaultAtEachStep(t *testing.T) {
 			if n < 10 {
 				t.Errorf("only %d steps were tried", n)
 			}
-			l.Expect("SELECT COUNT(*), COUNT(DISTINCT N) FROM FIRN.PUBLIC.EVENTS", fmt.Sprintf("%d|%[1]d", n))
-			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM FIRN.LOADS.QUARANTINE", fmt.Sprintf("%d|%[1]d", 2*n))
+			l.Expect("SELECT COUNT(*), COUNT(DISTINCT N) FROM FIRN.PUBLIC.EVENTS", fmt.Sprintf("%d|%d", n, n))
+			l.Expect("SELECT COUNT(*), COUNT(DISTINCT FILE) FROM FIRN.LOADS.QUARANTINE", fmt.Sprintf("%d|%d", 2*n, 2*n))
 		})
 	}
 }

@@ -74,7 +74,8 @@ func madeUpListing(rest http.Handler) http.HandlerFunc {
 		fmt.Fprintf(page, "<ListVersionsResult><IsTruncated>%t</IsTruncated><NextKeyMarker>%s</NextKeyMarker><NextVersionIdMarker>%d</NextVersionIdMarker>",
 			last+1 < sweptVersions, sweptKey(last), last)
 		for n := first; n <= last; n++ {
-			fmt.Fprintf(page, "<Version><Key>%s</Key><VersionId>%d</VersionId><LastModified>2026-03-01T00:00:00.000Z</LastModified><ETag>%[2]d</ETag><Size>9</Size></Version>", sweptKey(n), n)
+			fmt.Fprintf(page, "<Version><Key>%s</Key><VersionId>%d</VersionId><LastModified>2026-03-01T00:00:00.000Z</LastModified>"+
+				"<ETag>%d</ETag><Size>9</Size></Version>", sweptKey(n), n, n)
 		}
 		fmt.Fprint(page, "</ListVersionsResult>")
 		_ = page.Flush()

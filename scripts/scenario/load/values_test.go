@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"firn/shared/sqltext"
 )
 
 // randomValue writes JSON. A field keeps mostly to one kind, so that its column gets a type for the other kinds not to fit.
@@ -72,7 +74,8 @@ func TestLoadLosesNoValueOnTheWayToSnowflake(t *testing.T) {
 
 	unmapped := 0
 	for f := range fields {
-		rows := l.Rows(fmt.Sprintf(`SELECT F%d IS NULL, F%[1]d, _UNMAPPED_DATA:F%[1]d IS NULL, _UNMAPPED_DATA:F%[1]d::VARCHAR FROM EVENTS ORDER BY ID`, f))
+		rows := l.Rows(sqltext.Fill(`SELECT F{n} IS NULL, F{n}, _UNMAPPED_DATA:F{n} IS NULL, _UNMAPPED_DATA:F{n}::VARCHAR FROM EVENTS ORDER BY ID`,
+			sqltext.Parts{"n": f}))
 		l.Equal(len(rows), len(written))
 		for id, row := range rows {
 			want, read := written[id][f], row[1]

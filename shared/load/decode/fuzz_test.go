@@ -35,12 +35,12 @@ func FuzzJSON(f *testing.F) {
 			t.Fatalf("got %q %q, want %q", alone.records, alone.reasons, want)
 		}
 		gap := strings.Repeat(" ", 64<<10-2*int(shift)-2) + "\n"
-		for _, layout := range []string{"{}%s%s\n%[2]s\n%[2]s", "{}%s%s%[2]s%[2]s", "[{},%s%s,\n%[2]s,%[2]s]", `{"in it":[{},%s%s,%[2]s,%[2]s],"z":%[2]s}`} {
+		for _, layout := range []string{"{}_R\nR\nR", "{}_RRR", "[{},_R,\nR,R]", `{"in it":[{},_R,R,R],"z":R}`} {
 			opts := decode.Options{}
 			if strings.Contains(layout, "in it") {
 				opts.Records = "in it"
 			}
-			got := read(strings.NewReader(fmt.Sprintf(layout, gap, text)), opts)
+			got := read(strings.NewReader(strings.NewReplacer("_", gap, "R", text).Replace(layout)), opts)
 			differs := func(record string) bool { return strings.TrimLeft(record, "0123456789") != alone.records[0][1:] }
 			if len(got.records) != 4 || slices.ContainsFunc(got.records[1:], differs) {
 				t.Fatalf("%q gave %q, %v", layout, got.records, got.err)

@@ -111,10 +111,11 @@ func TestKeysThatDifferInOneByteAreToldApart(t *testing.T) {
 		key := strings.Repeat("k", length)
 		for at := range length {
 			other := key[:at] + "x" + key[at+1:]
+			fill := strings.NewReplacer("KEY", key, "OTHER", other, "ROOM", `"some room to spare":null`).Replace
 			cases = append(cases, fileCase{
 				name: other,
-				file: fmt.Sprintf(lines(`{"%[1]s":1,%[3]s}¶{"%[2]s":2,%[3]s}¶{"%[2]sk": 3,%[3]s}¶{"%[2]sk":  "4",%[3]s}¶{"%[2]sk":5}`), key, other, `"some room to spare":null`),
-				want: fmt.Sprintf("1: %s=1 | 2: %[2]s=2 | 3: %[2]sk=3 | 4: %[2]sk=4 | 5: %[2]sk=5", key, other),
+				file: fill(lines(`{"KEY":1,ROOM}¶{"OTHER":2,ROOM}¶{"OTHERk": 3,ROOM}¶{"OTHERk":  "4",ROOM}¶{"OTHERk":5}`)),
+				want: fill("1: KEY=1 | 2: OTHER=2 | 3: OTHERk=3 | 4: OTHERk=4 | 5: OTHERk=5"),
 			})
 		}
 	}
