@@ -87,6 +87,12 @@ linters:
             firn/shared/alert$, firn/shared/job$, firn/shared/archive/]
           deny:
             - {pkg: firn/, desc: the archiver knows no other job}
+        catalogue-and-diff:
+          files: ["**/shared/archive/{catalogue,diff}/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/config$]
+          deny:
+            - {pkg: firn/, desc: these packages send nothing}
         ledger:
           files: ["**/shared/archive/ledger/*.go", "!$test"]
           list-mode: lax

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"firn/infra/stack"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -52,7 +53,7 @@ func synth(app awscdk.App) error {
 // chooseEnvs takes every deployed environment if none is named, which is what
 // `cdk list` and `cdk bootstrap` want.
 func chooseEnvs(path, name string) ([]*config.Env, error) {
-	file, err := config.Read(path)
+	file, err := config.Read(path, catalogue.Views())
 	switch {
 	case err != nil:
 		return nil, err

@@ -21,6 +21,7 @@ import (
 	"firn/infra/stack"
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/sqltext"
 	"firn/shared/store"
@@ -47,7 +48,7 @@ func TestOutsideBootstrapsDoTheirJobs(t *testing.T) {
 		}
 	}
 	settings := func(port int, secret string) *config.Env {
-		file, err := config.Parse("firn.yaml", fmt.Appendf(nil, emulatedSettings, port, secret))
+		file, err := config.Parse("firn.yaml", fmt.Appendf(nil, emulatedSettings, port, secret), catalogue.Views())
 		must(err)
 		return file.Envs[1]
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -34,7 +35,7 @@ func TestFunctionsTickEveryFiveMinutes(t *testing.T) {
 
 func TestPackageHoldsItsOwnEnvironment(t *testing.T) {
 	key := templateOf(t, "prod").named(t, "FunctionName", "firn-prod-loader").at("Code.S3Key").String()
-	file, err := config.Parse("", assembled(t, filepath.Join("asset."+strings.TrimSuffix(key, ".zip"), config.DeployedFile)))
+	file, err := config.Parse("", assembled(t, filepath.Join("asset."+strings.TrimSuffix(key, ".zip"), config.DeployedFile)), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,7 +118,7 @@ func TestDropsReachTheLoader(t *testing.T) {
 }
 
 func TestOnlySnowflakeAssumesTheStageReader(t *testing.T) {
-	file, err := config.Read(settingsFile)
+	file, err := config.Read(settingsFile, catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}

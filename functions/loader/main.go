@@ -5,6 +5,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 
 	"firn/functions/loader/handler"
+	"firn/shared/archive/catalogue"
 )
 
-func main() { lambda.Start(handler.Function().Deployed()) }
+func main() { lambda.Start(handler.Function().Deployed(catalogue.Views())) }

@@ -16,6 +16,7 @@ import (
 
 	"firn/scripts/console"
 	"firn/scripts/sandbox"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -58,7 +59,7 @@ func Run(ctx context.Context, options Options) (_ *Story, err error) {
 	defer func() { err = errors.Join(err, release()) }()
 
 	path, text := filepath.Join(Folder, "firn.yaml"), []byte(archiveConfig+auditConfig+loadConfig+modesConfig+checkConfig)
-	file, err := config.Parse(path, text)
+	file, err := config.Parse(path, text, catalogue.Views())
 	if err != nil {
 		return nil, err
 	}

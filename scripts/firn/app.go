@@ -15,6 +15,7 @@ import (
 
 	"firn/scripts/console"
 	"firn/scripts/sandbox"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 )
@@ -43,14 +44,14 @@ func (a *app) file() (file *config.File, err error) {
 	if a.config != nil {
 		return a.config, nil
 	}
-	a.config, err = config.Read(a.configPath)
+	a.config, err = config.Read(a.configPath, catalogue.Views())
 	if !errors.Is(err, fs.ErrNotExist) {
 		return a.config, err
 	}
 	if a.flags.Changed("config") || a.envName != config.Local {
 		return nil, fmt.Errorf("%s does not exist: name another file with --config, or write one with `firn init`", a.configPath)
 	}
-	a.config, err = config.Parse(a.configPath, nil)
+	a.config, err = config.Parse(a.configPath, nil, catalogue.Views())
 	return a.config, err
 }
 

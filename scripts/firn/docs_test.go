@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -32,7 +33,7 @@ func TestDocumentedConfigurationsAreValid(t *testing.T) {
 	block, found := regexp.MustCompile("(?s)```yaml\n(.*?)```"), 0
 	for path, text := range manual(t) {
 		for _, match := range block.FindAllStringSubmatch(text, -1) {
-			if _, err := config.Parse(filepath.Base(path), []byte(match[1])); err != nil {
+			if _, err := config.Parse(filepath.Base(path), []byte(match[1]), catalogue.Views()); err != nil {
 				t.Errorf("%s\n%v", match[1], err)
 			}
 			found++

@@ -19,6 +19,7 @@ import (
 
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/wire"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/store"
 )
@@ -71,7 +72,7 @@ func (d *deployment) write(path, text string) {
 }
 
 func (d *deployment) env() *config.Env {
-	file, err := config.Read(d.configPath)
+	file, err := config.Read(d.configPath, catalogue.Views())
 	if err != nil {
 		d.t.Fatal(err)
 	}

@@ -14,6 +14,7 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -123,7 +124,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		}
 		asJSON, _ := json.Marshal(value)
 		instance, _ := validator.UnmarshalJSON(bytes.NewReader(asJSON))
-		_, readErr := config.Parse("firn.yaml", []byte(text))
+		_, readErr := config.Parse("firn.yaml", []byte(text), catalogue.Views())
 		if schemaErr := compiled.Validate(instance); (schemaErr == nil) != valid || (readErr == nil) != valid {
 			t.Errorf("%s\nshould be valid: %t\nschema: %v\nreader: %v", text, valid, schemaErr, readErr)
 		}

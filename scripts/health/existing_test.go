@@ -10,11 +10,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
 func TestExistingBucketsMustReachTheQueue(t *testing.T) {
-	file, err := config.Parse("", []byte(`loads: [{name: a, bucket: wired}, {name: b, bucket: silent}, {name: c, bucket: foreign}, {name: d}]`))
+	file, err := config.Parse("", []byte(`loads: [{name: a, bucket: wired}, {name: b, bucket: silent}, {name: c, bucket: foreign}, {name: d}]`), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}

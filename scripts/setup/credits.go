@@ -49,8 +49,10 @@ func LeastSpend(env *config.Env, from time.Time) []Spend {
 // schedulesOn leaves out sweeps, which wake the warehouse only when they find a file.
 func schedulesOn(env *config.Env, warehouse sqltext.Ident) map[string]config.Schedule {
 	schedules := map[string]config.Schedule{}
-	if env.Warehouse(config.Archiver) == warehouse && len(env.Archive.Views) > 0 {
-		schedules[env.Archive.Schedule.String()] = env.Archive.Schedule
+	if env.Warehouse(config.Archiver) == warehouse {
+		for _, view := range env.Archive.Views {
+			schedules[view.Schedule.String()] = view.Schedule
+		}
 	}
 	for _, check := range env.Checks {
 		if env.Warehouse(config.Checker) == warehouse {

@@ -9,6 +9,7 @@ import (
 	archiver "firn/functions/archiver/handler"
 	loader "firn/functions/loader/handler"
 	"firn/scripts/setup"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/job"
 )
@@ -17,7 +18,7 @@ const shared = "aws: {account: \"111122223333\", region: us-east-1}\nsnowflake: 
 
 func parse(t *testing.T, environments string) *config.File {
 	t.Helper()
-	file, err := config.Parse("firn.yaml", []byte(shared+"environments: {"+environments+"}"))
+	file, err := config.Parse("firn.yaml", []byte(shared+"environments: {"+environments+"}"), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -71,7 +72,7 @@ func WithIAMUser(text []byte, envName, arn string) ([]byte, error) {
 	}
 
 	edited := []byte(before + rest)
-	file, err := config.Parse("", edited)
+	file, err := config.Parse("", edited, catalogue.Views())
 	if err != nil || !slices.ContainsFunc(file.Envs, func(env *config.Env) bool { return env.Name == envName && env.Snowflake.IAMUser == arn }) {
 		return nil, errLayout
 	}

@@ -15,6 +15,7 @@ import (
 
 	"firn/scripts/sandbox/cloud"
 	"firn/shared/alert"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -48,7 +49,7 @@ func newWorld(t *testing.T, alerts string) *world {
 	t.Cleanup(w.slack.Close)
 	secret := fmt.Sprint(t.Name(), time.Now().UnixNano())
 	file, err := config.Parse("", fmt.Appendf(nil, `environments: {prod: {aws: {account: "%s", region: us-east-1}, snowflake: {account: a}, alerts: %s}}`,
-		cloud.Account, strings.ReplaceAll(alerts, "SECRET", secret)))
+		cloud.Account, strings.ReplaceAll(alerts, "SECRET", secret)), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,7 +46,7 @@ func (s State) due(run *job.Run, view config.View) time.Time {
 	if tried.IsZero() {
 		return run.Now()
 	}
-	return run.Env.Archive.Schedule.Next(tried)
+	return view.NextRun(tried, false)
 }
 
 func (s State) next(run *job.Run) (first time.Time) {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -37,97 +36,18 @@ type Archive struct {
 
 	// SourceSchema is Source, parsed.
 	SourceSchema sqltext.Name `yaml:"-"`
+	// Whole is set if views was not given, so that every view is wanted.
+	Whole bool `yaml:"-"`
 }
 
-// ViewKind says how a view's rows behave, and so how they are kept.
-type ViewKind string
-
-// The kinds of view.
-const (
-	// EventView rows each record something that happened. Identical ones are kept once.
-	EventView ViewKind = "event"
-	// BucketView rows hold the figures of a period, which settle late.
-	BucketView ViewKind = "bucket"
-	// StateView rows describe the present, and are kept as dated versions.
-	StateView ViewKind = "state"
-)
-
-// View is one view to archive. What a catalogue view leaves unset comes from the catalogue.
-type View struct {
-	// A view of the catalogue, or a name for one of your own.
-	Name sqltext.Ident `yaml:"name" jsonschema:"required"`
-	// The view to read, if it is not the one of that name in archive.source.
-	From sqltext.Name `yaml:"from"`
-	// The table to keep it in, if it is not the one of that name in archive.target.
-	Table sqltext.Name `yaml:"table"`
-	// How its rows behave.
-	Kind ViewKind `yaml:"kind" jsonschema:"enum=event,enum=bucket,enum=state"`
-	// The date or timestamp column by which an event or bucket view is read.
-	Time sqltext.Ident `yaml:"time"`
-	// The columns that identify a row. They need not be unique.
-	Key []sqltext.Ident `yaml:"key"`
-	// Columns that are updated in place, where a change makes no new event or version.
-	Changing []sqltext.Ident `yaml:"changing"`
-	// Columns to leave out, such as QUERY_TEXT.
-	Exclude []sqltext.Ident `yaml:"exclude"`
-	// How far before the last run each run starts to read. By default 3d.
-	Window Duration `yaml:"window"`
-	// How long the view itself holds a row. By default 365d.
-	Retention Duration `yaml:"retention"`
-	// How long to keep its rows. By default, archive.keep.
-	Keep Keep `yaml:"keep"`
-	// The database role of SNOWFLAKE that can read it, such as ORGANIZATION_USAGE_VIEWER.
-	Role sqltext.Ident `yaml:"role"`
-
-	// Latency is how late Snowflake says that a row may appear.
-	Latency time.Duration `yaml:"-"`
-	// Enterprise marks a view that Standard Edition lacks.
-	Enterprise bool `yaml:"-"`
-	// Witness is a view that cannot have rows unless this one has some too.
-	Witness sqltext.Ident `yaml:"-"`
-}
-
-func (*View) shorthandKey() string { return "name" }
-
-// Keep is how long archived rows last: a length of time such as 7y, or forever.
-type Keep struct {
-	// Duration is zero for forever.
-	Duration time.Duration
-	given    bool
-}
-
-// UnmarshalText reads a length of time of a day or more, or the word forever.
-func (k *Keep) UnmarshalText(text []byte) error {
-	*k = Keep{given: true}
-	if strings.EqualFold(string(text), "forever") {
-		return nil
-	}
-	var length Duration
-	if err := length.UnmarshalText(text); err != nil {
-		return fmt.Errorf("%w, or forever", err)
-	}
-	if length.Duration < Day {
-		return fmt.Errorf("%q is under a day (m means minutes): write 180d, 7y or forever", text)
-	}
-	k.Duration = length.Duration
-	return nil
-}
-
-func (k Keep) String() string {
-	if k.Duration == 0 {
-		return "forever"
-	}
-	return Duration{k.Duration}.String()
-}
-
-// MarshalText writes the String form.
-func (k Keep) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+// SharedDatabase is the database that Snowflake shares with every account.
+const SharedDatabase sqltext.Ident = "SNOWFLAKE"
 
 // Snowflake aborts a statement that finds 20 others waiting for a lock.
 const maxParallelViews = 16
 
 // resolveArchive leaves in Views every view to archive, with all its settings.
-func (e *Env) resolveArchive(at place) {
+func (e *Env) resolveArchive(at place, catalogue []View) {
 	a := &e.Archive
 	a.SourceSchema = schemaAt(at.key("source"), a.Source)
 	a.Target = cmp.Or(a.Target, e.Schema("ACCOUNT_USAGE").Display())
@@ -144,23 +64,60 @@ func (e *Env) resolveArchive(at place) {
 
 	listed := a.Views
 	a.Views = nil
-	if !at.key("views").given() {
-		for _, view := range Catalogue() {
-			a.Views = append(a.Views, a.complete(view, target))
-		}
+	a.Whole = !at.key("views").given()
+	if a.Whole {
+		a.addCatalogue(catalogue, target)
 	}
-	a.add(at.key("views"), listed, target)
-	a.add(at.key("also"), a.Also, target)
+	a.add(at.key("views"), listed, catalogue, target)
+	a.add(at.key("also"), a.Also, catalogue, target)
 	for i, name := range a.Skip {
-		if _, known := catalogued(name); !known && a.index(name) < 0 {
-			at.key("skip").item(i).mistake("%s is not a view that firn archives; %s", name.Display(), suggestView(name))
+		if indexOfView(catalogue, name) < 0 && indexOfView(a.Views, name) < 0 {
+			at.key("skip").item(i).mistake("%s is not a view that firn archives; %s", name.Display(), suggestView(name, catalogue))
 		}
 	}
-	a.Views = slices.DeleteFunc(a.Views, func(view View) bool { return slices.Contains(a.Skip, view.Name) })
+	a.applyFollows()
+	a.Views = slices.DeleteFunc(a.Views, func(view View) bool {
+		return slices.Contains(a.Skip, view.Name) || view.Weekly && slices.Contains(a.Skip, view.Follows)
+	})
+}
+
+// addCatalogue adds the default views. A source of one's own is expected to have only the
+// core ones. A view gives way to one of the user's that is already kept in its table.
+func (a *Archive) addCatalogue(catalogue []View, target sqltext.Name) {
+	for _, view := range catalogue {
+		view = a.complete(view, target)
+		taken := slices.ContainsFunc(a.Also, func(own View) bool {
+			return own.Name != view.Name && a.complete(own, target).Table == view.Table
+		})
+		if view.Core || a.SourceSchema.DB == SharedDatabase && !taken {
+			a.Views = append(a.Views, view)
+		}
+	}
+}
+
+// applyFollows keeps a column such as QUERY_TEXT out of every view that repeats it.
+func (a *Archive) applyFollows() {
+	for i, view := range a.Views {
+		if leader, found := a.View(view.Follows); found {
+			a.Views[i].Exclude = leader.Exclude
+			a.Views[i].Keep = leader.Keep
+		}
+	}
+}
+
+// readOnEveryRun takes the views that watches need out of their weekly turns.
+func (a *Archive) readOnEveryRun(watches []Watch) {
+	for _, watch := range watches {
+		for _, name := range watch.Views() {
+			if i := indexOfView(a.Views, name); i >= 0 {
+				a.Views[i].Weekly = false
+			}
+		}
+	}
 }
 
 // add appends views to Views, or lays them over those that are there.
-func (a *Archive) add(list place, views []View, target sqltext.Name) {
+func (a *Archive) add(list place, views, catalogue []View, target sqltext.Name) {
 	for i, view := range views {
 		at := list.item(i)
 		if view.Name == "" {
@@ -169,14 +126,18 @@ func (a *Archive) add(list place, views []View, target sqltext.Name) {
 		if slices.ContainsFunc(views[:i], func(other View) bool { return other.Name == view.Name }) {
 			at.mistake("%s is listed twice: keep one of the two", view.Name.Display())
 		}
-		base, known := catalogued(view.Name)
-		index := a.index(view.Name)
+		var base View
+		known := indexOfView(catalogue, view.Name)
+		if known >= 0 {
+			base = catalogue[known]
+		}
+		index := indexOfView(a.Views, view.Name)
 		switch {
 		case index >= 0:
 			base = a.Views[index]
-		case !known && view.Kind == "":
+		case known < 0 && view.Kind == "":
 			at.mistake("%s is not in the catalogue; %s. For a view of your own, give its name and kind",
-				view.Name.Display(), strings.TrimSuffix(suggestView(view.Name), "?"))
+				view.Name.Display(), strings.TrimSuffix(suggestView(view.Name, catalogue), "?"))
 			continue
 		default:
 			index, a.Views = len(a.Views), append(a.Views, View{})
@@ -188,7 +149,7 @@ func (a *Archive) add(list place, views []View, target sqltext.Name) {
 
 // View finds a view that is archived, by name.
 func (a *Archive) View(name sqltext.Ident) (View, bool) {
-	if i := a.index(name); i >= 0 {
+	if i := indexOfView(a.Views, name); i >= 0 {
 		return a.Views[i], true
 	}
 	return View{}, false
@@ -219,31 +180,8 @@ func (e *Env) ServiceUsers() (users []sqltext.Ident) {
 	return users
 }
 
-func (a *Archive) index(name sqltext.Ident) int {
-	return slices.IndexFunc(a.Views, func(view View) bool { return view.Name == name })
-}
-
-// over fills what v leaves unset from base.
-func (v View) over(base View) View {
-	list := func(own, inherited []sqltext.Ident) []sqltext.Ident {
-		if own == nil {
-			return inherited
-		}
-		return own
-	}
-	v.From = cmp.Or(v.From, base.From)
-	v.Table = cmp.Or(v.Table, base.Table)
-	v.Kind = cmp.Or(v.Kind, base.Kind)
-	v.Time = cmp.Or(v.Time, base.Time)
-	v.Key = list(v.Key, base.Key)
-	v.Changing = list(v.Changing, base.Changing)
-	v.Exclude = list(v.Exclude, base.Exclude)
-	v.Window = cmp.Or(v.Window, base.Window)
-	v.Retention = cmp.Or(v.Retention, base.Retention)
-	v.Keep = cmp.Or(v.Keep, base.Keep)
-	v.Role = cmp.Or(v.Role, base.Role)
-	v.Latency, v.Enterprise, v.Witness = base.Latency, base.Enterprise, base.Witness
-	return v
+func indexOfView(views []View, name sqltext.Ident) int {
+	return slices.IndexFunc(views, func(view View) bool { return view.Name == name })
 }
 
 func (a *Archive) complete(v View, target sqltext.Name) View {
@@ -252,6 +190,9 @@ func (a *Archive) complete(v View, target sqltext.Name) View {
 	v.Table = cmp.Or(v.Table, own).In(target.DB, target.Schema)
 	v.Window, v.Retention = cmp.Or(v.Window, Duration{3 * Day}), cmp.Or(v.Retention, Duration{365 * Day})
 	v.Keep = cmp.Or(v.Keep, a.Keep)
+	if v.Schedule.IsZero() {
+		v.Schedule = a.Schedule
+	}
 	return v
 }
 
@@ -293,9 +234,9 @@ func schemaAt(at place, text string) sqltext.Name {
 	return sqltext.Name{}
 }
 
-func suggestView(name sqltext.Ident) string {
+func suggestView(name sqltext.Ident, catalogue []View) string {
 	var names []string
-	for _, view := range Catalogue() {
+	for _, view := range catalogue {
 		names = append(names, string(view.Name))
 	}
 	return suggest(string(name), names)

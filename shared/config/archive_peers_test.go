@@ -13,7 +13,7 @@ archive: {keep: 7y}
 environments:
   prod: {snowflake: {account: org-one}}
   staging: {snowflake: {account: org-one, db: '"Staging"'}, archive: {peers: [OWN]}}
-  apart: {snowflake: {account: org-two, db: APART}}`))
+  apart: {snowflake: {account: org-two, db: APART}}`), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ environments:
 		if err != nil {
 			t.Fatal(err)
 		}
-		deployed, err := Parse("firn.yaml", text)
+		deployed, err := Parse("firn.yaml", text, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

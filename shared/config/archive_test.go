@@ -5,12 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
 func archiveOf(t *testing.T, text string) config.Archive {
 	t.Helper()
-	file, err := config.Parse("firn.yaml", []byte(text))
+	file, err := config.Parse("firn.yaml", []byte(text), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,13 +27,13 @@ archive:
   also:
     - {name: query_history, exclude: QUERY_TEXT, keep: forever}
     - {name: ORG_CREDITS, from: ORGANIZATION_USAGE.METERING_DAILY_HISTORY, kind: bucket, time: USAGE_DATE}`).Views
-	if len(views) != 42 || slices.ContainsFunc(views, func(v config.View) bool { return v.Name == "COLUMNS" }) {
+	if len(views) != len(catalogue.Views()) || slices.ContainsFunc(views, func(v config.View) bool { return v.Name == "COLUMNS" }) {
 		t.Errorf("%d views", len(views))
 	}
 	if v := views[1]; v.Time != "END_TIME" || len(v.Exclude) != 1 || v.Keep.Duration != 0 || v.Table.Display() != "AUDIT.ACCOUNT_USAGE.QUERY_HISTORY" {
 		t.Errorf("%+v", v)
 	}
-	if v := views[41]; v.From.Display() != "SNOWFLAKE.ORGANIZATION_USAGE.METERING_DAILY_HISTORY" || v.Keep.Duration != 2557*config.Day || v.Window.Duration != 3*config.Day {
+	if v := views[len(views)-1]; v.From.Display() != "SNOWFLAKE.ORGANIZATION_USAGE.METERING_DAILY_HISTORY" || v.Keep.Duration != 2557*config.Day || v.Window.Duration != 3*config.Day {
 		t.Errorf("%+v", v)
 	}
 	if views := archiveOf(t, "archive: {views: []}").Views; len(views) != 0 {
@@ -57,7 +58,7 @@ func TestArchiveMistakes(t *testing.T) {
 		"parallel: 0":                                     "from 1 to 16",
 		"adopted_zone: Chicago":                           "not a time zone",
 	} {
-		if _, err := config.Parse("firn.yaml", []byte("archive: {"+settings+"}")); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := config.Parse("firn.yaml", []byte("archive: {"+settings+"}"), catalogue.Views()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -44,7 +45,7 @@ func TestDeploymentSettingsAreRefusedWithTheWayOut(t *testing.T) {
 		`a: {snowflake: {account: xy12345.us-east-1}}, b: {snowflake: {account: xy12345.eu-west-1}}`: "",
 		`a: {aws: {log_retention: 7y, expire_landing: 2w}}`:                                          "",
 	} {
-		_, err := config.Parse("firn.yaml", []byte(deployable+"  {"+environments+"}"))
+		_, err := config.Parse("firn.yaml", []byte(deployable+"  {"+environments+"}"), catalogue.Views())
 		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2")) {
 			t.Errorf("%s\n got: %v\nwant: %s", environments, err, want)
 		}
@@ -59,7 +60,7 @@ func TestAnAccountIsReadAsPeopleCopyIt(t *testing.T) {
 		"xy12345.us-east-2.aws":                      "xy12345 xy12345.us-east-2.aws.snowflakecomputing.com",
 		"https://myorg-prod.snowflakecomputing.com/": "myorg-prod myorg-prod.snowflakecomputing.com",
 	} {
-		file, err := config.Parse("", []byte(deployable+`  a: {snowflake: {account: "`+account+`"}}`))
+		file, err := config.Parse("", []byte(deployable+`  a: {snowflake: {account: "`+account+`"}}`), catalogue.Views())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -72,7 +73,7 @@ func TestAnAccountIsReadAsPeopleCopyIt(t *testing.T) {
 // Deployed buckets, roles and trust depend on these, so they can never change.
 func TestNamesLast(t *testing.T) {
 	t.Parallel()
-	file, err := config.Parse("", []byte(deployable+"  prod: {snowflake: {auth: token}}"))
+	file, err := config.Parse("", []byte(deployable+"  prod: {snowflake: {auth: token}}"), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/sqltext"
 )
 
 func readCheck(check string) (*config.Check, error) {
-	file, err := config.Parse("firn.yaml", []byte("checks:\n  - {"+check+"}"))
+	file, err := config.Parse("firn.yaml", []byte("checks:\n  - {"+check+"}"), catalogue.Views())
 	if err != nil {
 		return nil, err
 	}

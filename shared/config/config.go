@@ -56,19 +56,20 @@ type File struct {
 }
 
 // Read reads a file. If it breaks any rule, the error is a Mistakes with them all.
-func Read(path string) (*File, error) {
+// The catalogue holds the views that are archived by default; see package catalogue.
+func Read(path string, catalogue []View) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
 	}
-	return Parse(path, text)
+	return Parse(path, text, catalogue)
 }
 
 // Environment names become part of bucket names.
 var envName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,15}$`)
 
 // Parse is Read for text in hand. The path is only for messages.
-func Parse(path string, text []byte) (*File, error) {
+func Parse(path string, text []byte, catalogue []View) (*File, error) {
 	found := &report{file: path}
 	root := parseTree(text, found)
 	if root == nil {
@@ -89,14 +90,14 @@ func Parse(path string, text []byte) (*File, error) {
 		}
 	}
 
-	file := &File{Path: path, Envs: []*Env{resolve(Local, base, overrides[Local], found)}}
+	file := &File{Path: path, Envs: []*Env{resolve(Local, base, overrides[Local], catalogue, found)}}
 	if overrides[Local] != nil {
 		// What every environment overrides must still be well formed.
 		decodeSettings(base, found)
 	}
 	delete(overrides, Local)
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		file.Envs = append(file.Envs, resolve(name, base, overrides[name], found))
+		file.Envs = append(file.Envs, resolve(name, base, overrides[name], catalogue, found))
 	}
 	file.checkClashes(found)
 	file.resolvePeers()
@@ -106,15 +107,16 @@ func Parse(path string, text []byte) (*File, error) {
 	return file, nil
 }
 
-func resolve(name string, base, override *node, found *report) *Env {
+func resolve(name string, base, override *node, catalogue []View, found *report) *Env {
 	source := merge(base, override)
 	env := &Env{Name: name, Settings: decodeSettings(source, found), source: source}
 	at := env.place(found)
 	env.resolveAWS(at.key("aws"))
 	env.resolveSnowflake(at.key("snowflake"))
 	env.resolveGoogle(at.key("google"))
-	env.resolveArchive(at.key("archive"))
+	env.resolveArchive(at.key("archive"), catalogue)
 	env.resolveWatch(at.key("watch"))
+	env.Archive.readOnEveryRun(env.Watch)
 	env.resolveChecks(at)
 	env.resolveLoads(at.key("loads"))
 	env.resolveAlerts(at.key("alerts"))

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -35,7 +36,7 @@ environments:
 
 func mustEnv(t *testing.T, text, name string) *config.Env {
 	t.Helper()
-	file, err := config.Parse("firn.yaml", []byte(text))
+	file, err := config.Parse("firn.yaml", []byte(text), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +93,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 
 func mistakesIn(t *testing.T, text string) []string {
 	t.Helper()
-	_, err := config.Parse("firn.yaml", []byte(text))
+	_, err := config.Parse("firn.yaml", []byte(text), catalogue.Views())
 	if _, ok := errors.AsType[config.Mistakes](err); !ok {
 		t.Fatalf("%s\ngave %v, not mistakes", text, err)
 	}

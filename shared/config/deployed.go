@@ -26,12 +26,12 @@ func (e *Env) Deployed() ([]byte, error) {
 }
 
 // ReadDeployed reads the environment that the running Lambda was deployed with.
-func ReadDeployed() (*Env, error) {
+func ReadDeployed(catalogue []View) (*Env, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	file, err := Read(filepath.Join(filepath.Dir(program), DeployedFile))
+	file, err := Read(filepath.Join(filepath.Dir(program), DeployedFile), catalogue)
 	if err != nil {
 		return nil, err
 	}

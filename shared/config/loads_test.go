@@ -5,11 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
 func parseLoads(loads string) (*config.Env, error) {
-	file, err := config.Parse("firn.yaml", []byte("loads: ["+loads+"]"))
+	file, err := config.Parse("firn.yaml", []byte("loads: ["+loads+"]"), catalogue.Views())
 	if err != nil {
 		return nil, err
 	}

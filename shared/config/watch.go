@@ -101,7 +101,7 @@ func (e *Env) resolveWatch(list place) {
 			at.key("query").mistake("must read FROM {table}, which stands for the new rows of %s, or it would find the same rows again on every run", watch.View.Display())
 		default:
 			for _, view := range watch.Views() {
-				if e.Archive.index(view) < 0 {
+				if indexOfView(e.Archive.Views, view) < 0 {
 					at.mistake("needs %s, which is not archived: add it to archive.views or archive.also", view.Display())
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -21,7 +22,7 @@ func TestWatchMistakes(t *testing.T) {
 		"watch: [{name: a, view: USERS, query: '1 = 1; DROP TABLE T'}]":          "semicolon",
 		"{archive: {views: [ACCESS_HISTORY]}, watch: [{name: a, tag: G.G.PII}]}": "needs TAG_REFERENCES",
 	} {
-		if _, err := config.Parse("firn.yaml", []byte(settings)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		if _, err := config.Parse("firn.yaml", []byte(settings), catalogue.Views()); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s\ngives %v, want one mistake with %q", settings, err, want)
 		}
 	}

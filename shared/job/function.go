@@ -80,8 +80,8 @@ func (f Function) Invoke(ctx context.Context, host Host, payload json.RawMessage
 
 // Deployed returns the handler for lambda.Start. It reads the settings that
 // stand beside the binary; if it cannot, every invocation fails with the reason.
-func (f Function) Deployed() func(context.Context, json.RawMessage) (any, error) {
-	env, envErr := config.ReadDeployed()
+func (f Function) Deployed(catalogue []config.View) func(context.Context, json.RawMessage) (any, error) {
+	env, envErr := config.ReadDeployed(catalogue)
 	aws, awsErr := awsconfig.LoadDefaultConfig(context.Background())
 	host := Host{Env: env, AWS: aws, Now: func() time.Time { return time.Now().UTC() }, Output: os.Stdout}
 	return func(ctx context.Context, payload json.RawMessage) (any, error) {

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -58,7 +59,7 @@ var repeatedValue = regexp.MustCompile(`^"(\\.|[^"\\])*"`)
 
 // check holds the draft to the rules of firn validate.
 func (d *draft) check() error {
-	_, err := config.Parse("firn.yaml", []byte(d.String()))
+	_, err := config.Parse("firn.yaml", []byte(d.String()), catalogue.Views())
 	if mistakes, ok := errors.AsType[config.Mistakes](err); ok {
 		return errors.New("as " + mistakes[0].Key + ", " + repeatedValue.ReplaceAllString(mistakes[0].Rule, "it"))
 	}

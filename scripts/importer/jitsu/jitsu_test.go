@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"firn/scripts/importer/jitsu"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
@@ -35,12 +36,12 @@ func mustImport(t *testing.T, text string, destinations ...string) imported {
 	if strings.Contains(strings.ToLower(fmt.Sprint(got)), secret) {
 		t.Errorf("a secret is in:\n%v", got)
 	}
-	file, err := config.Parse("firn.yaml", []byte(got.Config))
+	file, err := config.Parse("firn.yaml", []byte(got.Config), catalogue.Views())
 	if err != nil {
 		t.Fatalf("%v\n%s", err, got.Config)
 	}
 	if file.Envs[0].Snowflake.Account != "" {
-		deployed, err := config.Parse("firn.yaml", []byte(strings.ReplaceAll(got.Config, "\n# ", "\n")))
+		deployed, err := config.Parse("firn.yaml", []byte(strings.ReplaceAll(got.Config, "\n# ", "\n")), catalogue.Views())
 		if err != nil || len(deployed.Envs) != 2 {
 			t.Fatalf("with its environment: %v\n%s", err, got.Config)
 		}

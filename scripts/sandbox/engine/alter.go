@@ -9,6 +9,7 @@ import (
 
 // alterTable changes a table or view, which is already a copy.
 func (s *statement) alterTable(table *object, c *dialect.Cursor, changes change) {
+	s.store(table)
 	s.touch(table)
 	switch {
 	case c.Accept("RENAME TO"):
@@ -21,6 +22,7 @@ func (s *statement) alterTable(table *object, c *dialect.Cursor, changes change)
 	case table.Kind == kindView:
 	case c.Accept("SWAP WITH"):
 		other := changes.edit(s.need(kindTable, s.qualify(kindTable, c.Name()), ownership))
+		s.store(other)
 		table.Name, other.Name = other.Name, table.Name
 		changes.put(table)
 		changes.put(other)

@@ -1,9 +1,6 @@
 package engine
 
 import (
-	_ "embed"
-
-	"firn/scripts/sandbox/dialect"
 	"firn/shared/sqltext"
 )
 
@@ -19,11 +16,7 @@ const (
 	accountAdmin = "ACCOUNTADMIN"
 )
 
-//go:embed account_usage.txt
-var accountUsage string
-
-// newAccount makes what a new Snowflake account has. Its ACCOUNT_USAGE views are
-// tables, so that a scenario can be typed into them.
+// newAccount makes what a new Snowflake account has, but for the views of ACCOUNT_USAGE.
 func (s *statement) newAccount() {
 	s.define(false, func(changes change) {
 		add := func(kind string, name sqltext.Name, privilege string, grantees ...string) *object {
@@ -55,16 +48,7 @@ func (s *statement) newAccount() {
 			add(kindRole, sqltext.Name{Schema: "SNOWFLAKE", Object: role}, "USAGE")
 		}
 
-		schema := sqltext.Name{DB: "SNOWFLAKE", Schema: "ACCOUNT_USAGE"}
-		add(kindDatabase, sqltext.Name{DB: schema.DB}, "USAGE", public)
-		add(kindSchema, schema, "USAGE", public)
-		for c := dialect.Over(dialect.Parse(accountUsage)); !c.Done(); {
-			view := add(kindTable, schema.With(c.Ident()), "")
-			for c.Peek(0).Kind == dialect.Word {
-				view.Grants["SNOWFLAKE."+c.Next().Text] = []string{"SELECT"}
-			}
-			view.Columns = readColumns(c.Next().Children)
-			s.createStorage(view)
-		}
+		add(kindDatabase, sqltext.Name{DB: accountUsage.DB}, "USAGE", public)
+		add(kindSchema, accountUsage, "USAGE", public)
 	})
 }

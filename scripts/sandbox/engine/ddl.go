@@ -129,7 +129,7 @@ func (s *statement) remove(o *object, changes change) {
 	}
 	for _, each := range doomed {
 		if changes[each.key()] = nil; each.Kind == kindTable {
-			s.exec("DROP TABLE " + each.storage())
+			s.exec("DROP TABLE IF EXISTS " + each.storage())
 		}
 	}
 	if o.Kind == kindRole || o.Kind == kindUser {

@@ -91,6 +91,7 @@ func Open(ctx context.Context, options Options) (_ *Engine, err error) {
 		case account.Format > formatVersion:
 			dialect.Fail(fmt.Errorf("%s has format %d, from a later release: upgrade firn", options.Path, account.Format))
 		}
+		s.offerViews()
 	})
 }
 

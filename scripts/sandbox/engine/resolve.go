@@ -79,7 +79,7 @@ func (s *statement) Read(name sqltext.Name) string {
 	o := s.need(kindTable, s.qualify(kindTable, name), "SELECT")
 	if o.Kind == kindTable {
 		s.useWarehouse()
-		return o.storage()
+		return s.rowsOf(o)
 	}
 	if s.depth++; s.depth > 50 {
 		dialect.Fail(dialect.Errorf(2037, "42601", "SQL compilation error: view %s refers to itself.", o.name().Display()))
@@ -102,6 +102,7 @@ func (s *statement) Write(name sqltext.Name, privileges ...string) dialect.Targe
 	if !o.temporary && slices.ContainsFunc(privileges, func(privilege string) bool { return privilege != "INSERT" }) {
 		s.lock(o)
 	}
+	s.store(o)
 	s.touch(o)
 	return dialect.Target{SQL: o.storage(), Columns: o.Columns}
 }

@@ -25,6 +25,9 @@ func (s *statement) show(c *dialect.Cursor) Result {
 	if c.Accept("GRANTS TO") {
 		return s.showGrants(c)
 	}
+	if c.Accept("COLUMNS") {
+		return s.showColumns(c)
+	}
 	what := c.Take(dialect.Word).Text
 	if shown[what] == nil {
 		dialect.Fail(dialect.Unsupported("SHOW %s", what))
@@ -54,7 +57,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 		kind, rows, bytes := o.Kind, any(nil), any(nil)
 		switch kind {
 		case kindTable:
-			rows = s.rows("SELECT count(*) FROM " + o.storage())[0][0]
+			rows = s.countRows(o)
 			bytes = integer(rows) * 16 * int64(len(o.Columns))
 		case kindDatabase:
 			kind = "STANDARD"

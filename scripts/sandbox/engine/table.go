@@ -63,7 +63,7 @@ func (s *statement) defineTable(table *object, c *dialect.Cursor) {
 	} else if verb := c.Choose("LIKE", "CLONE"); verb != "" {
 		source := s.need(kindTable, s.qualify(kindTable, c.Name()), "SELECT")
 		if table.Columns = source.Columns; verb == "CLONE" {
-			query = "SELECT * FROM " + source.storage()
+			query = "SELECT * FROM " + s.rowsOf(source)
 		}
 	}
 	readOptions(table, c)

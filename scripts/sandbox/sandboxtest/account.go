@@ -13,6 +13,7 @@ import (
 
 	"firn/scripts/sandbox"
 	"firn/scripts/sandbox/wire"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -90,7 +91,7 @@ func (a *Account) Reconfigure(yaml string) {
 
 func (a *Account) parse(yaml string) *config.Env {
 	a.T.Helper()
-	file, err := config.Parse("firn.yaml", []byte(yaml))
+	file, err := config.Parse("firn.yaml", []byte(yaml), catalogue.Views())
 	a.Must(err)
 	env := file.Envs[0]
 	env.AWS.Prefix = a.prefix

@@ -116,7 +116,7 @@ func TestArchiveWholeCatalogue(t *testing.T) {
 	}
 	for run, added := range []int64{1, 0} {
 		outcomes := a.ask(handler.ActionArchive, archive.Request{})
-		if len(outcomes) != 42 {
+		if len(outcomes) != len(a.Env.Archive.Views) {
 			t.Fatalf("%d views", len(outcomes))
 		}
 		for _, o := range outcomes {

@@ -22,6 +22,7 @@ import (
 
 	"firn/events/corpus"
 	"firn/scripts/sandbox"
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
@@ -60,7 +61,7 @@ func loadInOwnProcess(b *testing.B, bootstrap string, events int) (peakBytes flo
 			b.Fatal(err)
 		}
 	}
-	file, err := config.Parse("firn.yaml", []byte(webLoad()))
+	file, err := config.Parse("firn.yaml", []byte(webLoad()), catalogue.Views())
 	check(err)
 	box, err := sandbox.Open(b.Context(), file.Envs[0], sandbox.Options{Dir: b.TempDir(), Now: time.Now})
 	check(err)

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/sqltext"
@@ -14,7 +15,7 @@ func day(n int) time.Time { return time.Date(2026, 1, n, 1, 0, 0, 0, time.UTC) }
 
 // holding has one summary for every view, and a gap from the 12th to the 14th.
 func holding(t *testing.T, s Summary, now time.Time) Holdings {
-	file, err := config.Parse("firn.yaml", []byte("archive: {views: [LOGIN_HISTORY, ACCESS_HISTORY, USERS]}"))
+	file, err := config.Parse("firn.yaml", []byte("archive: {views: [LOGIN_HISTORY, ACCESS_HISTORY, USERS]}"), catalogue.Views())
 	if err != nil {
 		t.Fatal(err)
 	}
