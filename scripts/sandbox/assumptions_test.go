@@ -119,12 +119,12 @@ func TestHashOfAValueOutlivesItsCopy(t *testing.T) {
 	wantOutcome(t, a, "SELECT (SELECT HASH_AGG(N, F, S, T, V) FROM SOURCE) = (SELECT HASH_AGG(N, F, S, T, V) FROM KEPT)", "true")
 }
 
-func TestStagedRowsMayBeShortAndHoldAnyText(t *testing.T) {
+func TestStagedRowsHoldAnyText(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, "")
 	var packed strings.Builder
 	zipper := gzip.NewWriter(&packed)
-	_, err := zipper.Write([]byte("1,\"\"\n2\n3,\"\\N\",\"a\n\"\"b\"\"\\\"\n"))
+	_, err := zipper.Write([]byte("1,\"\",\n2,,\n3,\"\\N\",\"a\n\"\"b\"\"\\\"\n"))
 	if err == nil && zipper.Close() == nil {
 		_, err = store.New(a.Cloud.Config("test"), "").Client.PutObject(t.Context(), &s3.PutObjectInput{
 			Bucket: new(a.Env.StateBucket()), Key: new(config.StagePrefix + "b/1.csv.gz"), Body: strings.NewReader(packed.String()),
@@ -133,16 +133,9 @@ func TestStagedRowsMayBeShortAndHoldAnyText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a.Exec("CREATE TEMPORARY TABLE T (N VARCHAR, A VARCHAR, B VARCHAR)")
-	a.Rows("COPY INTO T FROM @FIRN.LOADS.STAGE/b/ FILE_FORMAT = (" + flatten.FileFormat + ")")
-	wantOutcome(t, a, "SELECT * FROM T ORDER BY N", "1 |  | NULL / 2 | NULL | NULL / 3 | \\N | a\n\"b\"\\")
-}
-
-func TestIffKeepsACastFromOtherRows(t *testing.T) {
-	t.Parallel()
-	a := sandboxtest.New(t, "")
-	a.Exec("CREATE TEMPORARY TABLE T (KIND VARCHAR, V VARCHAR); INSERT INTO T VALUES ('1', '7'), ('2', 'seven')")
-	wantOutcome(t, a, "SELECT IFF(KIND = '1', V, NULL)::NUMBER(38,0), PARSE_JSON(IFF(KIND = '1', V, NULL)) FROM T ORDER BY KIND", "7 | 7 / NULL | NULL")
+	a.Exec("CREATE TEMPORARY TABLE T (N VARCHAR, A VARCHAR, B VARCHAR, C VARCHAR)")
+	a.Rows("COPY INTO T FROM (SELECT $1, $2, $3, $4 FROM @FIRN.LOADS.STAGE/b/) FILE_FORMAT = (" + flatten.FileFormat + ")")
+	wantOutcome(t, a, "SELECT N, A, B FROM T WHERE C IS NULL ORDER BY N", "1 |  | NULL / 2 | NULL | NULL / 3 | \\N | a\n\"b\"\\")
 }
 
 func TestSeveralColumnsAreAddedUnlessTheyExist(t *testing.T) {

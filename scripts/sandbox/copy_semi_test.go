@@ -37,7 +37,7 @@ func TestRulesOfCopyFromJSONAndParquet(t *testing.T) {
 		json    = " FORCE = TRUE FILE_FORMAT = (TYPE = JSON)"
 		parquet = " FILE_FORMAT = (TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE)"
 		byName  = " MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE"
-		intoV   = "COPY INTO V FROM @LOADS.STAGE FILES = "
+		intoV   = "COPY INTO V FROM (SELECT $1 FROM @LOADS.STAGE) FILES = "
 	)
 	a.Exec("CREATE TABLE V (V VARIANT); CREATE TABLE T (N INT, S VARCHAR)")
 
@@ -69,6 +69,7 @@ func TestRulesOfCopyFromJSONAndParquet(t *testing.T) {
 	expect("a missing file aborts it", infer+"('a.parquet', 'absent')))", "error")
 
 	a.SandboxOnly() // the rest needs an external stage
+	expect("Parquet needs a transform", "COPY INTO V (V) FROM @LOADS.STAGE/a.parquet"+parquet, "undocumented")
 	a.Exec("TRUNCATE TABLE T; COPY INTO T FROM (SELECT METADATA$FILE_ROW_NUMBER, METADATA$FILENAME FROM @LOADS.STAGE/a.json)" + json)
 	expect("a file is named from the top of its bucket", "SELECT * FROM T ORDER BY 1", "1 | stage/a.json / 2 | stage/a.json")
 	a.Exec("ALTER STORAGE INTEGRATION FIRN_S3 SET STORAGE_ALLOWED_LOCATIONS = ('s3://another/')")

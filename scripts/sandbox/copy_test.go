@@ -53,4 +53,7 @@ func TestRulesOfCopy(t *testing.T) {
 	expect("a backslash swallows the delimiter", copyInto+"b.csv", "error 100080")
 	expect("unless told not to", copyInto+`b.csv FILE_FORMAT = (TYPE = CSV ESCAPE_UNENCLOSED_FIELD = NONE FIELD_OPTIONALLY_ENCLOSED_BY = '"')`, "LOADED | 2")
 	expect("only a bare empty field is NULL", "SELECT LENGTH(S), V IS NULL FROM T ORDER BY 1", "0 | true / 3 | false")
+
+	stage("c.csv", "one,1\ntwo\n")
+	expect("a file's records have one length", copyInto+"c.csv FILE_FORMAT = (TYPE = CSV ERROR_ON_COLUMN_COUNT_MISMATCH = FALSE)", "error 100080")
 }

@@ -31,7 +31,7 @@ func Retype(ctx context.Context, run *job.Run, tableName, field, dataType string
 	}
 	var mistake error
 	_, err = takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) (err error) {
-		retyper := table.Retyper{Conn: t.conn, Table: name, Naming: column.Naming(load.Naming)}
+		retyper := table.Retyper{Conn: t.conn, Load: load, Table: name, Naming: column.Naming(load.Naming)}
 		done, err = retyper.Retype(ctx, t.id, field, to)
 		if _, ok := errors.AsType[table.Mistake](err); ok {
 			mistake = err

@@ -45,6 +45,9 @@ func (t *Translator) call(name sqltext.Name, nodes []Node, after *Cursor) term {
 		c.Expect("AS")
 		to := c.Type()
 		c.End()
+		if function == "TRY_CAST" {
+			checkTryCast(value, to)
+		}
 		return cast(value, to, function == "TRY_CAST")
 	case function == "COUNT" && c.Accept("*"):
 		function = "COUNT(*)"
@@ -110,6 +113,12 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 	}
 	if function == "DECODE" && len(arguments) > 2 {
 		return decode(arguments[0], arguments[1:])
+	}
+	if kind, ok := strings.CutPrefix(function, "AS_"); ok && len(arguments) == 1 && heldKinds[kind] != "" {
+		return held(arguments[0], sqltext.Kind(kind))
+	}
+	if function == "COLLATE" && len(arguments) == 2 {
+		return uncollated(arguments[0], arguments[1])
 	}
 	conversion, try := strings.CutPrefix(function, "TRY_")
 	if kind, ok := conversions[conversion]; ok && len(arguments) > 0 {

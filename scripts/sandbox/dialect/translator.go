@@ -36,6 +36,11 @@ type Column struct {
 	NotNull bool `json:",omitempty"`
 	// Default is an expression in Snowflake SQL.
 	Default string `json:",omitempty"`
+	// Collation is nil where none was declared, so that the default applies.
+	Collation *string `json:",omitempty"`
+	Comment   string  `json:",omitempty"`
+	// Policy is the name of a masking policy.
+	Policy string `json:",omitempty"`
 }
 
 // Translator rewrites one statement.

@@ -79,6 +79,7 @@ func (s *statement) addColumn(table *object, c *dialect.Cursor) {
 		}
 		dialect.Fail(dialect.Errorf(1430, "42601", "SQL compilation error: column '%s' already exists", column.Name.Display()))
 	}
+	s.collate(table, &column)
 	table.Columns = append(table.Columns, column)
 	checkNames(table.Columns)
 	if column.Default == "" {
@@ -110,7 +111,7 @@ func (s *statement) alterColumn(table *object, c *dialect.Cursor) {
 		return
 	}
 	if c.Accept("COMMENT") {
-		c.Take(dialect.String)
+		column.Comment = c.Take(dialect.String).Text
 		return
 	}
 	c.Choose("SET DATA TYPE", "TYPE")

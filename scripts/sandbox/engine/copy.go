@@ -62,8 +62,10 @@ func (s *statement) copyInto(c *dialect.Cursor) Result {
 		dialect.Fail(dialect.Unsupported("schema evolution"))
 	case format["TYPE"] == "JSON" || format["TYPE"] == "PARQUET":
 		reader = s.semiReader(format, selected, match, columns)
-	case selected.values != nil || match != "NONE" || skipBad:
-		dialect.Fail(dialect.Unsupported("COPY from CSV with a transform, MATCH_BY_COLUMN_NAME or SKIP_FILE"))
+	case match != "NONE" || skipBad:
+		dialect.Fail(dialect.Unsupported("COPY from CSV with MATCH_BY_COLUMN_NAME or SKIP_FILE"))
+	case selected.values != nil:
+		reader = readCSVFormat(format).selecting(selected)
 	default:
 		reader = readCSVFormat(format).reader(columns)
 	}

@@ -52,10 +52,18 @@ func checkTransform(nodes []dialect.Node) {
 		switch called := node.IsName() && i+1 < len(nodes) && nodes[i+1].Kind == dialect.Parens; {
 		case called && !isType && !slices.Contains(inTransforms, node.Text):
 			dialect.Fail(dialect.Errorf(2300, "0A000", "SQL Compilation error: Function '%s' not supported within a COPY", node.Text))
-		case node.Kind == dialect.Word && node.Text[0] == '$' && node.Text != "$1":
-			dialect.Fail(errOneColumn)
 		}
 		checkTransform(node.Children)
+	}
+}
+
+// checkOneColumn refuses $2 and beyond.
+func checkOneColumn(nodes []dialect.Node) {
+	for _, node := range nodes {
+		if node.Kind == dialect.Word && node.Text[0] == '$' && node.Text != "$1" {
+			dialect.Fail(errOneColumn)
+		}
+		checkOneColumn(node.Children)
 	}
 }
 
@@ -85,12 +93,15 @@ func (s *statement) semiReader(format map[string]string, t transform, match stri
 		dialect.Fail(dialect.Errorf(2098, "0A000", "SQL compilation error: match_by_column_name is not supported with copy transform."))
 	case t.values != nil:
 		for _, value := range t.values {
+			checkOneColumn(value)
 			values = append(values, s.translator().Expression(value))
 		}
 	case match != "NONE":
 		for _, column := range columns {
 			values = append(values, memberNamed(column.Name, match))
 		}
+	case format["TYPE"] == "PARQUET" && len(columns) == 1:
+		dialect.Fail(dialect.Unsupported("COPY of Parquet with neither a transform nor MATCH_BY_COLUMN_NAME, which is undocumented"))
 	case len(columns) == 1 && columns[0].Type.IsSemiStructured():
 		values = []string{"#1"}
 	default:

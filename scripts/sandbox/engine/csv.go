@@ -3,6 +3,7 @@ package engine
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"database/sql/driver"
 	"errors"
 	"io"
@@ -71,19 +72,39 @@ func (f csvFormat) reader(columns []dialect.Column) fileReader {
 			values[i] = "sf_parse(" + values[i] + ", false)::JSON"
 		}
 	}
+	return f.readerOf(len(columns), values)
+}
+
+// selecting is the reader for a transform, in which a file need not have as many fields as are selected.
+func (f csvFormat) selecting(t transform) fileReader {
+	f.strictWidth = false
+	width := 0
+	var values []string
+	for _, value := range t.values {
+		position, err := strconv.Atoi(strings.TrimPrefix(dialect.Source(value), "$"))
+		if err != nil || value[0].Kind != dialect.Word || position < 1 {
+			dialect.Fail(dialect.Unsupported("a transform of CSV that selects anything but $1, $2 and so on"))
+		}
+		width = max(width, position)
+		values = append(values, "f"+strconv.Itoa(position-1))
+	}
+	return f.readerOf(width, values)
+}
+
+func (f csvFormat) readerOf(width int, values []string) fileReader {
 	read := func(_ File, body io.Reader, rows *duckdb.Appender) (count int, err error) {
 		text, err := decompress(body)
 		if err != nil {
 			return 0, err
 		}
 		defer text.Close()
-		err = f.read(text, len(columns), func(fields []driver.Value) error {
+		err = f.read(text, width, func(fields []driver.Value) error {
 			count++
 			return rows.AppendRow(fields...)
 		})
 		return count, err
 	}
-	return fileReader{width: len(columns), read: read, query: "SELECT " + strings.Join(values, ", ") + " FROM copied"}
+	return fileReader{width: width, read: read, query: "SELECT " + strings.Join(values, ", ") + " FROM copied"}
 }
 
 func decompress(file io.Reader) (io.ReadCloser, error) {
@@ -109,6 +130,7 @@ func (f csvFormat) read(file io.Reader, width int, visit func([]driver.Value) er
 	for range f.skipHeader {
 		_, _ = text.ReadString('\n')
 	}
+	first := 0 // the length of the first record
 	for fields := make([]driver.Value, 0, width); text.peek() != none; fields = fields[:0] {
 		if next := text.peek(); next == '\n' && width > 1 {
 			return dialect.Errorf(100068, "22000", "End of record reached while expected to parse column")
@@ -117,6 +139,10 @@ func (f csvFormat) read(file io.Reader, width int, visit func([]driver.Value) er
 			var field driver.Value
 			field, more = text.field()
 			fields = append(fields, field)
+		}
+		first = cmp.Or(first, len(fields))
+		if len(fields) != first { // whatever ERROR_ON_COLUMN_COUNT_MISMATCH says
+			return dialect.Errorf(100080, "22000", "Number of columns in a record (%d) does not match that of the first (%d)", len(fields), first)
 		}
 		if len(fields) != width && f.strictWidth {
 			return dialect.Errorf(100080, "22000", "Number of columns in file (%d) does not match that of the corresponding table (%d)", len(fields), width)

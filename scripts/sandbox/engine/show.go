@@ -132,7 +132,7 @@ func (s *statement) describe(c *dialect.Cursor) Result {
 		}
 		return result
 	}
-	result := listing(typeShow, "name, type, kind, null?, default")
+	result := listing(typeShow, "name, type, kind, null?, default, comment, policy name")
 	for _, column := range o.Columns {
 		nullable, fallback := "Y", any(nil)
 		if column.NotNull {
@@ -141,7 +141,15 @@ func (s *statement) describe(c *dialect.Cursor) Result {
 		if column.Default != "" {
 			fallback = column.Default
 		}
-		result.Rows = append(result.Rows, []any{string(column.Name), column.Type.String(), "COLUMN", nullable, fallback})
+		result.Rows = append(result.Rows, []any{string(column.Name), describedType(column), "COLUMN", nullable, fallback,
+			textOrNull(column.Comment), textOrNull(column.Policy)})
 	}
 	return result
+}
+
+func textOrNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
 }

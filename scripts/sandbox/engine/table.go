@@ -27,13 +27,15 @@ func readColumn(c *dialect.Cursor) (column dialect.Column) {
 		return column // its type comes from the query
 	}
 	for column.Type = c.Type(); !c.Done(); {
-		switch c.Choose("NOT NULL", "NULL", "PRIMARY KEY", "UNIQUE", "DEFAULT", "COMMENT", "REFERENCES") {
+		switch c.Choose("NOT NULL", "NULL", "PRIMARY KEY", "UNIQUE", "DEFAULT", "COMMENT", "REFERENCES", "COLLATE") {
 		case "NOT NULL":
 			column.NotNull = true
 		case "DEFAULT":
 			column.Default = dialect.Source(append([]dialect.Node{c.Next()}, c.Until("NOT NULL", "PRIMARY KEY", "UNIQUE", "COMMENT")...))
 		case "COMMENT":
-			c.Take(dialect.String)
+			column.Comment = c.Take(dialect.String).Text
+		case "COLLATE":
+			column.Collation = new(c.Take(dialect.String).Text)
 		case "REFERENCES":
 			c.Name()
 			c.Idents()
@@ -125,6 +127,10 @@ func completeColumns(o *object, found []sqltext.Column) {
 
 func (s *statement) createStorage(table *object) {
 	checkNames(table.Columns)
+	table.Columns = slices.Clone(table.Columns)
+	for i := range table.Columns {
+		s.collate(table, &table.Columns[i])
+	}
 	verb := "CREATE TABLE"
 	if table.temporary {
 		verb = "CREATE TEMPORARY TABLE"
@@ -150,5 +156,5 @@ func storedType(column dialect.Column) string {
 	case snowflakeType("BIGINT"):
 		return "BIGINT" // DuckDB is slow at decimals of over 18 digits
 	}
-	return dialect.DuckType(column.Type)
+	return dialect.DuckType(column.Type) + duckCollation(column)
 }

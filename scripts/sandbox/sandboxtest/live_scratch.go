@@ -49,7 +49,7 @@ var (
 	newDatabase   = regexp.MustCompile(`(?i)^CREATE (?:OR REPLACE )?DATABASE (?:IF NOT EXISTS )?("?\w+"?)`)
 	newStage      = regexp.MustCompile(`(?i)^(CREATE (?:OR REPLACE )?STAGE (?:IF NOT EXISTS )?(\S+)) URL = '([^']+)'`)
 	newView       = regexp.MustCompile(`(?i)^CREATE (OR REPLACE )?VIEW\b`)
-	copyFrom      = regexp.MustCompile(`(?i)^COPY INTO .* FROM @([\w".]+)`)
+	copyFrom      = regexp.MustCompile(`(?is)^COPY INTO .*\sFROM @([\w".]+)`)
 	readsTable    = regexp.MustCompile(`(?is)^\s*(SELECT|WITH|CREATE)\b.*\bFROM\b`)
 	usageView     = regexp.MustCompile(`"?\bSNOWFLAKE("?\."?ACCOUNT_USAGE\b"?(?:\."?(\w+))?)`)
 	clock         = regexp.MustCompile(`(?i)\bCURRENT_TIMESTAMP\b(\(\))?`)

@@ -86,6 +86,9 @@ func TestLoadSurvivesAFaultInItsFirstBatch(t *testing.T) {
 		for _, table := range []string{"PUBLIC.EVENTS", "LOADS.FILES", "LOADS.QUARANTINE", "LOADS._FENCE", "LOADS._MIGRATIONS"} {
 			l.Exec("DROP TABLE IF EXISTS FIRN." + table)
 		}
+		for _, fence := range l.fences() {
+			l.Exec("DROP TABLE " + fence)
+		}
 		l.Advance(pastLease)
 		l.drop("web/1", `{"n":1}`)
 		struck := l.FailNth(config.Loader, n, wire.Fault{After: wire.Internal})

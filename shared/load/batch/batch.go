@@ -46,17 +46,15 @@ type Share struct {
 	Inserted int64
 }
 
-// Select is a share's rows, as the parts of a query.
+// Select is a share's rows.
 type Select struct {
-	// From follows FROM, and ends in a WHERE clause. It calls the batch's staged rows s.
-	From string
-	// File, Line and Unmapped give firn's own columns, and Values gives each of Share.Columns.
-	File, Line, Unmapped string
-	Values               []string
-	// Key gives a row's key or NULL, and StoredKey gives that of a row t of the table. Both are empty if no row has one.
+	// Query gives FILE, LINE and UNMAPPED for firn's own columns, and the values of Share.Columns as C1, C2 and so on.
+	// FILE_INDEX and PLACE sort the rows as they arrived. It includes the rows of files that are to be skipped.
+	Query string
+	// Misread, if set, holds for a staged row s with a value that Query would turn into NULL.
+	Misread string
+	// Key gives the key of a row r of Query, or NULL, and StoredKey that of a row t of the table. Both are empty if no row has one.
 	Key, StoredKey string
-	// Order sorts the rows as they arrived.
-	Order string
 }
 
 // RejectedError is Snowflake's refusal of a value, which a smaller batch can trace to its file.

@@ -53,7 +53,7 @@ func (t copied) pathOf(c *current) string { return t.inStage(c.Key) }
 
 // fill makes the table anew, and copies the files into it.
 func (t copied) fill(ctx context.Context, files []*current, progress func(what string, done, total int)) error {
-	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (FILE VARCHAR, LINE NUMBER(38,0), DATA VARIANT)", t.name())
+	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (FILE VARCHAR COLLATE '', LINE NUMBER(38,0), DATA VARIANT)", t.name())
 	if _, err := t.Session.Exec(ctx, create); err != nil {
 		return err
 	}
@@ -165,8 +165,12 @@ func (r Reader) TryCopy(ctx context.Context, key string) error {
 		if err := t.fill(ctx, nil, r.Progress); err != nil {
 			return err
 		}
-		_, err := t.Session.Exec(ctx, sqltext.Fill(`COPY INTO {copied} (DATA) FROM @{stage}/doctor-{random} FILE_FORMAT = ({format})`,
-			sqltext.Parts{"copied": t.name(), "stage": t.Env.FolderStage(t.Load), "random": rand.Text(), "format": fileFormats[t.Load.Format]}))
+		_, err := t.Session.Exec(ctx, sqltext.Fill(`
+			COPY INTO {copied} (DATA)
+			FROM (SELECT $1 FROM @{stage}/doctor-{random})
+			FILE_FORMAT = ({format})`, sqltext.Parts{
+			"copied": t.name(), "stage": t.Env.FolderStage(t.Load), "random": rand.Text(), "format": fileFormats[t.Load.Format],
+		}))
 		return err
 	}
 	sample := &current{Object: inbox.Object{Key: key}}

@@ -16,7 +16,7 @@ func (c *fileColumn) fit(variant string) (value string, sure bool) {
 	var arms []string
 	sure = true
 	for _, kind := range c.kinds() {
-		arm, always := fitKind(c.only(kind, variant), kind, c.Type)
+		arm, always := fitKind(variant, c.only(kind, variant), kind, c.Type)
 		sure = sure && always
 		if arm != "" {
 			arms = append(arms, arm)
@@ -28,7 +28,7 @@ func (c *fileColumn) fit(variant string) (value string, sure bool) {
 	return firstOf(arms), sure
 }
 
-// only gives NULL for a value of another kind, on which a cast would fail.
+// only gives NULL for a value of another kind.
 func (c *fileColumn) only(kind sqltext.Kind, variant string) string {
 	if len(c.examples) == 1 {
 		return variant
@@ -42,7 +42,7 @@ func (c *fileColumn) forVariant(variant string) string {
 	var arms []string
 	for _, kind := range c.kinds() {
 		if from := sqltext.TypeOf(kind); from.IsTimestamp() {
-			arms = append(arms, table.AsVariant(c.only(kind, variant)+"::"+from.String(), from))
+			arms = append(arms, table.AsVariant(table.OfKind(variant, kind), from))
 		}
 	}
 	return firstOf(append(arms, variant))
@@ -55,19 +55,20 @@ func firstOf(values []string) string {
 	return "COALESCE(" + strings.Join(values, ", ") + ")"
 }
 
-// fitKind converts values of one kind. It gives nothing if none of them can fit.
-func fitKind(variant string, kind sqltext.Kind, to sqltext.Type) (value string, always bool) {
+// fitKind converts the values of one kind, which only picks out of variant. It gives nothing if none of them can fit.
+func fitKind(variant, only string, kind sqltext.Kind, to sqltext.Type) (value string, always bool) {
 	from := sqltext.TypeOf(kind)
+	typed := table.OfKind(variant, kind)
 	switch {
 	case from == to && kind != kindDecimal: // whose scale TYPEOF does not give
-		return variant + "::" + to.String(), true
+		return typed + "::" + to.String(), true
 	case from.IsTimestamp() && to.IsTimestamp() && to.Size == from.Size:
-		return fmt.Sprintf("%s::%s::TIMESTAMP_LTZ::%s", variant, from, to), true // by way of the session's zone, UTC
+		return fmt.Sprintf("%s::TIMESTAMP_LTZ::%s", typed, to), true // by way of the session's zone, UTC
 	case !table.Convertible(to) || !table.Convertible(from) && !from.IsSemiStructured():
 		return "", false
 	case from.IsTimestamp() || kind == sqltext.Date: // which a VARIANT would spell in the session's format, with fewer digits
-		return table.Convert(variant+"::"+from.String(), from, to), false
+		return table.Convert(typed, from, to), false
 	default:
-		return table.Convert(variant, sqltext.TypeOf(sqltext.Variant), to), false
+		return table.Convert(only, sqltext.TypeOf(sqltext.Variant), to), false
 	}
 }

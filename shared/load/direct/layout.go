@@ -22,20 +22,17 @@ type layout struct {
 	// keyAt is the position of the column that has the key, from 1. keyIn gives the key, or NULL, from its value.
 	keyAt int
 	keyIn func(value string) string
+	// storedKey gives the key of a row t of the table.
+	storedKey string
 }
 
 func alias(position int) string { return "C" + strconv.Itoa(position) }
 
 // rows returns the layout in the form that the table's writer takes.
 func (l *layout) rows(staged table.Staged) batch.Select {
-	rows := batch.Select{File: "r.FILE", Line: "r.LINE", Unmapped: "r.UNMAPPED"}
-	rows.From, rows.Order = staged.Join(l.query)
-	for i := range l.columns {
-		rows.Values = append(rows.Values, "r."+alias(i+1))
-	}
+	rows := batch.Select{Query: staged.Join(l.query)}
 	if l.keyAt > 0 {
-		rows.Key = l.keyIn("r." + alias(l.keyAt))
-		rows.StoredKey = l.keyIn("t." + l.columns[l.keyAt-1].Name.String())
+		rows.Key, rows.StoredKey = l.keyIn("r."+alias(l.keyAt)), l.storedKey
 	}
 	return rows
 }
@@ -57,8 +54,9 @@ func layOutJSON(load *config.Load, copied sqltext.Name, had batch.Columns) (*lay
 			for step := range strings.SplitSeq(load.Key, ".") {
 				value = fmt.Sprintf("GET(%s, %s)", value, sqltext.Literal(step))
 			}
-			return "NULLIF(" + value + "::VARCHAR, '')"
+			return table.Key(value+"::VARCHAR", sqltext.TypeOf(sqltext.Varchar))
 		}
+		laid.storedKey = laid.keyIn("t." + data.Name.String())
 	}
 	return laid, nil
 }
@@ -96,7 +94,8 @@ func layOutParquet(load *config.Load, copied sqltext.Name, columns []*fileColumn
 		}
 		if isKey(load, c.Name) {
 			laid.keyAt = len(laid.columns)
-			laid.keyIn = c.asKey
+			laid.keyIn = func(value string) string { return table.Key(value, c.Type) }
+			laid.storedKey = table.StoredKey(c.Column)
 		}
 	}
 	unmapped := "NULL::VARIANT"
@@ -111,14 +110,6 @@ func layOutParquet(load *config.Load, copied sqltext.Name, columns []*fileColumn
 		"unmapped": unmapped, "fitted": strings.Join(fitted, ",\n    "), "picked": strings.Join(picked, ",\n      "), "copied": copied,
 	})
 	return laid
-}
-
-// asKey takes empty text for no key.
-func (c *fileColumn) asKey(value string) string {
-	if c.Type.Kind == sqltext.Varchar {
-		return "NULLIF(" + value + ", '')"
-	}
-	return value
 }
 
 func memberOf(field string) string {

@@ -8,9 +8,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// FileFormat describes the parts to COPY INTO. Rows are as wide as their last value, since columns appear mid-batch.
-const FileFormat = `TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '"' ESCAPE_UNENCLOSED_FIELD = NONE ` +
-	`NULL_IF = () ERROR_ON_COLUMN_COUNT_MISMATCH = FALSE`
+// FileFormat describes the parts to COPY INTO. The rows of a part have one length, as Snowflake demands.
+// A later part may have longer rows, since columns appear mid-batch, so COPY must select its fields by number.
+const FileFormat = `TYPE = CSV COMPRESSION = GZIP FIELD_OPTIONALLY_ENCLOSED_BY = '"' ESCAPE_UNENCLOSED_FIELD = NONE NULL_IF = ()`
 
 // partBytes is the compressed size at which a part ends. It keeps memory low, and gives COPY several files to load at once.
 const partBytes = 8 << 20
@@ -24,6 +24,8 @@ type Parts struct {
 	folder     int
 	stored     int  // parts in the folder
 	open       bool // a part has been started
+	width      int  // fields in each row of that part
+	padded     []byte
 	compressed bytes.Buffer
 	compressor *gzip.Writer
 }
@@ -38,26 +40,58 @@ func (p *Parts) restart() {
 	p.folder++
 	p.stored = 0
 	p.open = false
+	p.width = 0
 }
 
 func (*Parts) newBlock() block { return new(csvBlock) }
 
 func (p *Parts) write(ctx context.Context, b block) error {
 	rows := b.(*csvBlock)
-	if len(*rows) == 0 {
+	if len(rows.ends) == 0 {
 		return nil
+	}
+	if rows.widest > p.width {
+		if err := p.flush(ctx); err != nil {
+			return err
+		}
+		p.width = rows.widest
 	}
 	if !p.open {
 		p.startPart()
 	}
-	if _, err := p.compressor.Write(*rows); err != nil {
+	if err := p.compress(rows); err != nil {
 		return err
 	}
-	*rows = (*rows)[:0]
+	*rows = csvBlock{text: rows.text[:0], ends: rows.ends[:0]}
 	if p.compressed.Len() < partBytes {
 		return nil
 	}
 	return p.flush(ctx)
+}
+
+// compress ends each row with the empty fields that it lacks. It gathers rows first, as many small writes are slow.
+func (p *Parts) compress(rows *csvBlock) error {
+	const gathered = 64 << 10
+	ending := append(bytes.Repeat([]byte{','}, p.width), '\n')
+	start := 0
+	for _, end := range rows.ends {
+		row := rows.text[start:end.offset]
+		start = end.offset
+		if len(p.padded)+len(row) > gathered {
+			if _, err := p.compressor.Write(p.padded); err != nil {
+				return err
+			}
+			if _, err := p.compressor.Write(row); err != nil {
+				return err
+			}
+			p.padded, row = p.padded[:0], nil
+		}
+		p.padded = append(p.padded, row...)
+		p.padded = append(p.padded, ending[end.fields:]...)
+	}
+	_, err := p.compressor.Write(p.padded)
+	p.padded = p.padded[:0]
+	return err
 }
 
 func (p *Parts) startPart() {
@@ -86,10 +120,16 @@ func (p *Parts) flush(ctx context.Context) error {
 }
 
 // csvBlock quotes every value, since COPY reads only a bare empty field as NULL. encoding/csv cannot write that difference.
-type csvBlock []byte
+type csvBlock struct {
+	text   []byte // the rows, without line ends
+	ends   []rowEnd
+	widest int
+}
+
+type rowEnd struct{ offset, fields int }
 
 func (b *csvBlock) add(row []cell) {
-	out := *b
+	out := b.text
 	for i := range row {
 		if i > 0 {
 			out = append(out, ',')
@@ -106,7 +146,9 @@ func (b *csvBlock) add(row []cell) {
 		}
 		out = append(out, '"')
 	}
-	*b = append(out, '\n')
+	b.text = out
+	b.ends = append(b.ends, rowEnd{len(out), len(row)})
+	b.widest = max(b.widest, len(row))
 }
 
 func appendDoublingQuotes(dst, text []byte) []byte {

@@ -41,36 +41,42 @@ func IsDataError(failure *snowflake.Error) bool { return failure.Code/100_000 ==
 
 func (w Writer) appendSQL(b *batch.Batch, share *batch.Share) string {
 	names := []sqltext.Ident{ColumnFile, ColumnLine, ColumnLoadedAt, ColumnUnmapped}
-	for _, c := range share.Columns {
+	values := []string{"r.FILE", "r.LINE", sqltext.Literal(b.At), "r.UNMAPPED"}
+	for i, c := range share.Columns {
 		names = append(names, c.Name)
+		values = append(values, "r."+ValueName(i))
 	}
-	rows := share.Rows
-	values := append([]string{rows.File, rows.Line, sqltext.Literal(b.At), rows.Unmapped}, rows.Values...)
-	insert := sqltext.Fill(`
-		INSERT INTO {table} ({names})
-		SELECT {values}
-		FROM {from}{notSkipped}`, sqltext.Parts{
+	parts := sqltext.Parts{
 		"table":      share.Table,
 		"names":      sqltext.List(names, sqltext.Ident.String),
-		"values":     strings.Join(values, ",\n  "),
-		"from":       rows.From,
-		"notSkipped": notSkipped(b),
-	})
-	if rows.Key == "" {
-		return insert
+		"values":     strings.Join(values, ", "),
+		"rows":       share.Rows.Query,
+		"notSkipped": notSkipped(b, "r.FILE_INDEX"),
+	}
+	if share.Rows.Key == "" {
+		return sqltext.Fill(`
+			INSERT INTO {table} ({names})
+			SELECT {values}
+			FROM (
+			  {rows}) r
+			WHERE {notSkipped}`, parts)
 	}
 	// The first row of each key wins, and a row with no key is always kept. The window counts back
 	// from when the records came, since a replay may be long after the producer sent them again.
 	return sqltext.Fill(`
-		{insert}
-		  AND NOT EXISTS (SELECT 1 FROM {table} t WHERE {storedKey} = {key} AND t.{loadedAt} >= {windowStart})
-		QUALIFY {key} IS NULL OR ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {order}) = 1`, sqltext.Parts{
-		"insert":      insert,
-		"table":       share.Table,
-		"storedKey":   rows.StoredKey,
-		"key":         rows.Key,
+		INSERT INTO {table} ({names})
+		SELECT {values}
+		FROM (
+		  {rows}) r
+		LEFT JOIN (
+		  SELECT {storedKey} AS STORED_KEY
+		  FROM {table} t
+		  WHERE t.{loadedAt} >= {windowStart}) k ON k.STORED_KEY = {key}
+		WHERE k.STORED_KEY IS NULL AND {notSkipped}
+		QUALIFY {key} IS NULL OR ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY r.FILE_INDEX, r.PLACE) = 1`, parts.With(sqltext.Parts{
+		"storedKey":   share.Rows.StoredKey,
+		"key":         share.Rows.Key,
 		"loadedAt":    ColumnLoadedAt,
 		"windowStart": sqltext.Literal(b.Arrived().Add(-w.Load.KeyWindow.Duration)),
-		"order":       rows.Order,
-	})
+	}))
 }

@@ -34,7 +34,7 @@ func (w Writer) Commit(ctx context.Context, b *batch.Batch, sink Sink, refused [
 		}
 	}
 	ledger, quarantine := Ledger(w), Quarantine(w)
-	return w.Conn.transact(ctx, b.ID, func() error {
+	return fenceOf(w.Conn, w.Load).transact(ctx, b.ID, StagedIn(w.Conn.Env).allRead(b), func() error {
 		if err := quarantine.release(ctx, b, refused); err != nil {
 			return err
 		}
@@ -58,7 +58,8 @@ func (w Writer) stage(ctx context.Context, b *batch.Batch, sink Sink) error {
 	for i := range columns {
 		columns[i] = sqltext.Column{Name: sqltext.Ident(field(i + 1)), Type: sqltext.TypeOf(sqltext.Varchar)}
 	}
-	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (%s)", staged, sqltext.List(columns, sqltext.Column.String))
+	declare := func(c sqltext.Column) string { return c.Name.Display() + " VARCHAR COLLATE ''" } // whatever the schema's default
+	create := fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s (%s)", staged, sqltext.List(columns, declare))
 	if _, err := w.Conn.Session.Exec(ctx, create); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ package table
 
 import (
 	"context"
-	"fmt"
 
 	"firn/shared/config"
 	"firn/shared/snowflake"
@@ -40,19 +39,3 @@ func (c *Conn) Wake(ctx context.Context) error {
 
 // Awake reports whether this run has started the warehouse.
 func (c *Conn) Awake() bool { return c.awake }
-
-// transact starts with the fence. A writer whose lease ran out, and whose COMMIT
-// is still on its way, holds the fence's lock. So work sees how that COMMIT ended.
-func (c *Conn) transact(ctx context.Context, id string, work func() error) error {
-	fence := tablesOf(c.Env).fence
-	return c.Session.Transact(ctx, func() error {
-		locked, err := c.Session.Exec(ctx, fmt.Sprintf("UPDATE %s SET BATCH = ?", fence), id)
-		if err != nil {
-			return err
-		}
-		if locked == 0 {
-			return fmt.Errorf("%s has lost its row: run INSERT INTO %s VALUES ('')", fence.Display(), fence.Display())
-		}
-		return work()
-	})
-}

@@ -67,7 +67,7 @@ func convertText(text, variant string, to sqltext.Type) string {
 func asText(value string, from sqltext.Type) string {
 	switch from.Kind {
 	case sqltext.Varchar:
-		return value
+		return uncollated(value) // REGEXP_LIKE takes no collation
 	case sqltext.Date:
 		return fmt.Sprintf("TO_VARCHAR(%s, 'YYYY-MM-DD')", value)
 	case sqltext.TimestampNTZ:
@@ -109,6 +109,9 @@ func AsVariant(value string, from sqltext.Type) string {
 }
 
 // floatIn is the FLOAT that a VARIANT holds, or NULL if it holds anything else.
-func floatIn(variant string) string {
-	return sqltext.Fill(`IFF(TYPEOF({variant}) = 'DOUBLE', {variant}, NULL)::FLOAT`, sqltext.Parts{"variant": variant})
+func floatIn(variant string) string { return OfKind(variant, "DOUBLE") }
+
+// OfKind is what a VARIANT holds if TYPEOF calls that kind, and otherwise NULL. Unlike a cast, it cannot fail.
+func OfKind(variant string, kind sqltext.Kind) string {
+	return sqltext.Fill(`IFF(TYPEOF({variant}) = '{kind}', AS_{kind}({variant}), NULL)`, sqltext.Parts{"variant": variant, "kind": kind})
 }

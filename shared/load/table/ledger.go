@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"firn/shared/config"
@@ -33,8 +34,10 @@ func (l Ledger) fill(statement string, more sqltext.Parts) string {
 	// A load may be renamed, or follow its files to another bucket. But two loads' buckets can hold one key.
 	parts["ownEntry"] = sqltext.Fill(`(COALESCE(l.BUCKET, '') = {bucket} OR l.LOAD_NAME = {load})`, parts)
 	// A direct load knows no SHA-256, so the ETag decides if either side came from one.
+	// The batch's first and last key are bound, which lets Snowflake pass over the rest of the ledger.
+	// A limit in time would load a file again if it came back after that long.
 	parts["sameFile"] = sqltext.Fill(`
-		l.FILE = f.FILE AND {ownEntry}
+		COLLATE(l.FILE, '') = f.FILE AND COLLATE(l.FILE, '') BETWEEN ? AND ? AND {ownEntry}
 		  AND (l.SHA256 = f.SHA256
 		    OR l.ETAG = f.ETAG AND (l.SHA256 IS NULL AND f.SHA256 IS NOT NULL OR STARTSWITH(f.SHA256, {byETag})))`, parts)
 	return sqltext.Fill(statement, parts.With(more))
@@ -46,13 +49,14 @@ func (l Ledger) enter(ctx context.Context, b *batch.Batch) error {
 	if fresh == 0 {
 		return nil
 	}
+	first, last := keyRange(b)
 	entered, err := l.Conn.Session.Exec(ctx, l.fill(`
 		INSERT INTO {ledger} (FILE, SHA256, VERSION_ID, ETAG, BYTES, RECORDS, QUARANTINED, UNMAPPED, LOAD_NAME, BATCH, LOADED_AT, BUCKET)
 		SELECT f.FILE, IFF(STARTSWITH(f.SHA256, {byETag}), NULL, f.SHA256), f.VERSION_ID, f.ETAG, f.BYTES,
 		  f.RECORDS, f.QUARANTINED, f.UNMAPPED, ?, ?, ?::TIMESTAMP_LTZ, NULLIF({bucket}, '')
 		FROM {files} f
 		LEFT JOIN {ledger} l ON {sameFile}
-		WHERE f.SHA256 IS NOT NULL AND l.FILE IS NULL`, nil), l.Load.Name, b.ID, b.At)
+		WHERE f.SHA256 IS NOT NULL AND l.FILE IS NULL`, nil), l.Load.Name, b.ID, b.At, first, last)
 	if err != nil || entered == fresh {
 		return err
 	}
@@ -63,6 +67,11 @@ func (l Ledger) enter(ctx context.Context, b *batch.Batch) error {
 	return err
 }
 
+func keyRange(b *batch.Batch) (first, last string) {
+	byKey := func(a, b *batch.File) int { return strings.Compare(a.Key, b.Key) }
+	return slices.MinFunc(b.Files, byKey).Key, slices.MaxFunc(b.Files, byKey).Key
+}
+
 // skipRepeats marks the files that an earlier batch entered, and counts them.
 func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64, err error) {
 	query := l.fill(`
@@ -70,6 +79,7 @@ func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64,
 		FROM {files} f
 		JOIN {ledger} l ON {sameFile}
 		WHERE l.BATCH <> ?`, nil)
+	first, last := keyRange(b)
 	err = l.Conn.Session.Each(ctx, func(row snowflake.Row) error {
 		f := b.Files[row.Int("FILE_INDEX")]
 		if f.Skip {
@@ -87,7 +97,7 @@ func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64,
 			f.Outcome.Unmapped = row.Int("UNMAPPED")
 		}
 		return nil
-	}, query, b.ID)
+	}, query, first, last, b.ID)
 	return repeats, err
 }
 

@@ -54,7 +54,7 @@ func (q Quarantine) chosen(files []string) string {
 	for _, file := range files {
 		keys = append(keys, q.Load.Prefix+file)
 	}
-	return condition + " AND FILE IN (" + sqltext.List(keys, sqltext.Literal) + ")"
+	return condition + " AND COLLATE(FILE, '') IN (" + sqltext.List(keys, sqltext.Literal) + ")"
 }
 
 // List returns the newest rows, up to a limit, and how many there are in all.
@@ -135,7 +135,7 @@ func (q Quarantine) release(ctx context.Context, b *batch.Batch, refused []inbox
 			WHERE ID IN (
 			  SELECT q.ID
 			  FROM {quarantine} q
-			  JOIN {files} f ON q.FILE = f.FILE AND EQUAL_NULL(q.ETAG, f.ETAG)
+			  JOIN {files} f ON COLLATE(q.FILE, '') = f.FILE AND EQUAL_NULL(q.ETAG, f.ETAG)
 			  WHERE q.WHOLE_FILE AND q.LOAD_NAME = {load})`, sqltext.Parts{"load": sqltext.Literal(q.Load.Name)}))
 	}
 	return err
@@ -154,18 +154,18 @@ func (q Quarantine) insert(ctx context.Context, b *batch.Batch) error {
 		  ?, ? || '-' || f.FILE_INDEX || '-' || COALESCE(s.{offset}, 'file'), f.QUARANTINED_AT, f.VERSION_ID, f.ETAG, f.BYTES
 		FROM {staged} s
 		JOIN {files} f ON f.FILE_INDEX = s.{index}
-		WHERE s.{kind} = '{bad}'{notSkipped}`, sqltext.Parts{
-		"line":         numberIn(quarantineRows, flatten.FieldLine),
+		WHERE s.{kind} = '{bad}' AND {notSkipped}`, sqltext.Parts{
+		"line":         numberIn(flatten.FieldLine),
 		"reason":       field(flatten.FieldReason),
 		"raw":          field(flatten.FieldRaw),
 		"context":      field(flatten.FieldContext),
 		"offset":       field(flatten.FieldOffset),
-		"offsetNumber": numberIn(quarantineRows, flatten.FieldOffset),
+		"offsetNumber": numberIn(flatten.FieldOffset),
 		"staged":       StagedIn(q.Conn.Env).name,
 		"index":        field(flatten.FieldFile),
 		"kind":         field(flatten.FieldTable),
 		"bad":          quarantineRows,
-		"notSkipped":   notSkipped(b),
+		"notSkipped":   notSkipped(b, numberIn(flatten.FieldFile)),
 	}), q.Load.Name, b.ID)
 	if err == nil && inserted != want {
 		return fmt.Errorf("%d rows were quarantined for %d bad records, so the batch was undone", inserted, want)

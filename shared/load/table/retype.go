@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"firn/shared/column"
+	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -33,6 +34,7 @@ func mistakef(format string, args ...any) error { return Mistake(fmt.Sprintf(for
 // Retyper changes the types of one loaded table's columns.
 type Retyper struct {
 	Conn   *Conn
+	Load   *config.Load
 	Table  sqltext.Name
 	Naming column.Naming
 }
@@ -93,7 +95,7 @@ func (r Retyper) prepare(ctx context.Context, runID string, name sqltext.Ident) 
 		return err
 	}
 	// An empty transaction waits for a late COMMIT, whose rows would miss the change.
-	if err := r.Conn.transact(ctx, runID, func() error { return nil }); err != nil {
+	if err := fenceOf(r.Conn, r.Load).transact(ctx, runID, "", func() error { return nil }); err != nil {
 		return err
 	}
 	shown, err := readVisibility(ctx, r.Conn.Session, r.Table)

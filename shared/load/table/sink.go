@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"firn/shared/config"
 	"firn/shared/load/flatten"
@@ -71,13 +72,18 @@ func (s *StageSink) put(ctx context.Context, part string, data []byte) error {
 }
 
 // deliver checks COPY's count, since a COPY can succeed and load nothing.
-func (s *StageSink) deliver(ctx context.Context, session *snowflake.Session, table sqltext.Name, _ []sqltext.Column, want int64) error {
+func (s *StageSink) deliver(ctx context.Context, session *snowflake.Session, table sqltext.Name, columns []sqltext.Column, want int64) error {
+	fields := make([]string, len(columns))
+	for i := range fields {
+		fields[i] = fmt.Sprint("$", i+1)
+	}
 	statement := sqltext.Fill(`
 		COPY INTO {table}
-		FROM @{stage}/{folder}
+		FROM (SELECT {fields} FROM @{stage}/{folder})
 		FILE_FORMAT = ({format})
 		ON_ERROR = ABORT_STATEMENT`, sqltext.Parts{
 		"table": table, "stage": s.env.Snowflake.Stage, "folder": s.folder + s.parts.Folder(), "format": flatten.FileFormat,
+		"fields": strings.Join(fields, ", "),
 	})
 	var copied int64
 	err := session.Each(ctx, func(row snowflake.Row) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"firn/shared/config"
 	"firn/shared/load/batch"
@@ -43,39 +44,77 @@ func StagedIn(env *config.Env) Staged { return Staged{env.Schema(config.LoadsSch
 
 // Select returns the columns and the rows of one table's share, cast from text.
 func (s Staged) Select(staged flatten.Table) ([]sqltext.Column, batch.Select) {
-	kind := strconv.Itoa(staged.Number)
-	rows := batch.Select{
-		From:     fmt.Sprintf("%s s\nWHERE s.%s = '%s'", s.name, field(flatten.FieldTable), kind),
-		File:     "s." + field(flatten.FieldName),
-		Line:     numberIn(kind, flatten.FieldLine),
-		Unmapped: "PARSE_JSON(" + textIn(kind, flatten.FieldUnmapped) + ")",
-		Order:    numberIn(kind, flatten.FieldFile) + ", " + numberIn(kind, flatten.FieldOffset),
-	}
+	var rows batch.Select
 	var columns []sqltext.Column
-	for i, c := range staged.Columns {
-		name := sqltext.Ident(c.Name)
-		text := textIn(kind, flatten.FieldColumns+i)
-		columns = append(columns, sqltext.Column{Name: name, Type: c.Type})
-		rows.Values = append(rows.Values, cast(text, c.Type))
-		if c.Name == staged.Key {
-			rows.Key = cast("NULLIF("+text+", '')", c.Type)
-			rows.StoredKey = "t." + name.String()
+	var values, misread []string
+	read := func(n int, to sqltext.Type, name string) {
+		text := "s." + field(n)
+		value := cast(text, to)
+		values = append(values, value+" AS "+name)
+		if value != text {
+			misread = append(misread, fmt.Sprintf("%s IS NOT NULL AND %s IS NULL", text, value))
 		}
 	}
+	read(flatten.FieldUnmapped, sqltext.TypeOf(sqltext.Variant), "UNMAPPED")
+	for i, c := range staged.Columns {
+		target := sqltext.Column{Name: sqltext.Ident(c.Name), Type: c.Type}
+		columns = append(columns, target)
+		read(flatten.FieldColumns+i, c.Type, ValueName(i))
+		if c.Name == staged.Key {
+			rows.Key, rows.StoredKey = Key("r."+ValueName(i), c.Type), StoredKey(target)
+		}
+	}
+	isOwn := fmt.Sprintf("s.%s = '%d'", field(flatten.FieldTable), staged.Number)
+	rows.Misread = fmt.Sprintf("%s AND (%s)", isOwn, strings.Join(misread, "\n    OR "))
+	rows.Query = sqltext.Fill(`
+		SELECT s.{name} AS FILE, {line} AS LINE, {index} AS FILE_INDEX, {offset} AS PLACE,
+		    {values}
+		  FROM {staged} s
+		  WHERE {isOwn}`, sqltext.Parts{
+		"name":   field(flatten.FieldName),
+		"line":   numberIn(flatten.FieldLine),
+		"index":  numberIn(flatten.FieldFile),
+		"offset": numberIn(flatten.FieldOffset),
+		"values": strings.Join(values, ",\n    "),
+		"staged": s.name,
+		"isOwn":  isOwn,
+	})
 	return columns, rows
 }
 
-// Join returns From and Order for rows that are not staged. The query gives them
-// as r, with their FILE and LINE. Each is joined to its file's row in the batch's list.
-func (s Staged) Join(query string) (from, order string) {
-	from = sqltext.Fill(`
-		({query}) r
-		JOIN {staged} s ON s.{name} = r.FILE
-		WHERE s.{kind} = '{files}' AND s.{sha256} IS NOT NULL`, sqltext.Parts{
-		"query": query, "staged": s.name, "files": fileRows,
+// ValueName is what the query of a [batch.Select] calls the value of Share.Columns[i].
+func ValueName(i int) string { return field(i + 1) }
+
+// Join completes the query of a [batch.Select] for rows that are not staged. The given
+// query lacks only FILE_INDEX and PLACE, so each row is joined to its file in the batch's list.
+func (s Staged) Join(query string) string {
+	return sqltext.Fill(`
+		SELECT c.*, {index} AS FILE_INDEX, c.LINE AS PLACE
+		  FROM ({query}) c
+		  JOIN {staged} s ON s.{name} = c.FILE
+		  WHERE s.{kind} = '{files}' AND s.{sha256} IS NOT NULL`, sqltext.Parts{
+		"query": query, "staged": s.name, "files": fileRows, "index": numberIn(flatten.FieldFile),
 		"name": field(flatten.FieldName), "kind": field(flatten.FieldTable), "sha256": field(fieldSHA256),
 	})
-	return from, numberIn(fileRows, flatten.FieldFile) + ", r.LINE"
+}
+
+// allRead holds unless a share's query would lose a value. The reader spells each value
+// in a form that Snowflake documents, so this guards only against a mistake of firn's own.
+func (s Staged) allRead(b *batch.Batch) string {
+	var misread []string
+	for _, share := range b.Shares {
+		if share.Rows.Misread != "" {
+			misread = append(misread, share.Rows.Misread)
+		}
+	}
+	if len(misread) == 0 {
+		return ""
+	}
+	return sqltext.Fill(`
+		0 = (
+		  SELECT COUNT(*)
+		  FROM {staged} s
+		  WHERE {misread})`, sqltext.Parts{"staged": s.name, "misread": strings.Join(misread, "\n  OR ")})
 }
 
 // files is a subquery that gives the batch's list of files, with names and types.
@@ -87,7 +126,7 @@ func (s Staged) files() string {
 		   {bad} AS QUARANTINED,
 		   {unmapped} AS UNMAPPED,
 		   {replayID} AS REPLAY_ID,
-		   {quarantinedAt}::TIMESTAMP_LTZ AS QUARANTINED_AT
+		   TRY_CAST({quarantinedAt} AS TIMESTAMP_LTZ) AS QUARANTINED_AT
 		 FROM {staged} s
 		 WHERE {kind} = '{files}')`, sqltext.Parts{
 		"index":         field(flatten.FieldFile),
@@ -95,12 +134,12 @@ func (s Staged) files() string {
 		"sha256":        field(fieldSHA256),
 		"version":       field(fieldVersion),
 		"etag":          field(fieldETag),
-		"bytes":         numberIn(fileRows, fieldBytes),
-		"records":       numberIn(fileRows, fieldRecords),
-		"bad":           numberIn(fileRows, fieldBad),
-		"unmapped":      numberIn(fileRows, fieldUnmapped),
+		"bytes":         numberIn(fieldBytes),
+		"records":       numberIn(fieldRecords),
+		"bad":           numberIn(fieldBad),
+		"unmapped":      numberIn(fieldUnmapped),
 		"replayID":      field(fieldReplayID),
-		"quarantinedAt": textIn(fileRows, fieldQuarantinedAt),
+		"quarantinedAt": field(fieldQuarantinedAt),
 		"staged":        s.name,
 		"kind":          field(flatten.FieldTable),
 		"files":         fileRows,
@@ -110,39 +149,36 @@ func (s Staged) files() string {
 // field names the temporary table's nth column.
 func field(n int) string { return "C" + strconv.Itoa(n) }
 
-// textIn reads a field of s in the rows of one kind. Another kind keeps something
-// else there, and Snowflake may evaluate a cast before the WHERE that rules it out.
-func textIn(kind string, n int) string {
-	return fmt.Sprintf("IFF(s.%s = '%s', s.%s, NULL)", field(flatten.FieldTable), kind, field(n))
-}
+func numberIn(n int) string { return cast("s."+field(n), sqltext.TypeOf(sqltext.Number)) }
 
-func numberIn(kind string, n int) string { return textIn(kind, n) + "::NUMBER(38,0)" }
-
-// notSkipped continues a WHERE. It leaves out the staged rows of the files that are already in.
-func notSkipped(b *batch.Batch) string {
-	var skipped []string
+// notSkipped holds for the rows of the files that are not in yet. index is the SQL for a row's file's number.
+func notSkipped(b *batch.Batch, index string) string {
+	var skipped []int
 	for i, f := range b.Files {
 		if f.Skip {
-			skipped = append(skipped, strconv.Itoa(i))
+			skipped = append(skipped, i)
 		}
 	}
 	if len(skipped) == 0 {
-		return ""
+		return "TRUE"
 	}
-	return fmt.Sprintf(" AND s.%s NOT IN (%s)", field(flatten.FieldFile), sqltext.List(skipped, sqltext.Literal))
+	return fmt.Sprintf("%s NOT IN (%s)", index, sqltext.List(skipped, strconv.Itoa))
 }
 
-// cast reads text that is already an exact spelling of a value of the type.
+// cast reads text that is already an exact spelling of a value of the type. It cannot fail: rows of other
+// kinds keep something else in the field, and Snowflake may evaluate a cast before the WHERE that rules them out.
 func cast(text string, to sqltext.Type) string {
 	switch {
 	case to.Kind == sqltext.Varchar:
 		return text
 	case to.Kind == sqltext.Variant:
-		return "PARSE_JSON(" + text + ")"
+		return "TRY_PARSE_JSON(" + text + ")"
 	case to.IsSemiStructured():
-		return "PARSE_JSON(" + text + ")::" + to.String()
+		return fmt.Sprintf("AS_%s(TRY_PARSE_JSON(%s))", to.Kind, text)
+	case Convertible(to) || to.Kind == sqltext.Time:
+		return fmt.Sprintf("TRY_CAST(%s AS %s)", text, to)
 	default:
-		return text + "::" + to.String()
+		return "NULL" // no text fits such a column
 	}
 }
 
