@@ -51,7 +51,7 @@ func TestALargeBatchIsReadOnceAndStagedInOrder(t *testing.T) {
 		return fileOf(file.String()).Open()
 	}})
 	same(t, "opened", 1, opened)
-	same(t, "parts", []string{"1/000001.csv.gz", "1/000002.csv.gz"}, got.parts)
+	same(t, "parts", []string{"1/000001.csv.gz", "1/000002.csv.gz", "1/000003.csv.gz"}, got.parts)
 	same(t, "columns", columns{"N": float, "S": text, "LATE": boolean}, w.tables["T"])
 	same(t, "first bad", "line 12002: invalid JSON: the record ends too soon", got.Files[0].FirstBad)
 	for i, r := range got.rows[:records] {
