@@ -21,7 +21,7 @@ func (s *stack) newWatch(functions []*function) {
 	var rows [][]awscloudwatch.IWidget
 	for i, f := range functions {
 		actions := topics
-		if len(s.env.Alerts.Slack) > 0 {
+		if s.env.Alerts.SlackTakesAlarms() {
 			// A function that is down cannot tell Slack so. Its neighbour can.
 			actions = append(slices.Clone(topics), s.relay(functions[(i+1)%len(functions)], f))
 		}
@@ -53,29 +53,35 @@ func graph(title string, m metric) awscloudwatch.IWidget {
 	return awscloudwatch.NewGraphWidget(&awscloudwatch.GraphWidgetProps{Title: &title, Left: &lines, Width: new(6.0), Height: new(5.0)})
 }
 
-// newTopics makes the stack's own, and returns the ARN of every topic.
+// newTopics makes the stack's own, and returns the ARN of every topic that takes alarms.
 func (s *stack) newTopics() (arns []*string) {
-	own := map[string]string{s.env.TopicARN(): s.env.Topic(), s.env.ARN("sns", s.env.ErrorTopic()): s.env.ErrorTopic()}
 	for _, route := range s.env.Topics() {
-		name, isOwn := own[route.ARN]
-		if !isOwn {
-			arns = append(arns, &route.ARN)
-			continue
+		arn := &route.ARN
+		if route.Name != "" {
+			arn = s.newTopic(route).TopicArn()
 		}
-		// With no key of the user's it is not encrypted, as alarms cannot publish under AWS's.
-		topic := awssns.NewTopic(s.Stack, new("Topic-"+route.Severity), &awssns.TopicProps{TopicName: &name, MasterKey: s.key, EnforceSSL: new(true)})
-		// Any policy replaces the default one, which is what would have let alarms in.
-		topic.AddToResourcePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-			Principals: &[]awsiam.IPrincipal{s.service("cloudwatch")}, Actions: jsii.Strings("sns:Publish"), Resources: &[]*string{topic.TopicArn()},
-		}))
-		for _, email := range s.env.Alerts.Email {
-			if email.Severity == route.Severity {
-				awssns.NewSubscription(topic, &email.To, &awssns.SubscriptionProps{Topic: topic, Protocol: awssns.SubscriptionProtocol_EMAIL, Endpoint: &email.To})
-			}
+		if len(route.Owners) == 0 {
+			arns = append(arns, arn)
 		}
-		arns = append(arns, topic.TopicArn())
 	}
 	return arns
+}
+
+func (s *stack) newTopic(route config.Topic) awssns.Topic {
+	id := "Topic-" + route.Severity
+	if len(route.Owners) > 0 {
+		id = "Topic-" + route.Name
+	}
+	// With no key of the user's it is not encrypted, as alarms cannot publish under AWS's.
+	topic := awssns.NewTopic(s.Stack, &id, &awssns.TopicProps{TopicName: &route.Name, MasterKey: s.key, EnforceSSL: new(true)})
+	// Any policy replaces the default one, which is what would have let alarms in.
+	topic.AddToResourcePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
+		Principals: &[]awsiam.IPrincipal{s.service("cloudwatch")}, Actions: jsii.Strings("sns:Publish"), Resources: &[]*string{topic.TopicArn()},
+	}))
+	for _, email := range route.Emails {
+		awssns.NewSubscription(topic, &email, &awssns.SubscriptionProps{Topic: topic, Protocol: awssns.SubscriptionProtocol_EMAIL, Endpoint: &email})
+	}
+	return topic
 }
 
 // relay lets the alarms of one function invoke another, and returns that one's ARN.

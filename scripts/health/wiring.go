@@ -77,8 +77,13 @@ func poller(ctx context.Context, env *config.Env, cloud aws.Config, queue string
 func listeners(ctx context.Context, env *config.Env, cloud aws.Config) job.Finding {
 	const link = "somebody hears alarms"
 	confirmed := map[string]bool{}
-	own := env.Topics()
-	for _, topic := range own[:len(own)-len(env.Alerts.Topic)] {
+	heard := false // by somebody who takes alarms, which a route with owners does not
+	for _, topic := range env.Topics() {
+		takesAlarms := len(topic.Owners) == 0
+		if topic.Name == "" {
+			heard = heard || takesAlarms
+			continue
+		}
 		pages := sns.NewListSubscriptionsByTopicPaginator(sns.NewFromConfig(cloud), &sns.ListSubscriptionsByTopicInput{TopicArn: &topic.ARN})
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx)
@@ -89,6 +94,7 @@ func listeners(ctx context.Context, env *config.Env, cloud aws.Config) job.Findi
 				// Otherwise it reads PendingConfirmation, or Deleted.
 				if arn.IsARN(aws.ToString(subscription.SubscriptionArn)) {
 					confirmed[aws.ToString(subscription.Endpoint)] = true
+					heard = heard || takesAlarms
 				}
 			}
 		}
@@ -100,11 +106,12 @@ func listeners(ctx context.Context, env *config.Env, cloud aws.Config) job.Findi
 		}
 	}
 	switch {
-	case len(confirmed)+len(env.Alerts.Topic) > 0:
+	case heard:
 		return job.Tried(link, nil, "")
-	case len(env.Alerts.Slack) > 0:
+	case env.Alerts.SlackTakesAlarms():
 		return job.Finding{Link: link, Status: job.LinkWarn, Detail: "Slack is reached through the functions, so nobody would hear if all three stopped", Fix: "add alerts.email or alerts.topic"}
 	default:
-		return job.Tried(link, errors.New("alerts go nowhere"), "add alerts.email, alerts.topic or alerts.slack, then run `%s`", job.Redeploy(env))
+		return job.Tried(link, errors.New("alerts go nowhere"),
+			"add alerts.email, alerts.topic or alerts.slack, without owners, then run `%s`", job.Redeploy(env))
 	}
 }

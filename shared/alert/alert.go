@@ -18,7 +18,8 @@ const (
 	Error Severity = "error"
 )
 
-// Alert is one thing that a person should know. It holds no secret and no event data.
+// Alert is one thing that a person should know. It holds no secret, and no value from a
+// table other than those that a check is told to group by.
 type Alert struct {
 	Severity Severity `json:"severity"`
 	// Title says in one line what broke.
@@ -26,6 +27,8 @@ type Alert struct {
 	Detail string `json:"detail,omitempty"`
 	// Action says what to do.
 	Action string `json:"action,omitempty"`
+	// Owner is who answers for it, if anybody is named. A route may take only some owners.
+	Owner string `json:"owner,omitempty"`
 	// Resolved marks the news that what Title describes is over.
 	Resolved bool `json:"resolved,omitempty"`
 }
@@ -35,7 +38,11 @@ func (a Alert) headline() string {
 	if a.Resolved {
 		label = "RESOLVED"
 	}
-	return label + ": " + strings.Join(strings.Fields(a.Title), " ")
+	title := a.Title
+	if a.Owner != "" {
+		title += " (owner: " + a.Owner + ")"
+	}
+	return label + ": " + strings.Join(strings.Fields(title), " ")
 }
 
 func (a Alert) urgency() int {

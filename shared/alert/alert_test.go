@@ -53,7 +53,11 @@ func newWorld(t *testing.T, alerts string) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if w.cloud, err = cloud.Start(t.Context(), cloud.Options{Topics: []string{"firn-prod-alerts", "firn-prod-errors", "pager"}}); err != nil {
+	var topics []string
+	for _, topic := range file.Envs[1].Topics() {
+		topics = append(topics, topic.ARN[strings.LastIndex(topic.ARN, ":")+1:])
+	}
+	if w.cloud, err = cloud.Start(t.Context(), cloud.Options{Topics: topics}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = w.cloud.Close() })
@@ -87,6 +91,30 @@ func TestAlertsAreRoutedBySeverity(t *testing.T) {
 		"firn-prod-alerts [firn prod] ERROR: broken (+1 more)", "firn-prod-errors [firn prod] ERROR: broken", "pager [firn prod] ERROR: broken",
 		"firn-prod-alerts [firn prod] RESOLVED: broken", "firn-prod-errors [firn prod] RESOLVED: broken", "pager [firn prod] RESOLVED: broken",
 		"firn prod\nWARN: slow", "firn prod\nERROR: broken\nwhy\nmend it\n\nWARN: slow", "firn prod\nRESOLVED: broken",
+	}
+	if diff := cmp.Diff(want, append(got, w.posts...)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAlertsAreRoutedByOwner(t *testing.T) {
+	w := newWorld(t, `{email: [{to: a@example.com, owners: [payments]}], slack: [{secret: SECRET, owners: [growth, search]}],
+		topic: [{arn: "arn:aws:sns:us-east-1:000000000000:pager", owners: payments, severity: error}]}`)
+	w.send(t, failure,
+		alert.Alert{Severity: alert.Warn, Title: "late", Owner: "payments"},
+		alert.Alert{Severity: alert.Error, Title: "empty", Owner: "growth", Resolved: true})
+	if err := w.Relay(t.Context(), failure); err != nil {
+		t.Fatal(err)
+	}
+
+	var got []string
+	for _, message := range w.cloud.Published() {
+		got = append(got, message.Topic[strings.LastIndex(message.Topic, ":")+1:]+" "+message.Subject)
+	}
+	want := []string{
+		"firn-prod-alerts [firn prod] ERROR: broken (+2 more)",
+		"firn-prod-alerts-08168CD8 [firn prod] WARN: late (owner: payments)",
+		"firn prod\nRESOLVED: empty (owner: growth)",
 	}
 	if diff := cmp.Diff(want, append(got, w.posts...)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

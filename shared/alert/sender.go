@@ -23,29 +23,35 @@ type Sender struct {
 }
 
 type route struct {
-	name  string
-	least Severity
+	name   string
+	least  Severity
+	owners []string
 	// heard is false for the stack's own topic when no address is subscribed to it.
 	heard bool
 	send  func(context.Context, digest) error
 }
 
-func (r route) takes(alert Alert) bool { return r.least == Warn || alert.Severity != Warn }
+func (r route) takes(alert Alert) bool {
+	severeEnough := r.least == Warn || alert.Severity != Warn
+	return severeEnough && (r.isGeneral() || slices.Contains(r.owners, alert.Owner))
+}
+
+// isGeneral reports whether the route is for everybody's alerts.
+func (r route) isGeneral() bool { return len(r.owners) == 0 }
 
 // NewSender makes a Sender.
 func NewSender(env *config.Env, cloud aws.Config) *Sender {
 	s := &Sender{env: env.Name}
 	client := sns.NewFromConfig(cloud)
-	subscribed := slices.ContainsFunc(env.Alerts.Email, func(email config.EmailRoute) bool { return Severity(email.Severity) == Warn })
 	for _, topic := range env.Topics() {
 		s.topics = append(s.topics, route{
-			name: topic.ARN, least: Severity(topic.Severity), heard: subscribed || topic.ARN != env.TopicARN(),
+			name: topic.ARN, least: Severity(topic.Severity), owners: topic.Owners, heard: topic.Name == "" || len(topic.Emails) > 0,
 			send: func(ctx context.Context, d digest) error { return publish(ctx, client, topic.ARN, d) },
 		})
 	}
 	for _, channel := range env.Alerts.Slack {
 		s.slack = append(s.slack, route{
-			name: "Slack (secret " + channel.Secret + ")", least: Severity(channel.Severity), heard: true,
+			name: "Slack (secret " + channel.Secret + ")", least: Severity(channel.Severity), owners: channel.Owners, heard: true,
 			send: func(ctx context.Context, d digest) error { return post(ctx, cloud, channel.Secret, d) },
 		})
 	}
@@ -74,6 +80,10 @@ func (s *Sender) Send(ctx context.Context, alerts []Alert) error {
 		Severity: Error, Title: "Alerts are not reaching " + broken[0].name, Detail: failures.Error(),
 		Action: fmt.Sprintf("Mend it, then try it with `firn doctor --env %s --send-alert`.", s.env),
 	}
+	// An owner's route carries other people's alerts only as a last resort.
+	if slices.ContainsFunc(working, route.isGeneral) {
+		working = slices.DeleteFunc(working, func(r route) bool { return !r.isGeneral() })
+	}
 	told := false
 	for _, r := range working {
 		missed := keep(alerts, func(alert Alert) bool {
@@ -90,7 +100,7 @@ func (s *Sender) Send(ctx context.Context, alerts []Alert) error {
 // Relay passes on to Slack what has reached the topics some other way.
 func (s *Sender) Relay(ctx context.Context, alert Alert) (err error) {
 	for _, r := range s.slack {
-		err = errors.Join(err, s.deliver(ctx, r, []Alert{alert}))
+		err = errors.Join(err, s.deliver(ctx, r, keep([]Alert{alert}, r.takes)))
 	}
 	return err
 }

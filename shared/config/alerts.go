@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -23,6 +25,8 @@ type EmailRoute struct {
 	To string `yaml:"to" jsonschema:"required"`
 	// The least severity to send.
 	Severity string `yaml:"severity" jsonschema:"default=warn,enum=warn,enum=error"`
+	// Send only the alerts of rules with these owners, and no alarms.
+	Owners []string `yaml:"owners"`
 }
 
 // TopicRoute sends alerts to an SNS topic.
@@ -31,6 +35,8 @@ type TopicRoute struct {
 	ARN string `yaml:"arn" jsonschema:"required"`
 	// The least severity to send.
 	Severity string `yaml:"severity" jsonschema:"default=warn,enum=warn,enum=error"`
+	// Send only the alerts of rules with these owners, and no alarms.
+	Owners []string `yaml:"owners"`
 }
 
 // SlackRoute sends alerts to a Slack channel.
@@ -39,26 +45,63 @@ type SlackRoute struct {
 	Secret string `yaml:"secret" jsonschema:"required"`
 	// The least severity to send.
 	Severity string `yaml:"severity" jsonschema:"default=warn,enum=warn,enum=error"`
+	// Send only the alerts of rules with these owners, and no alarms.
+	Owners []string `yaml:"owners"`
 }
 
 func (*EmailRoute) shorthandKey() string { return "to" }
 func (*TopicRoute) shorthandKey() string { return "arn" }
 func (*SlackRoute) shorthandKey() string { return "secret" }
 
-// Topics lists every topic that alerts are published to: the stack's own, then the user's.
-//
-// Addresses that want only errors have a topic to themselves. A subscription
-// filter would not do, as it would also drop CloudWatch's alarms, which carry
-// no attribute to filter on.
-func (e *Env) Topics() []TopicRoute {
-	topics := []TopicRoute{{ARN: e.TopicARN(), Severity: "warn"}}
-	if slices.ContainsFunc(e.Alerts.Email, func(route EmailRoute) bool { return route.Severity == "error" }) {
-		topics = append(topics, TopicRoute{ARN: e.ARN("sns", e.ErrorTopic()), Severity: "error"})
-	}
-	return append(topics, e.Alerts.Topic...)
+// Topic is an SNS topic that alerts are published to.
+type Topic struct {
+	TopicRoute
+	// Name is set if the stack makes the topic, and Emails are then the addresses that it subscribes.
+	Name   string
+	Emails []string
 }
 
-// An alarm takes five actions: the stack's two topics, the relay to Slack, and these.
+// Topics lists every topic that alerts are published to: the stack's own, then the user's.
+//
+// Addresses that want only errors share a topic, and one that wants only some owners
+// has a topic to itself. A subscription filter would not do: it would also drop CloudWatch's
+// alarms, which carry no attribute to filter on, and one message holds several alerts.
+func (e *Env) Topics() []Topic {
+	topics := []Topic{{Name: e.Topic(), TopicRoute: TopicRoute{ARN: e.TopicARN(), Severity: "warn"}}}
+	for _, email := range e.Alerts.Email {
+		name := e.topicOf(email)
+		i := slices.IndexFunc(topics, func(topic Topic) bool { return topic.Name == name })
+		if i < 0 {
+			i = len(topics)
+			route := TopicRoute{ARN: e.ARN("sns", name), Severity: email.Severity, Owners: email.Owners}
+			topics = append(topics, Topic{Name: name, TopicRoute: route})
+		}
+		topics[i].Emails = append(topics[i].Emails, email.To)
+	}
+	for _, route := range e.Alerts.Topic {
+		topics = append(topics, Topic{TopicRoute: route})
+	}
+	return topics
+}
+
+func (e *Env) topicOf(email EmailRoute) string {
+	switch {
+	case len(email.Owners) > 0:
+		hash := sha256.Sum256([]byte(email.To))
+		return e.Resource(fmt.Sprintf("alerts-%X", hash[:4]))
+	case email.Severity == "error":
+		return e.ErrorTopic()
+	default:
+		return e.Topic()
+	}
+}
+
+// SlackTakesAlarms reports whether any Slack channel is for everybody's alerts.
+func (a Alerts) SlackTakesAlarms() bool {
+	return slices.ContainsFunc(a.Slack, func(route SlackRoute) bool { return len(route.Owners) == 0 })
+}
+
+// An alarm takes five actions: the stack's two topics, the relay to Slack, and these. Topics with owners get no alarms.
 const maxTopics = 2
 
 var (
@@ -77,17 +120,24 @@ func (e *Env) resolveAlerts(at place) {
 	for i, route := range e.Alerts.Email {
 		emailAddress.check(at.key("email").item(i), route.To)
 		once(at.key("email").item(i), route.To)
+		e.checkOwners(at.key("email").item(i), route.Owners)
 	}
 	for i, route := range e.Alerts.Slack {
 		checkSecretName(at.key("slack").item(i), route.Secret)
 		once(at.key("slack").item(i), route.Secret)
+		e.checkOwners(at.key("slack").item(i), route.Owners)
 	}
+	alarmed := 0
 	for i, route := range e.Alerts.Topic {
 		here := at.key("topic").item(i)
 		topicARN.check(here, route.ARN)
 		once(here, route.ARN)
-		if i == maxTopics {
-			here.mistake("at most %d topics are allowed", maxTopics)
+		e.checkOwners(here, route.Owners)
+		if len(route.Owners) == 0 {
+			alarmed++
+		}
+		if len(route.Owners) == 0 && alarmed == maxTopics+1 {
+			here.mistake("at most %d topics are allowed, besides those with owners", maxTopics)
 		}
 		if e.Name != Local && topicARN.fits(route.ARN) && strings.Split(route.ARN, ":")[3] != e.AWS.Region {
 			here.mistake("the topic must be in %s, for CloudWatch's alarms to reach it", e.AWS.Region)
@@ -96,5 +146,20 @@ func (e *Env) resolveAlerts(at place) {
 	if e.Name == Local {
 		// A trial on somebody's machine must not page anybody.
 		e.Alerts = Alerts{Remind: e.Alerts.Remind}
+	}
+}
+
+// checkOwners refuses a mistyped owner, whose route would stay silent. An environment without checks may share the routes of one with.
+func (e *Env) checkOwners(route place, owners []string) {
+	known := e.owners()
+	for i, owner := range owners {
+		at := route.key("owners").item(i)
+		switch {
+		case len(e.Checks) == 0 || slices.Contains(known, owner):
+		case len(known) == 0:
+			at.mistake("no check has an owner: add owner: %s to the checks that are theirs", owner)
+		default:
+			at.mistake("no check or rule has the owner %s; %s", owner, suggest(owner, known))
+		}
 	}
 }

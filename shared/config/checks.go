@@ -44,6 +44,8 @@ type Check struct {
 	Window Duration `yaml:"window"`
 	// When to hold back the table's alerts, such as SAT-SUN or 22:00-06:00.
 	Quiet []QuietWindow `yaml:"quiet"`
+	// The team or person that answers for the table. Alerts and the report name it, and alerts can be routed by it.
+	Owner string `yaml:"owner" json:",omitempty"`
 	// What to measure, and what to expect.
 	Rules []Rule `yaml:"rules" jsonschema:"required"`
 }
@@ -55,7 +57,30 @@ func (c *Check) Covers(table sqltext.Name) bool {
 
 // IsQuiet reports whether the check's alerts are held back at a moment.
 func (c *Check) IsQuiet(at time.Time) bool {
-	return slices.ContainsFunc(c.Quiet, func(w QuietWindow) bool { return w.contains(at, c.Schedule.Zone()) })
+	return c.anyContains(c.Quiet, at)
+}
+
+// Mutes reports whether one of the check's rules is in a quiet window of its own.
+func (c *Check) Mutes(rule *Rule, at time.Time) bool {
+	return c.anyContains(rule.Quiet, at)
+}
+
+func (c *Check) anyContains(windows []QuietWindow, at time.Time) bool {
+	return slices.ContainsFunc(windows, func(w QuietWindow) bool { return w.contains(at, c.Schedule.Zone()) })
+}
+
+// owners lists the owners of all rules, each once.
+func (e *Env) owners() []string {
+	var owners []string
+	for _, check := range e.Checks {
+		for _, rule := range check.Rules {
+			if rule.Owner != "" {
+				owners = append(owners, rule.Owner)
+			}
+		}
+	}
+	slices.Sort(owners)
+	return slices.Compact(owners)
 }
 
 // UsesNativeEngine reports whether any check attaches Snowflake's own DMFs.

@@ -14,6 +14,7 @@ type signature struct {
 	compares    bool // with another table
 	allTime     bool // the check's window would change its meaning
 	metadata    bool // it reads no rows
+	seconds     bool // its value is a length of time
 }
 
 const manyColumns = 100
@@ -34,11 +35,11 @@ var systemMetrics = func() map[string]signature {
 		"NEGATIVE_COUNT": number, "NEGATIVE_PERCENT": number,
 
 		"ROW_COUNT":                   {allTime: true},
-		"FRESHNESS":                   {most: 1, kinds: times, allTime: true},
+		"FRESHNESS":                   {most: 1, kinds: times, allTime: true, seconds: true},
 		"FUTURE_TIMESTAMP_COUNT":      {least: 1, most: 1, kinds: times},
 		"ROWS_IN_PAST_HOUR_COUNT":     {least: 1, most: 1, kinds: times[1:], allTime: true},
 		"REFERENTIAL_INTEGRITY_COUNT": {least: 1, most: manyColumns, compares: true},
-		"SOURCE_TARGET_LAG":           {least: 1, most: 1, kinds: times, compares: true, allTime: true},
+		"SOURCE_TARGET_LAG":           {least: 1, most: 1, kinds: times, compares: true, allTime: true, seconds: true},
 		"ROW_COUNT_DIFFERENCE":        {most: 1, compares: true, allTime: true},
 		"SCHEMA_CHANGE_COUNT":         {metadata: true},
 		"TABLE_SIZE_BYTES":            {metadata: true},
@@ -57,6 +58,8 @@ func (c *Check) checkNativeLimits(at place) {
 		switch {
 		case r.Window.Duration > 0:
 			at.mistake("an attached DMF cannot have a moving window: remove it, %s", wayOut)
+		case len(r.GroupBy) > 0:
+			at.mistake("the native engine attaches no DMF with groups: remove group_by, %s", wayOut)
 		case r.Where.hasWord("SELECT"):
 			at.mistake("an attached DMF cannot have a subquery in its filter: remove it, %s", wayOut)
 		case r.Where != "" && r.References != nil:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -26,7 +27,11 @@ type Rule struct {
 	Where SQL `yaml:"where"`
 	// Look only at rows this recent, by the check's timestamp. 0 overrides the check's window.
 	Window Duration `yaml:"window"`
-	// What a good value is, such as VALUE < 5 AND VALUE >= 0.
+	// Measure and judge each combination of these columns' values by itself. The values appear in results and alerts.
+	GroupBy []sqltext.Ident `yaml:"group_by" json:",omitempty"`
+	// Leave out the tables that lack one of the rule's columns.
+	IfColumnExists bool `yaml:"if_column_exists" json:",omitempty"`
+	// What a good value is, such as VALUE < 5 AND VALUE >= 0, or VALUE < 12h for FRESHNESS.
 	Expect Expectation `yaml:"expect"`
 	// Fail when the value is out of line with its history.
 	Anomaly bool `yaml:"anomaly"`
@@ -34,6 +39,10 @@ type Rule struct {
 	Sensitivity string `yaml:"sensitivity" jsonschema:"default=medium,enum=low,enum=medium,enum=high"`
 	// A warn rule that fails alerts as a warning, and leaves the exit status 0.
 	Severity string `yaml:"severity" jsonschema:"default=error,enum=warn,enum=error"`
+	// Who answers for the rule, if not the check's owner.
+	Owner string `yaml:"owner" json:",omitempty"`
+	// When to hold back this rule's alerts, such as until 2026-03-31.
+	Quiet []QuietWindow `yaml:"quiet" json:",omitempty"`
 }
 
 // Reference is the other table of a metric that compares two.
@@ -70,7 +79,7 @@ func (r *Rule) signature() signature {
 	}
 }
 
-// resolve leaves the columns in Columns, and the check's where and window in the rule's.
+// resolve leaves the columns in Columns, and the check's owner, where and window in the rule's.
 func (r *Rule) resolve(check *Check, at place) {
 	if r.Expect.IsZero() && !r.Anomaly && !at.key("anomaly").unread() {
 		at.key("expect").mistake("is required, as in expect: VALUE = 0, unless the rule has anomaly: true")
@@ -78,11 +87,19 @@ func (r *Rule) resolve(check *Check, at place) {
 	if at.key("sensitivity").given() && !r.Anomaly {
 		at.key("anomaly").mistake("must be true for sensitivity to have an effect")
 	}
+	r.Owner = cmp.Or(r.Owner, check.Owner)
 	r.Columns = oneOrMany(r.Column, r.Columns, at)
 	if !r.resolveMetric(at.key("metric")) {
 		return
 	}
 	r.checkArguments(at)
+	r.checkGrouping(at.key("group_by"))
+	if r.IfColumnExists && len(r.Columns)+len(r.GroupBy) == 0 {
+		at.key("if_column_exists").mistake("needs a column to look for: give the rule column, columns or group_by")
+	}
+	if r.Expect.HasDurations() && r.SQL == "" && !r.signature().seconds {
+		at.key("expect").mistake("has a length of time, but %s does not count seconds: write a plain number", r.Metric.Display())
+	}
 	if parameter, body, isLambda := r.Accept.cutLambda(); isLambda && len(r.Columns) == 1 {
 		if r.Accept = body; parameter != r.Columns[0] {
 			name := r.Columns[0].Display()
@@ -91,7 +108,7 @@ func (r *Rule) resolve(check *Check, at place) {
 	}
 
 	name, sig := r.Metric.Display(), r.signature()
-	if sig.metadata || r.System() == "FRESHNESS" && len(r.Columns) == 0 {
+	if !r.readsRows() {
 		if r.Where != "" || r.Window.Duration > 0 {
 			at.key("metric").mistake("%s describes the whole table here, so it takes no where or window", name)
 		}
@@ -104,6 +121,11 @@ func (r *Rule) resolve(check *Check, at place) {
 	if !at.key("window").given() && !sig.allTime {
 		r.Window = check.Window
 	}
+}
+
+// readsRows is false for a metric that comes from the table's metadata.
+func (r *Rule) readsRows() bool {
+	return !r.signature().metadata && (r.System() != "FRESHNESS" || len(r.Columns) > 0)
 }
 
 func (r *Rule) resolveMetric(at place) (known bool) {

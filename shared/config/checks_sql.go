@@ -22,6 +22,10 @@ var (
 	steadyCalls = strings.Fields(`AND OR NOT IN WHEN THEN ELSE BETWEEN DISTINCT LIKE ILIKE RLIKE ANY REGEXP_LIKE ABS ROUND FLOOR CEIL
 		LENGTH LEN LOWER UPPER TRIM LEFT RIGHT SUBSTR CONTAINS STARTSWITH ENDSWITH COALESCE NULLIF NVL IFNULL IFF EQUAL_NULL CAST TRY_CAST
 		DATEADD DATEDIFF DATE_TRUNC COUNT COUNT_IF SUM AVG MIN MAX MEDIAN STDDEV`)
+	// plainOperator and notPlainWord tell what Snowflake's ACCEPTED_VALUES allows in its condition.
+	plainOperator = regexp.MustCompile(`^([=<>!(,]|AND|OR|NOT|IN|LIKE)$`)
+	notPlainWord  = regexp.MustCompile(`^([*/%|:\[]|ILIKE|RLIKE|REGEXP|BETWEEN|CASE|SELECT)$`)
+
 	unsteadyWord = regexp.MustCompile(`^(SELECT|CURRENT_\w+|LOCALTIME\w*)$`)
 )
 
@@ -102,6 +106,19 @@ func (s SQL) IsSteady() bool {
 		isName := word[0] == '"' || word[0] == '_' || word[0] >= 'A' && word[0] <= 'Z'
 		called := isName && i+1 < len(words) && words[i+1] == "("
 		if unsteadyWord.MatchString(word) || called && !slices.Contains(steadyCalls, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// IsPlainCondition reports whether the text keeps to comparisons, AND, OR, NOT, LIKE, IN and IS NULL.
+func (s SQL) IsPlainCondition() bool {
+	words := s.words()
+	for i, word := range words {
+		// After an operand, a parenthesis is a call and a sign is arithmetic.
+		afterOperand := i > 0 && !plainOperator.MatchString(words[i-1])
+		if notPlainWord.MatchString(word) || afterOperand && (word == "(" || word == "+" || word == "-") {
 			return false
 		}
 	}

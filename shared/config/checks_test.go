@@ -30,6 +30,14 @@ func TestCheckMistakes(t *testing.T) {
 		"table: T, schedule: 10 MINUTE, " + anyRule:                                                  "use 5, 15, 30, 60, 720 or 1440",
 		"table: T, rules: [{metric: ROW_COUNT}]":                                                     "expect: is required",
 		rule("metric: NUL_COUNT, column: A"):                                                         "did you mean NULL_COUNT?",
+		"table: T, rules: [{metric: ROW_COUNT, expect: VALUE > 5m}]":                                 "does not count seconds",
+		rule("metric: ROW_COUNT, if_column_exists: true"):                                            "needs a column to look for",
+		rule("metric: ROW_COUNT, quiet: until Friday"):                                               "not a quiet window",
+		rule("metric: FRESHNESS, group_by: A"):                                                       "has no groups",
+		rule("metric: ROW_COUNT, group_by: [A, B, a]"):                                               "names a column twice",
+		rule("metric: M, sql: SELECT 1, group_by: A"):                                                "write sql as an aggregate",
+		rule("metric: ROW_COUNT_DIFFERENCE, references: U, group_by: A"):                             "compares two whole tables",
+		"engine: native, " + rule("metric: ROW_COUNT, group_by: A"):                                  "remove group_by",
 		rule("metric: NULL_COUNT"):                                                                   "column: is required by NULL_COUNT",
 		rule("metric: NULL_COUNT, columns: [A, B]"):                                                  "takes one column",
 		rule("metric: ROW_COUNT, column: A"):                                                         "remove the column",
@@ -95,6 +103,7 @@ func TestQuietWindows(t *testing.T) {
 		{"22:00-06:00", "06T22:00 07T05:59", "06T21:59 07T06:00"},
 		{"fri 22:00-06:00", "06T23:00 07T03:00", "06T03:00 07T23:00"},
 		{"MON,FRI 09:00-10:00 Europe/Berlin", "06T08:30 09T08:00", "06T09:30 05T08:30"},
+		{"until 2026-03-06", "01T00:00 06T23:59", "07T00:00"},
 		{"2026-03-05..2026-03-06", "05T00:00 06T23:59", "04T23:59 07T00:00"},
 	} {
 		check, err := readCheck("table: T, quiet: '" + c.window + "', " + anyRule)
@@ -123,5 +132,32 @@ func TestSQLIsSteady(t *testing.T) {
 		if text.IsSteady() != want {
 			t.Errorf("%s: steady should be %t", text, want)
 		}
+	}
+}
+
+func TestSQLIsPlainCondition(t *testing.T) {
+	for text, want := range map[config.SQL]bool{
+		"A IN (-1, 2.5) AND NOT (A >= -3 OR A IS NULL)": true,
+		`"a(b)" NOT LIKE 'f(x) + 1%'`:                   true,
+		"LENGTH(A) = 2":                                 false,
+		"A - 1 > 0":                                     false,
+		"A % 2 = 0":                                     false,
+		"A ILIKE 'x'":                                   false,
+		"A::NUMBER > 0":                                 false,
+	} {
+		if text.IsPlainCondition() != want {
+			t.Errorf("%s: plain should be %t", text, want)
+		}
+	}
+}
+
+func TestRoutesNameOwnersThatExist(t *testing.T) {
+	const checks = "checks: [{table: T, owner: payments, rules: [{metric: ROW_COUNT, anomaly: true}, {metric: FRESHNESS, anomaly: true, owner: ops}]}]"
+	if _, err := config.Parse("firn.yaml", []byte(checks+"\nalerts: {slack: [{secret: s, owners: [ops, payments]}]}"), nil); err != nil {
+		t.Error(err)
+	}
+	_, err := config.Parse("firn.yaml", []byte(checks+"\nalerts: {slack: [{secret: s, owners: payment}]}"), nil)
+	if err == nil || !strings.Contains(err.Error(), "did you mean payments?") {
+		t.Errorf("got %v", err)
 	}
 }

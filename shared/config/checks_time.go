@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -44,18 +45,19 @@ func (s CheckSchedule) shortestGap() time.Duration {
 }
 
 // QuietWindow is a time in which alerts wait. It has any of weekdays (SAT-SUN or MON,WED), dates
-// (2026-12-24..2026-12-26) and hours (22:00-06:00), and may end in a time zone.
+// (2026-12-24..2026-12-26 or until 2026-12-26) and hours (22:00-06:00), and may end in a time zone.
 type QuietWindow struct {
 	text        string
 	days        []time.Weekday
-	first, last string // dates, both included
+	first, last string // dates, both included; without first, every day up to last
 	from, until string // times of day; hours past midnight belong to the day before
 	zone        *time.Location
 }
 
 var (
 	quietHours = regexp.MustCompile(`^((?:[01]\d|2[0-3]):[0-5]\d)-((?:[01]\d|2[0-3]):[0-5]\d|24:00)$`)
-	quietDates = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:\.\.(\d{4}-\d\d-\d\d))?$`)
+	quietDates = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)?(?:\.\.(\d{4}-\d\d-\d\d))?$`)
+	quietUntil = regexp.MustCompile(`(?i)(^|\s)until\s+`)
 	weekdays   = []string{"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"}
 )
 
@@ -63,11 +65,12 @@ var (
 func (w *QuietWindow) UnmarshalText(text []byte) error {
 	*w = QuietWindow{text: string(text)}
 	valid := true
-	for field := range strings.FieldsSeq(w.text) {
+	for field := range strings.FieldsSeq(quietUntil.ReplaceAllString(w.text, " ..")) {
 		valid = valid && w.read(field)
 	}
-	if !valid || w.days == nil && w.first == "" && w.from == "" {
-		return fmt.Errorf("%q is not a quiet window: write one such as SAT-SUN, MON-FRI 22:00-06:00 Europe/Berlin or 2026-12-24..2026-12-26", text)
+	if !valid || w.days == nil && w.last == "" && w.from == "" {
+		return fmt.Errorf("%q is not a quiet window: write one such as SAT-SUN, MON-FRI 22:00-06:00 Europe/Berlin, "+
+			"2026-12-24..2026-12-26 or until 2026-12-26", text)
 	}
 	return nil
 }
@@ -77,12 +80,10 @@ func (w *QuietWindow) read(field string) (valid bool) {
 		w.from, w.until = match[1], match[2]
 		return w.from != w.until
 	}
-	if match := quietDates.FindStringSubmatch(field); match != nil && w.first == "" {
-		w.first, w.last = match[1], match[1]
-		if match[2] != "" {
-			w.last = match[2]
-		}
-		first, firstErr := time.Parse(time.DateOnly, w.first)
+	if match := quietDates.FindStringSubmatch(field); match != nil && w.last == "" {
+		w.first = match[1]
+		w.last = cmp.Or(match[2], w.first)
+		first, firstErr := time.Parse(time.DateOnly, cmp.Or(w.first, w.last))
 		last, lastErr := time.Parse(time.DateOnly, w.last)
 		return firstErr == nil && lastErr == nil && !last.Before(first)
 	}
@@ -130,5 +131,5 @@ func (w QuietWindow) contains(at time.Time, zone *time.Location) bool {
 		return false
 	}
 	date := at.Format(time.DateOnly)
-	return (w.days == nil || slices.Contains(w.days, at.Weekday())) && (w.first == "" || date >= w.first && date <= w.last)
+	return (w.days == nil || slices.Contains(w.days, at.Weekday())) && (w.last == "" || date >= w.first && date <= w.last)
 }

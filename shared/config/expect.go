@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -12,11 +13,13 @@ const maxExpectationLength = 2000
 
 // Expectation is a condition on a metric's VALUE, in Snowflake's grammar: comparisons with numbers, joined by AND,
 // OR and NOT. BETWEEN, IN, EQUAL_NULL and a number on the left are read too, and written as plain comparisons,
-// which is all that every one of Snowflake's statements is documented to take.
+// which is all that every one of Snowflake's statements is documented to take. A length of time, such as 12h, stands for
+// its seconds.
 type Expectation struct {
 	operator string // a comparison's, or AND, OR or NOT
 	number   string
 	operands []Expectation
+	written  string // the user's text, if it has a length of time
 }
 
 // comparisons maps each operator to the results of Cmp that meet it.
@@ -45,6 +48,12 @@ func (e Expectation) Met(value *big.Rat) bool {
 
 // String writes the expectation for Snowflake.
 func (e Expectation) String() string { return e.About("VALUE") }
+
+// HasDurations reports whether the expectation was written with a length of time.
+func (e Expectation) HasDurations() bool { return e.written != "" }
+
+// Display writes the expectation for people, with lengths of time as they were given.
+func (e Expectation) Display() string { return cmp.Or(e.written, e.String()) }
 
 // About writes the expectation as a condition on some other SQL expression.
 func (e Expectation) About(subject string) string {
@@ -82,22 +91,30 @@ func (e *Expectation) UnmarshalText(text []byte) error {
 	if p.err != nil {
 		return fmt.Errorf("%q is not an expectation such as VALUE < 5 AND VALUE >= 0: %w", text, p.err)
 	}
+	if p.sawDuration {
+		parsed.written = strings.Join(strings.Fields(string(text)), " ")
+	}
 	*e = parsed
 	return nil
 }
 
-const numberSyntax = `[-+]?(?:\d+\.?\d*|\.\d+)(?:E[-+]?\d{1,3})?`
+const (
+	numberSyntax   = `[-+]?(?:\d+\.?\d*|\.\d+)(?:E[-+]?\d{1,3})?`
+	durationSyntax = `[-+]?(?:[\d.]+ *(?:(?:SECOND|SEC|MINUTE|MIN|HOUR|DAY|WEEK|YEAR)S?|[SMHDWY]))+\b`
+)
 
 var (
-	expectToken  = regexp.MustCompile(numberSyntax + `|\w+|[<>=!]+|\S`)
-	expectNumber = regexp.MustCompile(`^` + numberSyntax + `$`)
-	mirrored     = strings.NewReplacer("<", ">", ">", "<")
+	expectToken    = regexp.MustCompile(durationSyntax + `|` + numberSyntax + `|\w+|[<>=!]+|\S`)
+	expectNumber   = regexp.MustCompile(`^` + numberSyntax + `$`)
+	expectDuration = regexp.MustCompile(`^` + durationSyntax + `$`)
+	mirrored       = strings.NewReplacer("<", ">", ">", "<")
 )
 
 // expectParser keeps its first error and from then on has no tokens, so that every rule returns at once.
 type expectParser struct {
-	tokens []string
-	err    error
+	tokens      []string
+	err         error
+	sawDuration bool
 }
 
 func (p *expectParser) or() Expectation  { return p.chain("OR", "OR", p.and) }
@@ -125,7 +142,7 @@ func (p *expectParser) term() Expectation {
 		p.need("(", "VALUE", ",")
 		defer p.need(")")
 		return p.equals()
-	case expectNumber.MatchString(p.peek()):
+	case expectNumber.MatchString(p.peek()) || expectDuration.MatchString(p.peek()):
 		defer p.need("VALUE")
 		return Expectation{number: p.number(), operator: mirrored.Replace(p.comparison())}
 	}
@@ -173,10 +190,29 @@ func (p *expectParser) comparison() string {
 
 func (p *expectParser) number() string {
 	number := p.peek()
+	if expectDuration.MatchString(number) {
+		return p.seconds()
+	}
 	if !expectNumber.MatchString(number) || !p.take(number) {
 		p.fail("a number")
 	}
 	return number
+}
+
+// seconds reads a length of time.
+func (p *expectParser) seconds() string {
+	token := p.peek()
+	var length Duration
+	if length.UnmarshalText([]byte(strings.ToLower(strings.TrimLeft(token, "+-")))) != nil {
+		p.fail("a length of time in whole numbers, such as 90m or 1h30m,")
+		return ""
+	}
+	p.take(token)
+	p.sawDuration = true
+	if token[0] == '-' {
+		length.Duration = -length.Duration
+	}
+	return fmt.Sprint(int64(length.Seconds()))
 }
 
 func (p *expectParser) peek() string {

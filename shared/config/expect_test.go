@@ -20,6 +20,9 @@ func TestExpectation(t *testing.T) {
 		{"NOT VALUE > 1 AND VALUE > 0", "NOT (VALUE > 1) AND VALUE > 0", "1", "0 2"},
 		{"VALUE BETWEEN -3600 AND 3.6e3", "VALUE >= -3600 AND VALUE <= 3.6E3", "-3600 3600", "3601"},
 		{"VALUE NOT IN (1, .5)", "NOT (VALUE = 1 OR VALUE = .5)", "0", "1 0.5"},
+		{"VALUE < 12h", "VALUE < 43200", "43199", "43200"},
+		{"1h30m >= value or value = 2 days", "VALUE <= 5400 OR VALUE = 172800", "5400 172800", "5401"},
+		{"VALUE BETWEEN -5m AND 1w", "VALUE >= -300 AND VALUE <= 604800", "-300", "-301"},
 		{"EQUAL_NULL(VALUE, 3)", "VALUE = 3", "3", "4"},
 		{"VALUE = 9007199254740993", "VALUE = 9007199254740993", "9007199254740993", "9007199254740992"},
 	} {
@@ -49,6 +52,8 @@ func TestExpectationMistakes(t *testing.T) {
 		"VALUE < 5 AND":           "expected VALUE",
 		"(VALUE < 5":              "expected )",
 		"VALUE < '5'":             "expected a number",
+		"VALUE < 1.5h":            "a length of time in whole numbers",
+		"VALUE < 2 months":        "found MONTHS",
 		"VALUE < 1,000":           "expected AND, OR or the end",
 		"VALUE NOT = 1":           "expected BETWEEN or IN",
 		"VALUE < 1e999999999":     "expected AND, OR or the end",
