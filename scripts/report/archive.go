@@ -15,6 +15,8 @@ import (
 // coverage says which days of each view the archive holds, from its ledger.
 type coverage struct {
 	Part
+	// Since starts the period. It is zero for all time.
+	Since    time.Time
 	Views    []*view
 	Calendar calendar
 }
@@ -24,7 +26,12 @@ type view struct {
 	ledger.Summary
 	// Horizon is the time before which Snowflake has forgotten. A state view has no past, and so none.
 	Horizon time.Time
-	Gaps    []ledger.Gap
+	// Gaps includes those before the period.
+	Gaps []ledger.Gap
+	// From is where its archive starts within the period.
+	From time.Time
+	// PeriodRows is nil if the period's rows are not known.
+	PeriodRows *rowCount
 	// Trouble is empty if there is none.
 	Trouble string
 	Days    days
@@ -56,7 +63,7 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 			v.Horizon = s.Now.Add(-v.Retention.Duration)
 		}
 		for _, gap := range holdings.Gaps[v.Table] {
-			if gap.To.After(latest(s.Since, v.Since)) {
+			if gap.To.After(v.Since) {
 				v.Gaps = append(v.Gaps, gap)
 			}
 		}
@@ -65,10 +72,13 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 		}
 		if !v.Through.IsZero() {
 			p.from = earliest(p.from, v.Since)
+			v.From = earliest(latest(s.Since, v.Since), v.Through)
 		}
 		p.Views = append(p.Views, v)
 	}
+	p.Since = s.Since
 	p.judge(holdings, ledger.Period{Since: s.Since})
+	p.couldNotRead("the archive's rows of this period", countRows(ctx, s, p.Views))
 	p.Calendar = newCalendar(s, p.Views)
 	return nil
 }
@@ -83,7 +93,7 @@ var troubles = map[ledger.Cause]string{
 // judge gathers the ledger's reasons by cause, since a sentence for each view would fill the page.
 func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 	affected := map[ledger.Cause][]string{}
-	var gapped []string
+	var gapped, gappedEarlier []string
 	upToDate := 0
 	for _, v := range p.Views {
 		for _, reason := range holdings.Reasons(v.View, period) {
@@ -97,18 +107,20 @@ func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 				p.lacks("%s", reason.Text)
 			}
 		}
-		if v.Gaps != nil {
+		if slices.ContainsFunc(v.Gaps, func(gap ledger.Gap) bool { return gap.To.After(period.Since) }) {
 			gapped = append(gapped, v.Name.Display())
+		} else if v.Gaps != nil {
+			gappedEarlier = append(gappedEarlier, v.Name.Display())
 		}
 		if v.Trouble == "" {
 			upToDate++
 		}
 	}
 	if names := affected[ledger.Behind]; names != nil {
-		p.found(Attention, "The archive is behind for %s", some(names))
+		p.found(Attention, anchor("view", names[0]), "The archive is behind for %s", some(names))
 	}
 	if gapped != nil {
-		p.found(Warning, "Some time is lost for good from the archive of %s", some(gapped))
+		p.found(Warning, "gaps", "Some time is lost for good from the archive of %s", some(gapped))
 	}
 	if names := affected[ledger.NeverArchived]; names != nil {
 		p.lacks("nothing has been archived of %s", some(names))
@@ -120,6 +132,9 @@ func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 		p.lacks("the period starts before the archive of %s", some(names))
 	}
 	p.Summary = fmt.Sprintf("%d of %s up to date", upToDate, counted(len(p.Views), "view"))
+	if gappedEarlier != nil {
+		p.Summary += ". Gaps before this period: " + some(gappedEarlier)
+	}
 }
 
 type viewGroup struct {

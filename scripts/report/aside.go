@@ -58,34 +58,52 @@ func (p *loads) readAside(ctx context.Context, s Source) {
 		s.Env.OperatorRole().Display())
 	for _, l := range p.Loads {
 		if l.Quarantined > 0 {
-			p.found(Warning, "%s of %s went to quarantine in this period", counted(l.Quarantined, "record"), l.Name)
+			p.found(Warning, anchor("load", l.Name), "%s of %s went to quarantine in this period", counted(l.Quarantined, "record"), l.Name)
 		}
 		if l.Unmapped > 0 {
-			p.found(Warning, "%s of %s did not fit a column in this period", counted(l.Unmapped, "value"), l.Name)
+			p.found(Warning, anchor("load", l.Name), "%s of %s did not fit a column in this period", counted(l.Unmapped, "value"), l.Name)
 		}
 	}
 }
 
-// refusal is the records of one load that are in quarantine for one reason.
+// mostLines is how many line numbers are given for a file.
+const mostLines = 5
+
+// refusal is the records of one file that are in quarantine for one reason.
 type refusal struct {
-	Load, Reason, LatestFile string
-	Records, Files           int64
-	Latest                   time.Time
+	Load, File, Reason string
+	// Lines lists the first few line numbers. It is empty for a file that was refused whole.
+	Lines   string
+	Records int64
+	Latest  time.Time
 }
+
+// HasMoreLines reports whether Lines leaves some out.
+func (r refusal) HasMoreLines() bool { return r.Records > mostLines }
 
 func (p *loads) readQuarantine(ctx context.Context, s Source) error {
 	var names []string
 	err := p.Quarantine.read(ctx, s.Session, func(row snowflake.Row) refusal {
 		names = including(names, row.Text("LOAD_NAME"))
-		return refusal{row.Text("LOAD_NAME"), row.Text("CAUSE"), row.Text("LATEST_FILE"), row.Int("AMOUNT"), row.Int("SOURCES"), row.Time("LATEST")}
+		return refusal{
+			Load: row.Text("LOAD_NAME"), File: row.Text("FILE"), Reason: row.Text("CAUSE"),
+			Lines: row.Text("FIRST_LINES"), Records: row.Int("AMOUNT"), Latest: row.Time("LATEST"),
+		}
 	}, sqltext.Fill(`
-		SELECT LOAD_NAME, REGEXP_REPLACE(REASON, ',? at byte [0-9]+ of the record', '') AS CAUSE, COUNT(*) AS AMOUNT,
-		  COUNT(DISTINCT FILE) AS SOURCES, MAX(QUARANTINED_AT) AS LATEST, MAX_BY(FILE, QUARANTINED_AT) AS LATEST_FILE
-		FROM {quarantine}
-		GROUP BY 1, 2`,
-		sqltext.Parts{"quarantine": s.Env.Schema(config.LoadsSchema).With("QUARANTINE")}))
+		SELECT LOAD_NAME, FILE, CAUSE, COUNT(*) AS AMOUNT, MAX(QUARANTINED_AT) AS LATEST,
+		  LISTAGG(IFF(PLACE <= {most} AND NOT WHOLE_FILE, LINE::VARCHAR, NULL), ', ') WITHIN GROUP (ORDER BY LINE) AS FIRST_LINES
+		FROM (
+		  SELECT LOAD_NAME, FILE, LINE, WHOLE_FILE, QUARANTINED_AT, {cause} AS CAUSE,
+		    ROW_NUMBER() OVER (PARTITION BY LOAD_NAME, FILE, {cause} ORDER BY LINE) AS PLACE
+		  FROM {quarantine}
+		)
+		GROUP BY 1, 2, 3`, sqltext.Parts{
+		"quarantine": s.Env.Schema(config.LoadsSchema).With("QUARANTINE"),
+		"cause":      "REGEXP_REPLACE(REASON, ',? at byte [0-9]+ of the record', '')",
+		"most":       mostLines,
+	}))
 	if p.Quarantine.Total > 0 {
-		p.found(Attention, "Quarantine holds %s from %s", counted(p.Quarantine.Total, "record"), some(names))
+		p.found(Attention, "quarantine", "Quarantine holds %s from %s", counted(p.Quarantine.Total, "record"), some(names))
 	}
 	return err
 }
@@ -123,7 +141,7 @@ func (p *loads) readUnmapped(ctx context.Context, s Source) error {
 		return misfit{row.Text("TABLE_NAME"), row.Text("COLUMN_NAME"), row.Int("AMOUNT"), row.Time("LATEST")}
 	}, strings.Join(counts, "\nUNION ALL "))
 	if p.Unmapped.Total > 0 {
-		p.found(Warning, "%s did not fit a column of %s", counted(p.Unmapped.Total, "value"), some(names))
+		p.found(Warning, "unmapped", "%s did not fit a column of %s", counted(p.Unmapped.Total, "value"), some(names))
 	} else if !whole {
 		p.Unmapped.Known = false
 	}

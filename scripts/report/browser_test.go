@@ -3,6 +3,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -157,4 +158,18 @@ func (b *tab) keep(name string, content []byte) {
 	if err := os.WriteFile(filepath.Join(b.t.ArtifactDir(), name), content, 0o600); err != nil {
 		b.t.Fatal(err)
 	}
+}
+
+// print returns the page as a PDF, and the PDF's text with a form feed after each page.
+func (b *tab) print() ([]byte, string) {
+	b.t.Helper()
+	pdf := result(b, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4)))
+	b.keep("report.pdf", pdf)
+	reader := exec.CommandContext(b.t.Context(), "pdftotext", "-layout", "-", "-")
+	reader.Stdin = bytes.NewReader(pdf)
+	text, err := reader.Output()
+	if err != nil {
+		b.t.Fatalf("pdftotext, of poppler-utils: %v", err)
+	}
+	return pdf, string(text)
 }

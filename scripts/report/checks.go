@@ -29,6 +29,7 @@ type rule struct {
 	Status   quality.Status `json:"status"`
 	Verdict  State          `json:"verdict"`
 	Value    string         `json:"value"`
+	Unit     string         `json:"unit"`
 	Expected string         `json:"expected"`
 	Measured string         `json:"measured"`
 	Message  string         `json:"message,omitempty"`
@@ -44,6 +45,23 @@ type rule struct {
 	Plots []plot `json:"plots"`
 
 	id string
+}
+
+// Anchor is the id of the rule's row.
+func (r *rule) Anchor() string { return anchor("rule", r.id) }
+
+// unitOf returns what follows a metric's values.
+func unitOf(metric string) string {
+	switch {
+	case metric == "FRESHNESS" || metric == "SOURCE_TARGET_LAG":
+		return " seconds"
+	case metric == "TABLE_SIZE_BYTES":
+		return " bytes"
+	case strings.HasSuffix(metric, "_PERCENT"):
+		return "%"
+	default:
+		return ""
+	}
 }
 
 func (p *checks) read(ctx context.Context, s Source) error {
@@ -78,6 +96,10 @@ func ruleIn(row snowflake.Row) *rule {
 		Status: quality.Status(row.Text("STATUS")), Value: figure(numberIn(row, "VALUE")), Expected: row.Text("EXPECTATION"),
 		Measured: minute(row.Time("MEASURED_AT")), Message: row.Text("MESSAGE"), Query: row.Text("QUERY"), Plots: []plot{},
 	}
+	r.Unit = unitOf(row.Text("METRIC"))
+	if !row.Null("VALUE") {
+		r.Value += r.Unit
+	}
 	switch {
 	case r.Status == quality.Pass:
 		r.Verdict = OK
@@ -89,7 +111,7 @@ func ruleIn(row snowflake.Row) *rule {
 		r.Verdict = Attention
 	}
 	if !row.Null("OBSERVED") {
-		usual := figure(numberIn(row, "EXPECTED_LOW").rounded(4)) + " to " + figure(numberIn(row, "EXPECTED_HIGH").rounded(4))
+		usual := figure(numberIn(row, "EXPECTED_LOW").rounded(4)) + " to " + figure(numberIn(row, "EXPECTED_HIGH").rounded(4)) + r.Unit
 		if row.Float("OBSERVED") != row.Float("VALUE") {
 			usual = "growth of " + usual
 		}
@@ -121,13 +143,13 @@ func (p *checks) judge(env *config.Env) {
 			untold = append(untold, r.Table)
 			worstUntold = max(worstUntold, r.Verdict)
 		case r.Status == quality.Fail:
-			p.found(r.Verdict, "%s fails on %s: %s", r.Name, r.Table, r.Message)
+			p.found(r.Verdict, r.Anchor(), "%s fails on %s: %s", r.Name, r.Table, r.Message)
 		default:
-			p.found(r.Verdict, "%s has no verdict on %s: %s", r.Name, r.Table, r.Message)
+			p.found(r.Verdict, r.Anchor(), "%s has no verdict on %s: %s", r.Name, r.Table, r.Message)
 		}
 	}
 	if untold != nil {
-		p.found(worstUntold, "%s more did not pass, on %s", figure(len(untold)), some(slices.Compact(untold)))
+		p.found(worstUntold, "rules", "%s more did not pass, on %s", figure(len(untold)), some(slices.Compact(untold)))
 	}
 	if learning != nil {
 		p.lacks("anomaly detection is still learning for %s", some(learning))

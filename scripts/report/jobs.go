@@ -32,6 +32,7 @@ func (p *jobs) read(ctx context.Context, s Source, checks State) error {
 	running := 0
 	for _, j := range status.Jobs {
 		verdict, told := OK, len(p.Findings)
+		row := anchor("job", j.Name)
 		switch j.State {
 		case health.Idle:
 			verdict = Unknown
@@ -40,14 +41,14 @@ func (p *jobs) read(ctx context.Context, s Source, checks State) error {
 			j.State = "on schedule"
 			running++
 		case health.Paused:
-			p.found(Attention, "%s has been paused since %s. %s", j.Name, minute(j.Pause.Since), j.Pause.Reason)
+			p.found(Attention, row, "%s has been paused since %s. %s", j.Name, minute(j.Pause.Since), j.Pause.Reason)
 		case health.NeverRan:
-			p.found(Attention, "%s has never run", j.Name)
+			p.found(Attention, row, "%s has never run", j.Name)
 		default:
-			p.found(Attention, "%s is %s: %s", j.Name, j.State, cmp.Or(j.Error, "its last run began at "+minute(j.LastRun)))
+			p.found(Attention, row, "%s is %s: %s", j.Name, j.State, cmp.Or(j.Error, "its last run began at "+minute(j.LastRun)))
 		}
 		if j.Name != string(config.Checker) || checks != Attention {
-			p.tellAlerts(j)
+			p.tellAlerts(j, row)
 		}
 		for _, finding := range p.Findings[told:] {
 			verdict = max(verdict, finding.State)
@@ -61,7 +62,7 @@ func (p *jobs) read(ctx context.Context, s Source, checks State) error {
 	return nil
 }
 
-func (p *jobs) tellAlerts(j health.Job) {
+func (p *jobs) tellAlerts(j health.Job, row string) {
 	titles := map[State][]string{}
 	for _, problem := range j.Problems {
 		state := Attention
@@ -71,6 +72,6 @@ func (p *jobs) tellAlerts(j health.Job) {
 		titles[state] = append(titles[state], problem.Title)
 	}
 	for state, list := range titles {
-		p.found(state, "%s has %s standing: %s", j.Name, counted(len(list), "alert"), some(list))
+		p.found(state, row, "%s has %s standing: %s", j.Name, counted(len(list), "alert"), some(list))
 	}
 }

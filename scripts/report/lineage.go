@@ -155,7 +155,8 @@ func (p *graph) readTags(ctx context.Context, s Source, period ledger.Period) er
 	}
 	slices.Sort(exposed)
 	if exposed = slices.Compact(exposed); exposed != nil {
-		p.found(Warning, "Tagged data has flowed into %s with neither the tag nor a mask: %s", counted(len(exposed), "column"), some(exposed))
+		p.found(Warning, "unprotected", "Tagged data has flowed into %s with neither the tag nor a mask: %s",
+			counted(len(exposed), "column"), some(exposed))
 	}
 	return nil
 }

@@ -47,6 +47,13 @@ func policy(libraries, script, style string) string {
 		digest(libraries), digest(script), digest(style))
 }
 
+var command = regexp.MustCompile("`(firn [^`]*)`")
+
+// prose sets the commands in a message as code. All else stays text, backticks in a name too.
+func prose(text string) template.HTML {
+	return template.HTML(command.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>"))
+}
+
 // data is what the page's scripts read. page/data.d.ts describes it to them.
 func (r *Report) data() any {
 	c := &r.content
@@ -56,7 +63,7 @@ func (r *Report) data() any {
 	}
 	return map[string]any{
 		"now": r.Through.Unix(), "checks": &c.Checks, "loads": &c.Loads, "lineage": &c.Lineage,
-		"archive": map[string]any{"views": views, "labels": holdingLabels},
+		"archive": map[string]any{"views": views, "labels": holdingLabels, "narrowed": !c.Archive.Since.IsZero()},
 	}
 }
 
@@ -79,7 +86,7 @@ func (r *Report) HTML() ([]byte, error) {
 		return nil, err
 	}
 	pages, err := template.New("").Funcs(template.FuncMap{
-		"date": date, "minute": minute, "figure": figure[int64], "count": figure[int],
+		"date": date, "minute": minute, "figure": figure[int64], "count": figure[int], "anchor": anchor, "prose": prose,
 		"holdings": func() []holding { return []holding{onlyHere, inBoth, lost, pending, snapshot, between} },
 	}).ParseFS(files, "page/*.html")
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -154,17 +153,10 @@ func TestOutsideBrowser(t *testing.T) {
 
 	t.Run("print", func(t *testing.T) {
 		b := openTab(t, r)
-		pdf := result(b, chromedp.PrintToPDF(chromedp.PDFPaper(chromedp.PaperA4)))
-		b.keep("report.pdf", pdf)
-		reader := exec.CommandContext(t.Context(), "pdftotext", "-layout", "-", "-")
-		reader.Stdin = bytes.NewReader(pdf)
-		text, err := reader.Output()
-		if err != nil {
-			t.Fatalf("pdftotext, of poppler-utils: %v", err)
-		}
+		pdf, text := b.print()
 		// T12 is on no card of the first page, and Masked by is in a folded table.
-		expectIn(t, string(text), "Needs attention", "Snowflake has forgotten", "SHOP.PUBLIC.T12", "Masked by", "REVENUE", "on schedule", "1 of ")
-		expect(t, "controls on paper", strings.Contains(string(text), "Filter rules") || strings.Contains(string(text), "Previous"), false)
+		expectIn(t, text, "Needs attention", "Snowflake has forgotten", "SHOP.PUBLIC.T12", "Masked by", "REVENUE", "on schedule", "1 of ")
+		expect(t, "controls on paper", strings.Contains(text, "Filter rules") || strings.Contains(text, "Previous"), false)
 		expect(t, "plots on paper", bytes.Count(pdf, []byte("/Subtype /Image")) > 0, true)
 		expect(t, "the one table that was unfolded before", b.text("details[open] summary"), "Tagged data in columns with neither the tag nor a mask")
 	})
@@ -181,5 +173,6 @@ func TestOutsideBrowser(t *testing.T) {
 	t.Run("an account with no data", func(t *testing.T) {
 		b := openTab(t, newShop(t).report())
 		expect(t, "tiles", b.text(".tile .state"), strings.Repeat("|Incomplete", 5)[1:])
+		expect(t, "backticks", strings.Contains(b.eval("document.body.innerText"), "`"), false)
 	})
 }

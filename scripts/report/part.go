@@ -1,6 +1,7 @@
 package report
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -58,10 +59,18 @@ type Part struct {
 type Finding struct {
 	State State  `json:"state"`
 	Text  string `json:"text"`
+	// Anchor is the id of the row that shows it.
+	Anchor string `json:"-"`
 }
 
-func (p *Part) found(state State, format string, args ...any) {
-	p.Findings = append(p.Findings, Finding{state, fmt.Sprintf(format, args...)})
+func (p *Part) found(state State, anchor, format string, args ...any) {
+	p.Findings = append(p.Findings, Finding{state, fmt.Sprintf(format, args...), anchor})
+}
+
+// anchor makes an element's id from a name, which may hold any character.
+func anchor(kind, name string) string {
+	digest := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", kind, digest[:5])
 }
 
 func (p *Part) lacks(format string, args ...any) {

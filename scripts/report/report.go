@@ -113,9 +113,10 @@ func (r *Report) Remarks() (remarks []Remark) {
 			remarks = append(remarks, Remark{finding, part})
 		}
 		if reasons := part.Incomplete; len(reasons) == 1 {
-			remarks = append(remarks, Remark{Finding{Unknown, reasons[0]}, part})
+			remarks = append(remarks, Remark{Finding{Unknown, reasons[0], part.Name}, part})
 		} else if len(reasons) > 1 {
-			remarks = append(remarks, Remark{Finding{Unknown, fmt.Sprintf("%s (and %s)", reasons[0], counted(len(reasons)-1, "more reason"))}, part})
+			text := fmt.Sprintf("%s (and %s)", reasons[0], counted(len(reasons)-1, "more reason"))
+			remarks = append(remarks, Remark{Finding{Unknown, text, part.Name}, part})
 		}
 	}
 	slices.SortStableFunc(remarks, func(a, b Remark) int { return int(b.State - a.State) })

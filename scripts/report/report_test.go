@@ -193,7 +193,7 @@ loads: [{name: typed, table: "T_{{.type}}"}, {name: whole, mode: direct, format:
 	r := a.gather(source)
 	loads = r.content.Loads
 	expect(t, "with them", fmt.Sprint(loads.Incomplete, loads.Findings),
-		"[] [{attention Quarantine holds 1 record from whole} {warning 1 value did not fit a column of FIRN.PUBLIC.T_A}]")
+		"[] [{attention Quarantine holds 1 record from whole quarantine} {warning 1 value did not fit a column of FIRN.PUBLIC.T_A unmapped}]")
 	expectIn(t, a.page(r), "so the counts of live reach no further back")
 	expect(t, "event data in the page", strings.Contains(a.page(r), "SECRET"), false)
 }
@@ -209,7 +209,8 @@ func TestJobsThatDoNotRunNeedAttention(t *testing.T) {
 		return health.Read(ctx, &deployed, a.State(), a.Now())
 	}
 	r := a.gather(source)
-	expect(t, "findings", fmt.Sprint(r.content.Jobs.Findings), "[{attention archiver is late: its last run began at 2026-03-02 12:00}]")
+	expect(t, "findings", fmt.Sprint(r.content.Jobs.Findings),
+		"[{attention archiver is late: its last run began at 2026-03-02 12:00 "+anchor("job", "archiver")+"}]")
 }
 
 func TestSinceNarrowsThePeriod(t *testing.T) {

@@ -40,7 +40,7 @@ function historyChart(rule, index, span, now) {
     if (from === null) return to === null ? "" : `, upper limit ${figure(to)}`;
     return to === null ? `, lower limit ${figure(from)}` : `, expected ${figure(from)}${to === from ? "" : ` to ${figure(to)}`}`;
   };
-  const reading = (/** @type {Maybe} */ value) => (value === null ? "" : `, ${rule.growth ? "growth" : "value"} ${figure(value)}`);
+  const reading = (/** @type {Maybe} */ value) => (value === null ? "" : `, ${rule.growth ? "growth" : "value"} ${figure(value)}${rule.unit}`);
 
   return {
     times: [Math.min(span.from, now - 3600), Math.max(now, time)],

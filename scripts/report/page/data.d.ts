@@ -7,7 +7,7 @@ type Maybe = number | null;
 
 interface Data {
   now: number;
-  archive: { views: Record<string, { holding: string; length: number }[]>; labels: Record<string, string> };
+  archive: { views: Record<string, { holding: string; length: number }[]>; labels: Record<string, string>; narrowed: boolean };
   checks: { rules: Rule[] | null; windows: Span[] | null };
   loads: { loads: Load[] | null; windows: Span[] | null };
   lineage: { objects: Thing[] | null; edges: Edge[] | null };
@@ -27,6 +27,7 @@ interface Rule {
   status: string;
   verdict: State;
   value: string;
+  unit: string;
   expected: string;
   measured: string;
   message?: string;

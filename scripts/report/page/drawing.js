@@ -5,14 +5,20 @@ const mostSteps = 2;
 const mostBranches = 8;
 const mostLinksDrawn = 80;
 
+const tagSigns = { tagged: "◆", exposed: "◇", dropped: "⊘" };
+
+/** @param {Tag} tag */
+const kindOf = (tag) => (tag.dropped ? "dropped" : tag.source ? "exposed" : "tagged");
+
 /** What marks an object, each with the rules or columns that it is for. @param {Vertex} vertex */
 function signsOf({ rules, tags = [] }) {
   const troubled = rules.filter((rule) => rule.verdict === "attention" || rule.verdict === "warning"); // the worst come first
-  const columns = (/** @type {boolean} */ exposed) => [...new Set(tags.filter((tag) => !!tag.source === exposed).map((tag) => tag.column ?? "all columns"))];
+  const columns = (/** @type {string} */ kind) => [...new Set(tags.filter((tag) => kindOf(tag) === kind).map((tag) => tag.column ?? "all columns"))];
   return [
     { kind: troubled[0]?.verdict, sign: "✕", words: "a check does not pass", names: troubled.map((rule) => rule.name) },
-    { kind: "tagged", sign: "◆", words: "tagged", names: columns(false) },
-    { kind: "exposed", sign: "◇", words: "holds tagged data", names: columns(true) },
+    { kind: "tagged", sign: tagSigns.tagged, words: "tagged", names: columns("tagged") },
+    { kind: "exposed", sign: tagSigns.exposed, words: "holds tagged data", names: columns("exposed") },
+    { kind: "dropped", sign: tagSigns.dropped, words: "held tagged data, since dropped", names: columns("dropped") },
   ].filter(({ names }) => names.length > 0);
 }
 

@@ -36,8 +36,16 @@ function startLineage(objects, edges, rules) {
   }
 
   function follow() {
-    const vertex = byName.get(new URLSearchParams(location.hash.slice(1)).get("object") ?? "");
-    if (!vertex) return false;
+    const name = new URLSearchParams(location.hash.slice(1)).get("object");
+    if (name === null) return false;
+    const vertex = byName.get(name) ?? byName.get(folded(name));
+    const notFound = one("#not-found", HTMLElement);
+    notFound.hidden = !!vertex;
+    if (!vertex) {
+      notFound.textContent = `This report has no object called ${name}. It has those with a link, a tag or a check. Another is shown below.`;
+      explorer.scrollIntoView();
+      return false;
+    }
     choose(vertex).focus({ preventScroll: true });
     drawing.scrollIntoView({ block: "nearest" });
     return true;
@@ -45,18 +53,21 @@ function startLineage(objects, edges, rules) {
   addEventListener("hashchange", follow);
   // A link to the address that the page already has changes nothing by itself.
   addEventListener("click", ({ target }) => target instanceof Element && target.closest("a")?.getAttribute("href") === location.hash && follow());
+  choose(chosen);
   if (follow()) explorer.scrollIntoView();
-  else choose(chosen);
 }
 
+/** Reads a name as SQL does: what is not in double quotes is in upper case. @param {string} name */
+const folded = (name) => name.trim().replace(/"[^"]*"|[^"]+/g, (part) => (part.startsWith('"') ? part : part.toUpperCase()));
+
 /**
- * Returns an order that has failing checks first, then tags, then the most links.
+ * Returns an order that has failing checks first, then tags, then the most links. What was dropped comes last.
  * @param {Vertex[]} vertices
  * @returns {(a: Vertex, b: Vertex) => number}
  */
 function notability(vertices) {
   /** @type {Record<string, number>} */
-  const worth = { attention: 8e6, warning: 4e6, exposed: 2e6, tagged: 1e6 };
+  const worth = { attention: 8e6, warning: 4e6, exposed: 2e6, tagged: 1e6, dropped: -5e5 };
   const scores = vertices.map((vertex) => signsOf(vertex).reduce((sum, { kind }) => sum + worth[kind], vertex.upstream.length + vertex.downstream.length));
   return (a, b) => scores[b.index] - scores[a.index];
 }
@@ -121,7 +132,7 @@ function factsOf(vertex) {
     listing("Feeds", vertex.downstream, link),
     listing("Checks", vertex.rules, (rule) => [html("span", { class: `state ${rule.verdict}` }, rule.status), " ", html("span", { class: "name" }, rule.name)]),
     listing("Tags", vertex.tags ?? [], (tag) => [
-      html("span", { class: `mark ${tag.source ? "exposed" : "tagged"}` }, tag.source ? "◇ " : "◆ "),
+      html("span", { class: `mark ${kindOf(tag)}` }, `${tagSigns[kindOf(tag)]} `),
       html("span", { class: "name" }, tag.column ?? "all columns"),
       html("small", {}, tag.source
         ? ` has ${tag.name} data from ${tag.source}${tag.dropped ? ", since dropped" : ""}`

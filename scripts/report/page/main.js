@@ -8,6 +8,13 @@
   if (loads.loads && loads.windows) startLoads(loads.loads, loads.windows, now);
   if (lineage.objects) startLineage(lineage.objects, lineage.edges ?? [], checks.rules ?? []);
 
+  // Not every browser unfolds the table that a link leads into.
+  addEventListener("hashchange", () => {
+    const target = document.getElementById(location.hash.slice(1));
+    target?.closest("details")?.setAttribute("open", "");
+    target?.scrollIntoView();
+  });
+
   // Paper cannot be unfolded.
   addEventListener("beforeprint", () => {
     const folded = [...document.querySelectorAll("section > details:not([open])")];

@@ -67,7 +67,8 @@ function newFigure(label, chart, ifEmpty) {
  * @returns {Omit<import("uplot").Options, "width" | "height">}
  */
 function plotOptions(chart, chosen) {
-  const axis = { stroke: colour("muted"), font: `10.5px ${getComputedStyle(document.body).fontFamily}`, ticks: { show: false }, gap: 7 };
+  // uPlot scales a font for the screen only if its size is a whole number.
+  const axis = { stroke: colour("muted"), font: `11px ${getComputedStyle(document.body).fontFamily}`, ticks: { show: false }, gap: 7 };
   return {
     padding: [8, 16, 0, 0],
     legend: { show: false },
