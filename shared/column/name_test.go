@@ -60,3 +60,32 @@ func TestJitsuNames(t *testing.T) {
 		same(t, fmt.Sprintf("the column of %.20q", path), want, column.Jitsu.Column(want))
 	}
 }
+
+func TestTwinsKeepTheirColumns(t *testing.T) {
+	n := column.NewNamer(column.Name, nil, nil)
+	n.Claim("Margin %")
+	same(t, "before they stand side by side", "MARGIN", n.Column("Margin"))
+	n.Separate([]string{"Margin", "Margin $", "Margin %"})
+	n.Separate([]string{column.FieldKey("a.b"), "a.b"})
+	n.Separate([]string{"x", column.Repeated("x", 2)})
+
+	n = column.NewNamer(column.Name, nil, n.Remembered())
+	for field, want := range map[string]string{
+		"Margin %": "MARGIN", "Margin": "MARGIN__2", "Margin $": "MARGIN__3", "margin": "MARGIN__2", "Margin ($)": "MARGIN__3",
+		"Margin 2": "MARGIN_2", "MARGIN__2": "MARGIN__2", `a\.b`: "A_B", "a.b": "A_B__2", "x": "X", `x\#2`: "X__2",
+	} {
+		same(t, field, want, n.Column(field))
+	}
+	if n.Separate([]string{"Margin", "Margin %"}) {
+		t.Error("twins were moved a second time")
+	}
+}
+
+func TestQuotedColumnsAreFilled(t *testing.T) {
+	n := column.NewNamer(column.Name, []string{"userId", "Margin", "Margin %", "name", "NAME"}, nil)
+	for field, want := range map[string]string{
+		"userId": "userId", "user_id": "userId", "margin": "Margin", "Margin %": "Margin %", "name": "NAME", "other": "OTHER",
+	} {
+		same(t, field, want, n.Column(field))
+	}
+}

@@ -3,7 +3,6 @@ package column
 import (
 	"bytes"
 	"strconv"
-	"strings"
 
 	"firn/shared/sqltext"
 )
@@ -85,49 +84,37 @@ func floatHolds(number Value) bool {
 func (c *Conventions) fitNumber(dst []byte, t sqltext.Type, v Value) (_ []byte, fits bool) {
 	number, isNumber := c.number(v)
 	switch {
-	case !isNumber, t.Kind == sqltext.Float && !floatHolds(number):
+	case !isNumber:
 		return dst, false
-	case t.Kind == sqltext.Float, FitsAsWritten(t, number):
-		return append(dst, number.Text...), true
+	case t.Kind == sqltext.Number && !FitsAsWritten(t, number):
+		return fitDecimal(dst, t, number.Text)
+	case t.Kind == sqltext.Number:
+	case !floatHolds(number), !c.Chosen && number.Kind == Fraction && parseDecimal(number.Text).roundsInFloat():
+		return dst, false
 	}
-	return fitDecimal(dst, t, string(number.Text))
+	return append(dst, number.Text...), true
 }
 
 // number returns v as JSON would write it, if it is a number or a text that holds one.
-func (c *Conventions) number(v Value) (_ Value, ok bool) {
+func (c *Conventions) number(v Value) (number Value, ok bool) {
 	switch v.Kind {
 	case Integer, Fraction:
 		return v, true
 	case Cell:
-		return c.cellNumber(v.Text)
+		number, ok = c.cellNumber(bytes.Trim(v.Text, " "))
 	default:
-		return jsonNumber(v.Text)
+		number, ok = jsonNumber(v.Text)
 	}
+	if !ok && c.Chosen {
+		return c.money(v.Text)
+	}
+	return number, ok && (c.Chosen || !isLetteredCode(v.Text))
 }
 
-// fitDecimal writes number without an exponent or needless zeros, if no digit is lost in NUMBER(t.Size, t.Scale).
-func fitDecimal(dst []byte, t sqltext.Type, number string) (_ []byte, fits bool) {
-	number, negative := strings.CutPrefix(strings.ToLower(number), "-")
-	mantissa, exponent, _ := strings.Cut(number, "e")
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	shift, _ := strconv.ParseInt(exponent, 10, 32) // 0 if there is none, and far out of range if it overflows
-	digits := strings.TrimLeft(whole+fraction, "0")
-	point := len(digits) - len(fraction) + int(shift)
-	digits = strings.TrimRight(digits, "0")
-	if digits == "" {
-		return append(dst, '0'), true
-	}
-	if point > t.Size-t.Scale || len(digits)-point > t.Scale {
-		return dst, false
-	}
-	if negative {
-		dst = append(dst, '-')
-	}
-	switch {
-	case point >= len(digits):
-		return append(dst, digits+strings.Repeat("0", point-len(digits))...), true
-	case point > 0:
-		return append(dst, digits[:point]+"."+digits[point:]...), true
-	}
-	return append(dst, "0."+strings.Repeat("0", -point)+digits...), true
+// isLetteredCode reports whether a number that came as text is more likely a code, such as 12E3.
+// A program that writes an exponent gives it a sign, or writes a point before it.
+func isLetteredCode(number []byte) bool {
+	number = bytes.Trim(number, " ")
+	e := digitsEnd(number, 0)
+	return e+1 < len(number) && (number[e] == 'e' || number[e] == 'E') && isDigit(number[e+1])
 }

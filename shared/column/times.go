@@ -12,53 +12,60 @@ type dateTime struct {
 	year, month, day     int
 	hour, minute, second int
 	fraction             []byte // digits, without zeros at the end
-	offset               int    // minutes east of UTC; a time without one is in UTC
-	hasTime              bool
+	offset               int    // minutes east of UTC
+	hasTime, hasOffset   bool
 
 	rest       []byte // the text that has not been parsed yet
 	needsOrder bool   // parsing failed because no date_order is set
 }
 
-// ParseTime reads a date or a timestamp that needs no date_order, and returns it in UTC, to the second.
-func ParseTime(text []byte) (_ time.Time, ok bool) {
+// ParseTime reads a date or a timestamp, and returns it in UTC, to the second. A date is its midnight in UTC.
+func (c *Conventions) ParseTime(text []byte) (_ time.Time, ok bool) {
 	var t dateTime
-	if !t.parse(text, "") {
+	if !t.parse(text, c.DateOrder) || t.hasTime && !t.placeIn(c.Zone) {
 		return time.Time{}, false
 	}
 	return t.utc(), true
 }
 
-// TruncateTime is Fit for a timestamp with more digits of fraction than its column has, and drops those digits.
-// For any other value or type it returns dst.
-func (c *Conventions) TruncateTime(dst []byte, to sqltext.Type, v Value) []byte {
+// truncateTime is Fit for a timestamp with more digits of fraction than its column has, and drops those digits.
+func (c *Conventions) truncateTime(dst []byte, to sqltext.Type, text []byte) []byte {
 	var t dateTime
-	if !to.IsTimestamp() || !t.parse(v.Text, c.DateOrder) {
+	if !t.parse(text, c.DateOrder) || !t.placeIn(c.Zone) {
 		return dst
 	}
 	t.fraction = t.fraction[:min(len(t.fraction), to.Size)]
-	dst, _ = fitTime(dst, to, t.appendZoned(nil), "")
+	dst, _ = c.fitTime(dst, to, t.appendZoned(nil))
 	return dst
 }
 
-func fitTime(dst []byte, to sqltext.Type, text []byte, order string) (_ []byte, fits bool) {
+func (c *Conventions) fitTime(dst []byte, to sqltext.Type, text []byte) (_ []byte, fits bool) {
 	if to == timestampType && isCommonTimestamp(text) {
 		return appendCommonTimestamp(dst, text), true
 	}
+	if c.Chosen && to.IsTimestamp() {
+		if at, ok := parseEpoch(text); ok {
+			text = at.AppendFormat(nil, time.RFC3339Nano)
+		}
+	}
 	t := dateTime{rest: text}
-	if to.Kind == sqltext.Time {
+	switch to.Kind {
+	case sqltext.Time:
 		fits = t.clock() && len(t.rest) == 0
-	} else {
-		fits = t.parse(text, order)
+	case sqltext.Date:
+		fits = t.parse(text, c.DateOrder) && !t.hasTime
+	default:
+		fits = t.parse(text, c.DateOrder) && t.placeIn(c.Zone)
 	}
 	switch {
-	case !fits || len(t.fraction) > to.Size || to.Kind == sqltext.Date && t.hasTime:
+	case !fits || len(t.fraction) > to.Size:
 		return dst, false
 	case to.Kind == sqltext.Date:
 		return t.appendDate(dst), true
 	case to.Kind == sqltext.Time:
 		return t.appendClock(dst), true
 	case to.Kind == sqltext.TimestampNTZ:
-		t.moveToUTC()
+		t.set(t.utc())
 		return t.appendLocal(dst), true
 	}
 	return t.appendZoned(dst), true
@@ -106,11 +113,23 @@ func (t *dateTime) utc() time.Time {
 	return time.Date(t.year, time.Month(t.month), t.day, t.hour, t.minute-t.offset, t.second, 0, time.UTC)
 }
 
-func (t *dateTime) moveToUTC() {
-	utc := t.utc()
-	t.year, t.month, t.day = utc.Year(), int(utc.Month()), utc.Day()
-	t.hour, t.minute, t.second = utc.Clock()
-	t.offset = 0
+// placeIn takes a time that has no offset to be on a zone's clocks. It reports whether Snowflake has the year in which that falls.
+func (t *dateTime) placeIn(zone *time.Location) bool {
+	if zone != nil && !t.hasOffset {
+		t.set(time.Date(t.year, time.Month(t.month), t.day, t.hour, t.minute, t.second, 0, zone))
+	}
+	return t.year > 1 && t.year < 9999 || min(t.year, t.utc().Year()) >= 1 && max(t.year, t.utc().Year()) <= 9999
+}
+
+// set keeps the fraction.
+func (t *dateTime) set(at time.Time) {
+	_, seconds := at.Zone()
+	if seconds%60 != 0 { // as before zones were standard; Snowflake's offsets are whole minutes
+		at, seconds = at.UTC(), 0
+	}
+	t.year, t.month, t.day = at.Year(), int(at.Month()), at.Day()
+	t.hour, t.minute, t.second = at.Clock()
+	t.offset = seconds / 60
 }
 
 // appendZoned writes the offset as +01:00. Snowflake's documentation lists that form, but neither Z nor +0100.

@@ -33,10 +33,7 @@ func (t *dateTime) parse(text []byte, order string) bool {
 		return true
 	}
 	t.hasTime = true
-	if !t.oneOf("T t") || !t.clock() || !t.zone() || len(t.rest) > 0 {
-		return false
-	}
-	return t.year > 1 && t.year < 9999 || t.utc().Year() >= 1 && t.utc().Year() <= 9999
+	return t.oneOf("T t") && t.clock() && t.zone() && len(t.rest) == 0
 }
 
 // date reads 2006-01-02, 2006/1/2 and 2 Jan 2006, and with an order 02/01/2006 and 2.1.2006.
@@ -101,7 +98,8 @@ func (t *dateTime) fractionDigits() bool {
 
 // zone reads Z, UTC, GMT, +01, +0100 and +01:00, or nothing. Other names, such as CST, mean several things.
 func (t *dateTime) zone() bool {
-	if len(t.rest) == 0 || t.oneOf("Zz") || t.skip(" UTC") || t.skip(" GMT") {
+	t.hasOffset = len(t.rest) > 0
+	if !t.hasOffset || t.oneOf("Zz") || t.skip(" UTC") || t.skip(" GMT") {
 		return true
 	}
 	t.skip(" ")

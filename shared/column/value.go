@@ -17,6 +17,7 @@ var (
 	integerType   = sqltext.TypeOf(sqltext.Number)
 	floatType     = sqltext.TypeOf(sqltext.Float)
 	booleanType   = sqltext.TypeOf(sqltext.Boolean)
+	dateType      = sqltext.TypeOf(sqltext.Date)
 	timestampType = sqltext.TypeOf(sqltext.TimestampTZ)
 	textType      = sqltext.TypeOf(sqltext.Varchar)
 	variantType   = sqltext.TypeOf(sqltext.Variant)
@@ -48,7 +49,6 @@ func (k Kind) IsJSON() bool { return k == Nested || k == Unsound }
 
 // AppendJSON writes the value as JSON, or as a JSON string where VARIANT might round or refuse it.
 func (v Value) AppendJSON(dst []byte) []byte {
-	const floatDigits = 15 // a FLOAT gives back any decimal of so many digits
 	digits := unsigned(v.Text)
 	switch {
 	case v.Kind == Boolean, v.Kind == Nested,

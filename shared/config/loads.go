@@ -79,10 +79,18 @@ type Load struct {
 	Separator string `yaml:"separator"`
 	// The line of the CSV header, from 1.
 	HeaderLine int `yaml:"header_line"`
+	// Names for the columns of CSV files that have no header. With header_line, they replace that line's names.
+	Header []string `yaml:"header"`
+	// How CSV values escape a quote, a separator or a line end, besides RFC 4180's way. MySQL and Redshift use a backslash.
+	Escape string `yaml:"escape" jsonschema:"enum=backslash"`
+	// With none, a double quote in a CSV file is always text.
+	Quote string `yaml:"quote" jsonschema:"enum=none"`
 	// The decimal mark in CSV numbers.
 	DecimalMark string `yaml:"decimal_mark"`
-	// The order of day and month in CSV dates.
+	// The order of day and month in dates.
 	DateOrder string `yaml:"date_order" jsonschema:"enum=dmy,enum=mdy"`
+	// The zone of timestamps that have no offset, such as Europe/Berlin. The default is UTC.
+	Timezone string `yaml:"timezone"`
 	// The largest file to load, uncompressed.
 	MaxFileSize Size `yaml:"max_file_size" jsonschema:"default=4GiB"`
 }

@@ -34,6 +34,8 @@ func (l *Load) resolveDirect(at place) {
 		"max_tables":    onlyBatch + "which loads one table",
 		"naming":        onlyBatch + "since Jitsu's names are those of flattened events",
 		"encoding":      notText, "separator": notText, "header_line": notText, "decimal_mark": notText, "date_order": notText,
+		"header": notText, "escape": notText, "quote": notText,
+		"timezone": onlyBatch + "in which Snowflake reads the timestamps",
 	}
 	switch l.Format {
 	case JSON:

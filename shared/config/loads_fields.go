@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -17,7 +18,8 @@ func (l *Load) checkFields(at place) {
 	pinned := map[string]string{}
 	for _, field := range slices.Sorted(maps.Keys(l.Columns)) {
 		name := naming.Column(field)
-		if other, twice := pinned[name]; twice && l.Columns[other] != l.Columns[field] {
+		other, twice := pinned[name]
+		if twice && l.Columns[other] != l.Columns[field] && !column.MayBeTwins(field, other) {
 			at.key("columns").mistake("gives %s two types", name)
 		}
 		pinned[name] = field
@@ -46,9 +48,23 @@ func (l *Load) checkText(at place) {
 	check(unknown == nil, "encoding", l.Encoding, "a name such as windows-1252, shift_jis or gbk")
 	check(isSeparator(l.Separator), "separator", l.Separator, `"tab" or one ASCII character that is no quote or line end`)
 	check(l.DecimalMark == "," || l.DecimalMark == ".", "decimal_mark", l.DecimalMark, `"," or "."`)
+	_, unknown = time.LoadLocation(l.Timezone)
+	check(unknown == nil && l.Timezone != "Local", "timezone", l.Timezone, "a zone's name, such as Europe/Berlin")
+	if at.key("header").given() && (len(l.Header) == 0 || l.Format == JSON) {
+		at.key("header").mistake("lists the columns of a CSV file that has no header, as in [id, name]")
+	}
 	if l.HeaderLine < 0 {
 		at.key("header_line").mistake("must be 1 or more")
 	}
+}
+
+// Zone returns the zone of timestamps that have no offset, or nil for UTC.
+func (l *Load) Zone() *time.Location {
+	if l.Timezone == "" {
+		return nil
+	}
+	zone, _ := time.LoadLocation(l.Timezone) // checkText has tried it
+	return zone
 }
 
 func isSeparator(text string) bool {

@@ -33,7 +33,7 @@ func TestLoadKeepsValues(t *testing.T) {
 		{"empty is not NULL", []string{`{"s":""}` + "\n" + `{"s":null}` + "\n" + `{"s":"\\N"}`}, "S", []string{"", "NULL", `\N`}},
 		{"new column left out of COPY", []string{`{"a":1}`, `{"a":1,"b":2}`}, "A, B", []string{"1|NULL", "1|2"}},
 		{"integer and fraction in one batch", []string{`{"price":10}` + "\n" + `{"price":10.49}`}, "PRICE, TYPEOF(TO_VARIANT(PRICE * 1.01)), _UNMAPPED_DATA", []string{"10|DOUBLE|NULL", "10.49|DOUBLE|NULL"}},
-		{"two fields, one name", []string{`{"a":{"b":1},"a_b":2}`, `{"a_b":2,"a":{"b":1}}`}, "A_B, TO_JSON(_UNMAPPED_DATA)", []string{`2|{"$.a.b":1}`, `2|{"$.a.b":1}`}},
+		{"two fields, one name", []string{`{"a":{"b":1},"a_b":2}`, `{"a_b":2,"a":{"b":1}}`}, "A_B, A_B__2, _UNMAPPED_DATA", []string{"2|1|NULL", "2|1|NULL"}},
 		{"names that fail even quoted", []string{`{"current_date":"x","localtime":1,"order":2}`}, `_CURRENT_DATE, _LOCALTIME, "ORDER"`, []string{"x|1|2"}},
 		{"firn's own names", []string{`{"_file":"x","_line":7}`}, "__FILE, __LINE, _LINE", []string{"x|7|1"}},
 		{"column added twice", []string{`{"order-id":1}`, `{"order-id":2}`}, "ORDER_ID", []string{"1", "2"}},

@@ -19,9 +19,9 @@ const (
 
 // foreign are the formats that are most often dropped by mistake, by their first bytes.
 var foreign = []struct{ magic, name string }{
-	{"PAR1\x15", "Parquet"},
+	{"PAR1\x15", "Parquet, which needs a load with mode: direct"},
 	{"Obj\x01", "Avro"},
-	{"PK\x03\x04", "a ZIP archive or an Excel workbook"},
+	{"PK\x03\x04", "a ZIP archive or an Excel workbook that was compressed again"},
 	{"\xd0\xcf\x11\xe0", "an Excel workbook"},
 	{"BZh91AY", "compressed with bzip2"},
 	{"\xfd7zXZ", "compressed with xz"},
@@ -34,7 +34,7 @@ var foreign = []struct{ magic, name string }{
 	{"<html", "HTML"},
 }
 
-const whatIsRead = "firn reads JSON and CSV text, plain or compressed with gzip or zstd"
+const whatIsRead = "firn reads JSON and CSV text, plain or compressed with gzip, zstd or ZIP"
 
 const notText = "the file is not text, or is UTF-16 without a byte-order mark, which needs encoding: utf-16le or utf-16be; " + whatIsRead
 
@@ -125,12 +125,16 @@ func (c *content) Read(p []byte) (int, error) {
 	n, err := c.plain.Read(p)
 	c.read += int64(n)
 	if c.read > c.limit {
-		return 0, &Error{1, fmt.Sprintf("the file holds more than %d bytes uncompressed; split it, or raise max_file_size", c.limit)}
+		return 0, &Error{1, tooLarge(c.limit)}
 	}
 	if err != nil {
 		err = c.explain(err)
 	}
 	return n, err
+}
+
+func tooLarge(limit int64) string {
+	return fmt.Sprintf("the file holds more than %d bytes uncompressed; split it, or raise max_file_size", limit)
 }
 
 // explain returns the source's own error if it failed, and otherwise says what is wrong with the file.

@@ -7,142 +7,39 @@ import (
 	"regexp"
 )
 
-// dialect is how a CSV file writes its rows.
-type dialect struct {
-	Separator byte `json:"separator"`
-	Padded    bool `json:"padded,omitempty"` // blanks after a separator belong to it
-}
-
-type cell struct {
-	text   []byte // without the enclosing quotes, but with inner ones still doubled
-	quoted bool
-	end    int // where in the row its separator is
-}
-
-func (c cell) value() []byte {
-	if c.quoted && bytes.IndexByte(c.text, '"') >= 0 {
-		return bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`))
-	}
-	return c.text
-}
-
-// cell reads the cell at i. ok is false if its quote never closes, or is followed by more text.
-func (d dialect) cell(text []byte, i int) (c cell, ok bool) {
-	open := d.skipPadding(text, i)
-	if at(text, open) != '"' {
-		if d.Padded {
-			i = open
-		}
-		end := d.cellEnd(text, i)
-		return cell{text: text[i:end], end: end}, true
-	}
-	for i = open + 1; ; i += 2 {
-		n := bytes.IndexByte(text[i:], '"')
-		if n < 0 {
-			return cell{text: text[open+1:], quoted: true, end: len(text)}, false
-		}
-		i += n
-		if at(text, i+1) != '"' {
-			end := d.cellEnd(text, i+1)
-			return cell{text: text[open+1 : i], quoted: true, end: end}, end == d.skipPadding(text, i+1)
-		}
-	}
-}
-
-func (d dialect) skipPadding(text []byte, i int) int {
-	for at(text, i) == ' ' && d.Separator != ' ' {
-		i++
-	}
-	return i
-}
-
-func (d dialect) cellEnd(text []byte, i int) int {
-	for i < len(text) && text[i] != d.Separator && !isLineEnd(text[i]) {
-		i++
-	}
-	return i
-}
-
-// row calls visit with each cell of the row that starts text. It reports whether the quotes match.
-func (d dialect) row(text []byte, visit func(cell)) (ok bool) {
-	ok = true
-	for i := 0; ; i++ {
-		c, closed := d.cell(text, i)
-		visit(c)
-		i = c.end
-		ok = ok && closed
-		if i == len(text) || text[i] != d.Separator {
-			return ok
-		}
-	}
-}
-
-// rowEnd is the length of the row that starts text; whole is false if more text could change it. A stray quote spoils
-// only its own line. It shows in text after the closing quote, or in far more cells than the file's width.
-func (d dialect) rowEnd(text []byte, width int) (n int, whole bool) {
-	line := lineEnd(text)
-	if bytes.IndexByte(text[:line], '"') < 0 {
-		return line, line < len(text)
-	}
-	for i, cells := 0, 0; ; i, cells = i+1, cells+1 {
-		c, ok := d.cell(text, i)
-		i = c.end
-		switch {
-		case !ok || cells > 2*width+8:
-			return line, max(i, line) < len(text)
-		case i == len(text) || text[i] != d.Separator:
-			return i, i < len(text)
-		}
-	}
-}
-
-func lineEnd(text []byte) int {
-	const stride = 512 // a file may have only one kind of line end, so neither search may run far ahead
-	for from := 0; from < len(text); from += stride {
-		part := text[from:min(len(text), from+stride)]
-		n := bytes.IndexByte(part, '\n')
-		if n >= 0 {
-			part = part[:n]
-		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			return from + cr
-		}
-		if n >= 0 {
-			return from + n
-		}
-	}
-	return len(text)
-}
-
-// blank reports a row of nothing but separators, as spreadsheets leave below the data.
-func (d dialect) blank(row []byte) bool {
-	for _, c := range row {
-		if c != d.Separator && c != ' ' && c != '\t' && c != '"' && c != '\x1a' {
-			return false
-		}
-	}
-	empty := true
-	ok := d.row(row, func(c cell) { empty = empty && len(bytes.Trim(c.text, " \t\x1a")) == 0 })
-	return ok && empty
-}
-
 type csvReader struct {
 	*Reader
 	header   *header
+	unquoted *header // the same, for rows whose quotes are text; nil if the file may not have such rows
 	rows     int64
 	numbered bool // the row before began with a digit, as an id or a date does
 }
 
+func newCSVReader(r *Reader, h *header) *csvReader {
+	c := &csvReader{Reader: r, header: h}
+	// Values seldom hold tabs or bars, so many programs that write those never quote anything.
+	if (h.Separator == '\t' || h.Separator == '|') && bytes.IndexByte(h.raw, '"') < 0 {
+		c.unquoted = new(*h)
+		c.unquoted.NoQuotes = true
+	}
+	return c
+}
+
 func (r *csvReader) next() (Record, error) {
 	for r.in.skipLineEnds() {
-		rec, err := r.header.takeRow(r.in, len(r.header.Names))
-		switch wide := len(r.header.Names) > 1; {
+		h := r.header
+		if r.unquoted != nil && r.quotesAreText() {
+			h = r.unquoted
+		}
+		rec, err := h.takeRow(r.in, len(h.Names), h.endsInLF)
+		switch wide := len(h.Names) > 1; {
 		case err != nil:
 			return Record{}, err
-		case wide && bytes.Equal(bytes.TrimPrefix(rec.Data, bom), r.header.raw):
+		case wide && bytes.Equal(bytes.TrimPrefix(rec.Data, bom), h.raw):
 			r.note("rows that repeat the header were skipped")
-		case rec.cut || !r.header.blank(rec.Data) || !wide && rec.Data[0] == '"':
-			rec.header = r.header
+		case rec.cut || !h.blank(rec.Data) || !wide && rec.Data[0] == '"':
+			rec.header = h
+			r.noteSwallowedRows(&rec)
 			r.markTotals(&rec)
 			r.rows++
 			return rec, nil
@@ -152,6 +49,34 @@ func (r *csvReader) next() (Record, error) {
 		r.note("the file has a header and no rows")
 	}
 	return Record{}, io.EOF
+}
+
+// quotesAreText reports whether the next line is a whole row if its quotes are text, and starts none if they are not.
+// A value that is quoted over several lines is taken for rows only if its second line is a whole row too.
+func (r *csvReader) quotesAreText() bool {
+	width := len(r.header.Names)
+	line := r.in.peekLine(0)
+	if bytes.IndexByte(line, '"') < 0 || bytes.Contains(line, []byte(`\"`)) || r.unquoted.width(line) != width || r.header.width(line) == width {
+		return false
+	}
+	if r.unquoted.width(r.in.peekLine(len(line))) == width {
+		return true
+	}
+	n, _ := r.header.findRowEnd(r.in, width)
+	return r.header.width(r.in.rest()[:n]) != width
+}
+
+// noteSwallowedRows warns of a quoted value that RFC 4180 allows, but that two stray quotes explain as well.
+func (r *csvReader) noteSwallowedRows(rec *Record) {
+	if r.in.line-rec.Line < 2 || len(r.header.Names) == 1 {
+		return
+	}
+	for line := range bytes.Lines(rec.Data) {
+		if bytes.Count(line, []byte{r.header.Separator}) != len(r.header.Names)-1 {
+			return
+		}
+	}
+	r.note("a quoted value spans lines that each look like a row; if this load's quotes are text, set quote: none")
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
@@ -170,16 +95,39 @@ func (r *csvReader) markTotals(rec *Record) {
 	r.numbered = isDigit(at(first.text, 0))
 }
 
-// takeRow takes the next row out of a file that has about width columns.
-func (d dialect) takeRow(in *window, width int) (Record, error) {
-	n, whole := d.rowEnd(in.rest(), width)
+// findRowEnd is rowEnd with as much of the file as it needs. whole is false only if the row is over the limit.
+func (d dialect) findRowEnd(in *window, width int) (n int, whole bool) {
+	n, whole = d.rowEnd(in.rest(), width)
 	for !whole && in.more() {
 		n, whole = d.rowEnd(in.rest(), width)
 	}
-	if whole || in.ended {
-		return in.take(n), nil
+	return n, whole || in.ended
+}
+
+// takeRow takes the next row out of a file that has about width columns.
+// Where lines end in LF, a bare CR is part of a value, unless the row would then have too many.
+func (d dialect) takeRow(in *window, width int, endsInLF bool) (Record, error) {
+	n, whole := d.findRowEnd(in, width)
+	if !whole {
+		return takeLongRow(in)
 	}
-	// The row is over the limit. If it is one line with matching quotes, it is safe to go on after it.
+	if text := in.peek(n + 2); endsInLF && at(text, n) == '\r' && at(text, n+1) != '\n' {
+		d.crIsText = true
+		end, whole := d.findRowEnd(in, width)
+		row := bytes.TrimRight(in.rest()[:end], "\r\x1a")
+		if cells := d.width(row); whole && cells > 0 && cells <= width {
+			n = max(n, len(row))
+		}
+	}
+	return in.take(n), nil
+}
+
+// takeLongRow takes a row that is over the limit. If it is one line with matching quotes, it is safe to go on after it.
+func takeLongRow(in *window) (Record, error) {
+	n := lineEnd(in.rest())
+	if n < len(in.rest()) && !bytes.ContainsAny(bytes.TrimLeft(in.rest()[n:], "\r\n"), "\r\n") {
+		return in.take(n), nil // a row that was cut within a quoted value, before a line that is too long by itself
+	}
 	line, quotes := in.line, 0
 	var start Record
 	for done := false; !done && len(in.peek(1)) > 0; {

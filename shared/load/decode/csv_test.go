@@ -58,6 +58,41 @@ func TestAmbiguousCSVNamesTheSetting(t *testing.T) {
 	})
 }
 
+func TestQuotesAndLineEndsThatAreText(t *testing.T) {
+	tsv := strings.NewReplacer("⇥", "\t", "¶", "\n").Replace
+	run(t, []fileCase{
+		{name: "lone quotes", file: tsv(`a⇥b⇥c¶1⇥"x⇥5¶2⇥y⇥6¶3⇥12"⇥7`), want: `2: a=1 b="x c=5 | 3: a=2 b=y c=6 | 4: a=3 b=12" c=7`},
+		{name: "in the last column", file: tsv(`a⇥b¶1⇥"x¶¶2⇥y"¶3⇥"z`), want: `2: a=1 b="x | 4: a=2 b=y" | 5: a=3 b="z`},
+		{name: "around a word", file: tsv(`a⇥b¶1⇥"Weird" Al¶"2⇥x"¶`), want: `2: a=1 b="Weird" Al | 3: a="2 b=x"`},
+		{name: "between bars", file: tsv(`a|b¶1|"x¶2|y"`), want: `2: a=1 b="x | 3: a=2 b=y"`},
+		{name: "real quotes in a TSV", file: tsv(`a⇥b¶1⇥"x¶y"¶"2⇥"⇥"""z"""`), want: tsv(`2: a=1 b=x¶y | 4: a=2⇥ b="z"`)},
+		{name: "between commas", file: tsv(`a,b¶1,"x¶2,y¶3,z"`), want: tsv(`2: a=1 b=x¶2,y¶3,z`), says: "quote: none"},
+		{name: "by the setting", file: tsv(`a,b¶1,"x¶2,"y"`), opts: decode.Options{NoQuotes: true}, want: `2: a=1 b="x | 3: a=2 b="y"`},
+		{name: "a bare CR", file: "a\tb\tc\n1\t5\tx\ry\n2\tp\r\rq\tz\n", want: "2: a=1 b=5 c=x\ry | 3: a=2 b=p\r\rq c=z"},
+		{name: "a bare CR among CRLF", file: "a,b\r\n\"1\",x\ry\r\n2,z\r\r\n", want: "2: a=1 b=x\ry | 3: a=2 b=z"},
+		{name: "a CR between whole rows", file: "a,b\n1,x\r2,y\n", want: "2: a=1 b=x | 2: a=2 b=y"},
+		{
+			name: "backslashes", file: tsv(`a,b¶"say \"hi\"","C:\\"¶x\,y\¶z,\N¶\t\\N,""""`), opts: decode.Options{Backslash: true},
+			want: tsv(`2: a=say "hi" b=C:\ | 3: a=x,y¶z | 5: a=⇥\N b="`),
+		},
+	})
+}
+
+func TestFilesWithoutAHeader(t *testing.T) {
+	named := decode.Options{Header: []string{"id", "name"}}
+	run(t, []fileCase{
+		{name: "numbers", file: "I,101,Rowan\nU,102,Sam\n", refused: "set header to"},
+		{name: "codes", file: "I,AB-1,Rowan\nU,AB-22,Sam\n", refused: "set header to"},
+		{name: "dates", file: "2026-01-02,Rowan\n2026-01-03,Sam\n", refused: "set header to"},
+		{name: "named", file: "1;Ann\n2;Bo\n", opts: named, want: "1: id=1 name=Ann | 2: id=2 name=Bo"},
+		{name: "one row", file: "1|a,b,c", opts: named, want: "1: id=1 name=a,b,c"},
+		{name: "a file that has those names", file: "ID,Name\n1,Ann\n", opts: named, want: "2: id=1 name=Ann"},
+		{name: "other names", file: "x,y\n1,Ann\n", opts: decode.Options{Header: named.Header, HeaderLine: 1}, want: "2: id=1 name=Ann"},
+		{name: "too few names", file: "1,Ann,x\n", opts: named, refused: "header has 2 names"},
+		{name: "no row fits the file's own", file: "a,b\nx,1,2\ny,3,4\nz,5,6\n", refused: "none of the first rows"},
+	})
+}
+
 func TestABadRowCostsNoOther(t *testing.T) {
 	huge := strings.Repeat("x", decode.MaxRecordBytes+200_000)
 	var strays string
@@ -73,6 +108,7 @@ func TestABadRowCostsNoOther(t *testing.T) {
 		{name: "quotes escaped with a backslash", file: "a,b\n1,\"x\\\"y\"\n4,5\n", want: "2! 1,\"x\\\"y\" | 3: a=4 b=5", says: `as ""`},
 		{name: "quotes that pair up with the next line's", file: "a,b\n1,2\n" + strings.Repeat("x\",\"y\n", 30) + "4,5\n", want: "2: a=1 b=2 | " + strays + "33: a=4 b=5"},
 		{name: "too long", file: "a,b\n1,2\n" + huge + ",3\n4,5\n", want: "2: a=1 b=2 | 3! " + huge[:4096] + " | 4: a=4 b=5", says: "16 MiB"},
-		{name: "a quote open for too long", file: "a,b\n1,2\n3,\"\n" + huge + "\n4,5\n", refused: "line 3: the quoted value"},
+		{name: "cut, then too long", file: "a,b\n3,\"x\n" + huge + "\n4,5\n", want: "2! 3,\"x | 3! " + huge[:4096] + " | 4: a=4 b=5"},
+		{name: "a quote open for too long", file: "a,b\n1,2\n3,\"\nx\n" + huge + "\n4,5\n", refused: "line 3: the quoted value"},
 	})
 }

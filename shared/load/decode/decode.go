@@ -5,6 +5,7 @@
 package decode
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -21,14 +22,17 @@ const (
 
 // Options decide what the content leaves open. With the zero value, everything is told from the content.
 type Options struct {
-	Format      string // "json" or "csv"
-	Records     string // dotted path of the array that holds the records in a JSON wrapper
-	Encoding    string // of files that have no byte-order mark; the default is UTF-8
-	Separator   string // one ASCII character, or "tab"
-	HeaderLine  int    // from 1
-	DecimalMark string // "," or "."; either also allows grouped digits
-	DateOrder   string // "dmy" or "mdy"
-	MaxBytes    int64  // a file's uncompressed size; 0 means DefaultMaxBytes
+	Format      string   // "json" or "csv"
+	Records     string   // dotted path of the array that holds the records in a JSON wrapper
+	Encoding    string   // of files that have no byte-order mark; the default is UTF-8
+	Separator   string   // one ASCII character, or "tab"
+	HeaderLine  int      // from 1
+	Header      []string // names for a CSV file that has none, or in place of those at HeaderLine
+	Backslash   bool     // CSV values have escapes such as \" and \t
+	NoQuotes    bool     // a quote in CSV is text
+	DecimalMark string   // "," or "."; either also allows grouped digits
+	DateOrder   string   // "dmy" or "mdy"
+	MaxBytes    int64    // a file's uncompressed size; 0 means DefaultMaxBytes
 }
 
 func (o Options) separator() byte {
@@ -68,23 +72,40 @@ func (r *Record) Wrapped() bool { return r.wrapped }
 // DecimalComma reports whether the record is from a CSV file that was seen to write 12,5 for 12.5.
 func (r *Record) DecimalComma() bool { return r.header != nil && r.header.DecimalComma }
 
-// HeaderBytes is the size of the record's CSV header as its file wrote it, or 0 for JSON.
+// HeaderBytes is about the size of the record's CSV header, or 0 for JSON.
 func (r *Record) HeaderBytes() int {
 	if r.header == nil {
 		return 0
 	}
-	return len(r.header.raw)
+	return r.header.size
+}
+
+// GuessedHeaderLine is the line that was taken for the record's CSV header, or 0 if that is surely the header.
+func (r *Record) GuessedHeaderLine() int64 {
+	if r.header == nil {
+		return 0
+	}
+	return r.header.line
 }
 
 // Reader cuts a file into records.
 type Reader struct {
 	in    *window
 	next  func() (Record, error)
+	close func() // nil if there is nothing to release
 	notes []string
 }
 
 // NewReader looks at the start of src to learn what it holds. Its errors are those of [Reader.Next].
 func NewReader(src io.Reader, opts Options) (*Reader, error) {
+	buffered := bufio.NewReader(&source{Reader: src}) // a source repeats the error that Peek takes
+	if start, _ := buffered.Peek(4); zipMagic.Match(start) {
+		return newZipReader(buffered, opts)
+	}
+	return newTextReader(buffered, opts)
+}
+
+func newTextReader(src io.Reader, opts Options) (*Reader, error) {
 	in, err := openText(src, opts)
 	if err != nil {
 		return nil, err
@@ -104,7 +125,7 @@ func NewReader(src io.Reader, opts Options) (*Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.next = (&csvReader{Reader: r, header: head}).next
+		r.next = newCSVReader(r, head).next
 	}
 	r.next = (&fileCheck{records: r.next}).next
 	return r, nil
@@ -118,6 +139,13 @@ func (r *Reader) Next() (Record, error) {
 		return Record{}, r.in.err
 	}
 	return rec, err
+}
+
+// Close releases the copy of a ZIP archive. It does not close the source.
+func (r *Reader) Close() {
+	if r.close != nil {
+		r.close()
+	}
 }
 
 // Notes are warnings about what was skipped or assumed so far. They quote no data.

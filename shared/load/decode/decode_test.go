@@ -1,10 +1,12 @@
 package decode_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -38,6 +40,9 @@ func read(src io.Reader, opts decode.Options) (o outcome) {
 		if rec, err = r.Next(); err == nil {
 			o.add(parser, &rec)
 		}
+	}
+	if r != nil {
+		r.Close()
 	}
 	if err != io.EOF { //nolint:errorlint // only a bare EOF is the end
 		return outcome{err: err}
@@ -149,10 +154,39 @@ func TestCompressionAndEncoding(t *testing.T) {
 		{name: "cut zstd", file: zstded(one + two)[:20], refused: "cut short"},
 		{name: "wrong checksum", file: string(damaged), refused: "corrupt"},
 		{name: "text after gzip", file: gzipped(one) + two + two, refused: "corrupt"},
-		{name: "workbook", file: "PK\x03\x04...", refused: "Excel workbook"},
+		{name: "workbook", file: zipped("[Content_Types].xml", "<?xml"), refused: "Excel workbook"},
+		{name: "Parquet", file: "PAR1\x15\x04", refused: "mode: direct"},
 		{name: "error page", file: "<!DOCTYPE html>\n<p>a, b", refused: "HTML"},
 		{name: "binary", file: "\x89\x01\x02\x00,\x05", refused: "not text"},
 		{name: "too large", file: gzipped(strings.Repeat(two, 100_000)), opts: decode.Options{MaxBytes: 100_000}, refused: "max_file_size"},
+	})
+}
+
+func zipped(namesAndTexts ...string) string {
+	var archive strings.Builder
+	w := zip.NewWriter(&archive)
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		file, _ := w.CreateHeader(&zip.FileHeader{Name: pair[0]}) // a Builder cannot fail
+		_, _ = io.WriteString(file, pair[1])
+	}
+	_ = w.Close()
+	return archive.String()
+}
+
+func TestZIP(t *testing.T) {
+	const table = "a,b\n1,2\n"
+	one := zipped("a.csv", table)
+	run(t, []fileCase{
+		{name: "several files", file: zipped("a.csv", table, "b/c.json.gz", gzipped(`{"a":3}`)), want: "2: a=1 b=2 | 1: a=3"},
+		{name: "from macOS", file: zipped("d/", "", "d/.DS_Store", "\x00", "d/a.csv", table, "__MACOSX/d/._a.csv", "\x00\x05"), want: "2: a=1 b=2"},
+		{name: "from a vendor", file: zipped("README.txt", "Hello there", "a.csv", table, "terms.pdf", "%PDF-"), want: "2: a=1 b=2", says: "README"},
+		{name: "a file that is not data", file: zipped("a.csv", table, "logo.png", "\x89\x01"), refused: `in "logo.png": the file is not text`},
+		{name: "no data", file: zipped(), refused: "holds no data"},
+		{name: "cut", file: one[:len(one)-10], refused: "cannot be read"},
+		{name: "damaged", file: strings.Replace(one, "1,2", "1,3", 1), refused: "checksum"},
+		{name: "nested", file: zipped("in.zip", one), refused: "compressed again"},
+		{name: "too large in all", file: zipped("a", table, "b", table), opts: decode.Options{MaxBytes: 12}, refused: "max_file_size"},
+		{name: "too long a list", file: zipped(slices.Repeat([]string{strings.Repeat("x", 60_000), table}, 40)...), refused: "list of files"},
 	})
 }
 
@@ -182,7 +216,7 @@ func TestEveryCutOfACompressedFileIsRefused(t *testing.T) {
 func TestAnOutageIsNotCorruption(t *testing.T) {
 	text := strings.Repeat("{\"a\":1}\n", 9000)
 	for _, outage := range []error{io.ErrUnexpectedEOF, fmt.Errorf("connection: %w", io.EOF), errors.New("seen before")} {
-		for _, file := range []string{text, gzipped(text), zstded(text), "a,b\n1,2\n", encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text)} {
+		for _, file := range []string{text, gzipped(text), zstded(text), zipped("a", text), "a,b\n1,2\n", encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), text)} {
 			for _, n := range []int{0, 5, len(file) * 3 / 4, len(file)} {
 				got := read(io.MultiReader(strings.NewReader(file[:n]), iotest.ErrReader(outage)), decode.Options{})
 				if got.err != outage { //nolint:errorlint // it must be the very error

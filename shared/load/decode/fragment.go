@@ -67,6 +67,10 @@ func Replay(f Fragment, opts Options) (*Reader, error) {
 	if context.Latin1 {
 		raw = restore(raw, opts.Encoding)
 	}
+	if context.CSV != nil {
+		context.CSV.Backslash = context.CSV.Backslash || opts.Backslash
+		context.CSV.NoQuotes = context.CSV.NoQuotes || opts.NoQuotes
+	}
 	r := &Reader{in: windowOn(raw, f.Line, f.Offset)}
 	if context.CSV != nil || context.Cut {
 		pending := []Record{{Data: raw, Line: f.Line, Offset: f.Offset, header: context.CSV, cut: context.Cut}}

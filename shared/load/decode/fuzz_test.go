@@ -69,6 +69,7 @@ func flatFields(in *json.Decoder, prefix string) (fields string) {
 // FuzzCSV has encoding/csv write any values, with any usual separator, and expects them back.
 func FuzzCSV(f *testing.F) {
 	f.Add("a,b", "\"x\"\r\n", uint8(0))
+	f.Add("a,\n", `\"`, uint8(4))
 	f.Add(" 1;2", "\\", uint8(1))
 	f.Fuzz(func(t *testing.T, first, second string, separator uint8) {
 		if !utf8.ValidString(first) || !utf8.ValidString(second) || first == "" || second == "" {
@@ -78,7 +79,20 @@ func FuzzCSV(f *testing.F) {
 		w := csv.NewWriter(&file)
 		w.Comma = rune(",;\t|"[separator%4])
 		_ = w.WriteAll([][]string{{"id", "a", "b"}, {"1", first, second}, {"2", second, first}})
-		got := read(&file, decode.Options{})
+		opts := decode.Options{}
+		if separator&4 != 0 {
+			opts.Backslash = true
+			escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", "\\\n", "\r", `\r`, string(w.Comma), `\`+string(w.Comma)).Replace
+			file.Reset()
+			for _, row := range [][]string{{"id", "a", "b"}, {"1", escape(first), `"` + escape(second) + `"`}, {"2", escape(second), escape(first)}} {
+				file.WriteString(strings.Join(row, string(w.Comma)) + "\n")
+			}
+		}
+		// A value with both a line end and a tab or bar can be spelled just as two rows with lone quotes are.
+		if both := first + second; separator%4 >= 2 && strings.ContainsRune(both, w.Comma) && strings.ContainsAny(both, "\r\n") {
+			return
+		}
+		got := read(&file, opts)
 		want := []string{"2: id=1 a=" + first + " b=" + second, fmt.Sprint(3+strings.Count(first+second, "\n"), ": id=2 a=", second, " b=", first)}
 		if !slices.Equal(got.records, want) {
 			t.Fatalf("got %q, %v; want %q", got.records, got.err, want)

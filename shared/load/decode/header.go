@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
+
+	"firn/shared/column"
 )
 
 const (
@@ -20,56 +23,45 @@ type header struct {
 	dialect
 	Names        []string `json:"names"`
 	DecimalComma bool     `json:"decimal_comma,omitempty"`
-	raw          []byte
+
+	raw      []byte
+	size     int   // of the names
+	line     int64 // where a row was taken for the header, if nothing shows that it is one; otherwise 0
+	endsInLF bool  // the first row does, alone or after a CR
 }
 
 var (
 	separatorHint = regexp.MustCompile(`^"?sep=([[:punct:]\t ])"?[,;]*[\r\n]`)
-	dataCell      = regexp.MustCompile(`^(-?\d+([.,]\d+)?|\d{4}-\d\d-\d\d[T ]\d\d:.*|[^ @]+@[^ @]+\.\w+)$`)
 	decimalComma  = regexp.MustCompile(`^-?\d[\d.\pZ]*,(\d\d?|\d{4,})$`)
 	otherComma    = regexp.MustCompile(`^-?([\d,]+\.(\d\d?|\d{4,})|\d+(,\d+){2,})$`)
-	year          = regexp.MustCompile(`^(19|20)\d\d$`)
-	fieldName     = regexp.MustCompile(`^[\pL_][\pL\pM\pN_.-]*$`)
 )
 
-// readHeader finds the separator and the header, and leaves the window after the header.
+// readHeader finds the separator and the header, and leaves the window before the first row of data.
 func (r *Reader) readHeader(opts Options) (*header, error) {
 	in := r.in
-	d := dialect{Separator: cmp.Or(takeSeparatorHint(in), opts.separator())}
-	for in.line < int64(opts.HeaderLine) && len(in.peek(1)) > 0 {
-		in.skip(min(lineEnd(in.rest())+1, len(in.rest())))
+	d, rows, err := sampleStart(in, opts)
+	if err != nil {
+		return nil, err
 	}
-	for bytes.Count(in.rest(), []byte{in.eol}) < 2 && len(in.rest()) < maxHeaderBytes && in.more() {
-	}
-	head := in.rest()
-	if slices.ContainsFunc(head[:lineEnd(head)], func(c byte) bool { return c < '\t' && c != d.Separator }) {
-		return nil, &Error{in.line, notText}
-	}
-	guessed := d.Separator == 0
-	if guessed {
-		best, rival := guessSeparator(head, in.ended)
-		if rival != 0 {
-			return nil, &Error{in.line, fmt.Sprintf("both %q and %q could be the separator; set separator", best, rival)}
-		}
-		d.Separator = best
-	}
-	rows := sample(d, head, in.ended)
 	first := slices.IndexFunc(rows, func(row sampleRow) bool { return row.filled > 0 })
 	if first < 0 {
 		return nil, &Error{in.line, "no header was found: it must be a row of under 1 MiB near the top, or on the line that header_line names"}
 	}
 	index, doubt := first, ""
-	if opts.HeaderLine == 0 {
+	guessed := opts.HeaderLine == 0 && opts.Header == nil
+	if guessed {
 		index = findHeader(rows, first)
-		doubt = doubtHeader(filledRows(rows[index:]), index > first, !guessed || opts.Format == "csv")
+		doubt = doubtHeader(filledRows(rows[index:]), index > first, d.declared || opts.Format == "csv")
 	}
 	row := rows[index]
+	h := &header{dialect: d.dialect, Names: row.cells, raw: bytes.Clone(in.rest()[row.start:row.end])}
+	h.endsInLF = at(in.rest(), row.end) == '\n' || at(in.rest(), row.end+1) == '\n'
 	in.skip(row.start)
-	raw := bytes.Clone(in.rest()[:row.end-row.start])
+	isData := opts.Header != nil && opts.HeaderLine == 0 && !slices.EqualFunc(row.cells, opts.Header, sameName)
 	switch {
-	case !utf8.Valid(raw):
+	case !utf8.Valid(h.raw):
 		doubt = notUTF8
-	case !row.ok:
+	case !row.ok && !isData:
 		doubt = "the header has a stray quote; if this line is not the header, set header_line"
 	}
 	if doubt != "" {
@@ -78,18 +70,76 @@ func (r *Reader) readHeader(opts Options) (*header, error) {
 	if index > first {
 		r.note("line %d was taken for the header and what is above it was skipped; header_line settles this", in.line)
 	}
-	in.skip(len(raw))
-	if guessed && len(row.cells) == 1 {
-		d.Separator = noSeparator
+	if guessed && !namesData(filledRows(rows[index:])) {
+		h.line = in.line
 	}
-	padding := bytes.Count(raw, []byte{d.Separator, ' '})
-	d.Padded = padding > 0 && padding >= row.filled-1
-	h := &header{dialect: d, Names: row.cells, raw: raw}
-	if opts.DecimalMark == "" && d.Separator == ';' && hasDecimalCommas(rows[index+1:]) {
+	if opts.Header != nil {
+		h.Names = opts.Header
+	}
+	h.size = len(strings.Join(h.Names, ","))
+	if !d.declared && len(h.Names) == 1 && len(row.cells) == 1 {
+		h.Separator = noSeparator
+	}
+	padding := bytes.Count(h.raw, []byte{h.Separator, ' '})
+	h.Padded = padding > 0 && padding >= row.filled-1
+	if isData {
+		h.raw = nil
+	} else {
+		index++
+	}
+	return h, r.checkRows(h, filledRows(rows[index:]), opts)
+}
+
+func sameName(a, b string) bool { return column.Name(a) == column.Name(b) }
+
+// checkRows holds the first rows against the header, and moves the window past that.
+func (r *Reader) checkRows(h *header, rows []sampleRow, opts Options) error {
+	const enough = 3 // rows, to show that the file is at fault
+	switch {
+	case h.Separator == noSeparator || len(rows) == 0 || !h.noneFits(rows):
+	case opts.Header != nil:
+		return &Error{r.in.line, fmt.Sprintf(
+			"the rows have %d values, and header has %d names; correct header, or set separator", len(rows[0].cells), len(h.Names))}
+	case len(rows) >= enough:
+		return &Error{r.in.line, fmt.Sprintf(
+			"the header has %d names, and none of the first rows has as many values; set separator, header_line or header", len(h.Names))}
+	}
+	r.in.skip(len(h.raw))
+	if opts.DecimalMark == "" && h.Separator == ';' && hasDecimalCommas(rows) {
 		h.DecimalComma = true
 		r.note("numbers were read with a decimal comma; decimal_mark settles this")
 	}
-	return h, nil
+	return nil
+}
+
+// startDialect is the dialect of a file's first rows.
+type startDialect struct {
+	dialect
+	declared bool // the file or a setting named the separator
+}
+
+// sampleStart moves the window to the line of the header, if that is set, and splits the rows from there on.
+func sampleStart(in *window, opts Options) (startDialect, []sampleRow, error) {
+	d := startDialect{dialect: dialect{Backslash: opts.Backslash, NoQuotes: opts.NoQuotes}}
+	d.Separator = cmp.Or(takeSeparatorHint(in), opts.separator())
+	d.declared = d.Separator != 0
+	for in.line < int64(opts.HeaderLine) && len(in.peek(1)) > 0 {
+		in.skip(min(lineEnd(in.rest())+1, len(in.rest())))
+	}
+	for bytes.Count(in.rest(), []byte{in.eol}) < 2 && len(in.rest()) < maxHeaderBytes && in.more() {
+	}
+	head := in.rest()
+	if slices.ContainsFunc(head[:lineEnd(head)], func(c byte) bool { return c < '\t' && c != d.Separator }) {
+		return d, nil, &Error{in.line, notText}
+	}
+	if !d.declared {
+		best, rival := guessSeparator(d.dialect, head, in.ended, len(opts.Header))
+		if rival != 0 {
+			return d, nil, &Error{in.line, fmt.Sprintf("both %q and %q could be the separator; set separator", best, rival)}
+		}
+		d.Separator = best
+	}
+	return d, sample(d.dialect, head, in.ended), nil
 }
 
 // takeSeparatorHint reads Excel's line sep=; and returns its separator, or 0 if there is no such line.
@@ -134,34 +184,4 @@ func setsOff(above, below []sampleRow) bool {
 	below = filledRows(below)
 	widest := slices.MaxFunc(above, func(a, b sampleRow) int { return cmp.Compare(a.filled, b.filled) })
 	return len(below) > 0 && widest.filled < below[0].filled && !holdsData(below[0])
-}
-
-// doubtHeader says why rows[0] may not be the header, or nothing if it surely is.
-func doubtHeader(rows []sampleRow, titled, declared bool) string {
-	head, last := rows[0], len(rows) == 1
-	switch {
-	case len(head.cells) == 1 && !declared && (last || !fieldName.MatchString(head.cells[0])):
-		return "the file is not JSON, and no comma, semicolon, tab or | divides its header; set separator, or format: csv if it has one column"
-	case holdsData(head):
-		return "this row looks like data, not like column names; add a header, or set header_line if there is one"
-	case titled && last:
-		return "either this row or one above it could be the header; set header_line"
-	case !last && rows[1].filled > head.filled && !holdsData(rows[1]) && hasGap(head, rows[1]):
-		return "this row and the next could both be the header; set header_line"
-	}
-	return ""
-}
-
-func holdsData(row sampleRow) bool {
-	return slices.ContainsFunc(row.cells, func(text string) bool { return dataCell.MatchString(text) && !year.MatchString(text) })
-}
-
-// hasGap reports a column that only the lower row names. The first does not count: data frames leave it unnamed.
-func hasGap(upper, lower sampleRow) bool {
-	for i := 1; i < min(len(upper.cells), len(lower.cells)); i++ {
-		if upper.cells[i] == "" && lower.cells[i] != "" {
-			return true
-		}
-	}
-	return false
 }

@@ -168,6 +168,9 @@ func (j *jsonReader) scan(s *scanner) (Record, ending, error) {
 		switch {
 		case end == endsLater && len(in.rest()) < windowSize:
 			in.more()
+		case end == endsLater && !start.cut && s.fallback > 0 && s.i-s.lineEnd > MaxRecordBytes/2:
+			// A record was cut short, and a line after it is far too long to be its rest.
+			return in.take(len(bytes.TrimRight(in.rest()[:s.fallback], " \t\r\n"))), endsBroken, nil
 		case end == endsLater:
 			if rec := in.take(s.forget()); !start.cut {
 				start = rec

@@ -101,6 +101,12 @@ func TestJSONLimits(t *testing.T) {
 			}
 		})
 	}
+	for _, cut := range []string{`{"a":`, `{"a":[1,`, `{"a":"x`} {
+		got := read(strings.NewReader("{\"n\":1}\n"+cut+"\n"+tooLong+"\n{\"n\":4}"), decode.Options{})
+		if len(got.records) != 4 || got.records[1] != "2! "+cut || got.records[3] != "4: n=4" {
+			t.Errorf("%s before a line that is too long gave %.50q, %v", cut, got.records, got.err)
+		}
+	}
 	run(t, []fileCase{{name: "never closed", file: lines(`{¶ "a":[¶` + strings.Repeat(` "`+strings.Repeat("x", 1<<20)+`",¶`, 17)), refused: "still open after 16 MiB"}})
 }
 

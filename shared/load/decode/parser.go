@@ -3,7 +3,6 @@ package decode
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"unicode/utf8"
 
 	"firn/shared/column"
@@ -29,11 +28,13 @@ const (
 // Path is a place in a record. A Parser makes one for each place, and uses it again.
 type Path struct {
 	Name  string // keys joined with dots
+	Field string // Name, in a form that no other path has: see [column.FieldKey]
 	Depth int    // 1 at the top
 	ID    int    // from 0, in the order of making; it starts again when the Parser forgets its paths
 
 	treatment   Treatment
 	cost        int
+	seen        int // the last record that had it
 	key         keyText
 	children    map[string]*Path
 	first, next *Path // the child and the sibling that came next last time, and probably will again
@@ -51,19 +52,19 @@ var (
 	errEncoding = errors.New("the record is not UTF-8; mend its RAW, or set encoding (such as windows-1252), and replay it")
 	errTooLong  = fmt.Errorf(
 		"the record is longer than %d MiB, so this is only its start, and its file stays in the bucket", MaxRecordBytes>>20)
-	errTotals    = errors.New("the last row looks like totals; if it is data, firn replay loads it")
-	errOpenQuote = errors.New(`a quoted value is not closed, or has text after its closing quote; write a quote within one as ""`)
-	errTooDeep   = fmt.Errorf("the record nests deeper than %d levels", MaxDepth)
-	errTooWide   = errors.New("the record has too many fields (about 60,000 at most, and fewer with very long names)")
+	errTotals  = errors.New("the last row looks like totals; if it is data, firn replay loads it")
+	errTooDeep = fmt.Errorf("the record nests deeper than %d levels", MaxDepth)
+	errTooWide = errors.New("the record has too many fields (about 60,000 at most, and fewer with very long names)")
 )
 
 // Parser turns records into fields. It is not safe for concurrent use.
 type Parser struct {
-	treat  func(*Path) Treatment
-	root   *Path
-	paths  int
-	known  int // the cost of all paths
-	budget int // the cost that this record may still incur
+	treat   func(*Path) Treatment
+	root    *Path
+	paths   int
+	records int // how many have been parsed
+	known   int // the cost of all paths
+	budget  int // the cost that this record may still incur
 
 	header  *header
 	columns []*Path // the paths of the header's names
@@ -86,10 +87,14 @@ func (p *Parser) Parse(rec *Record) ([]Field, error) {
 	if p.known > maxKnownPaths || cap(p.scratch) > maxKnownPaths {
 		*p = *NewParser(p.treat)
 	}
+	p.records++
 	p.text = rec.Data
 	p.fields, p.scratch, p.keys = p.fields[:0], p.scratch[:0], p.keys[:0]
 	p.budget = maxRecordPaths
 	p.err = nil
+	if rec.header != nil {
+		p.readColumns(rec.header)
+	}
 	switch {
 	case rec.cut:
 		p.err = errTooLong
@@ -105,18 +110,35 @@ func (p *Parser) Parse(rec *Record) ([]Field, error) {
 	return p.fields, p.err
 }
 
+// Has reports whether the last record has a key for the path, or its header a column. Its value may be null, or dropped.
+func (p *Parser) Has(path *Path) bool { return path.seen == p.records }
+
+// Supply adds a text to the last record's fields, as if a CSV column had it, and returns them.
+func (p *Parser) Supply(key, text []byte) []Field {
+	if path := p.child(p.root, key); path.treatment != Drop {
+		p.add(path, text, column.Cell, false)
+	}
+	return p.fields
+}
+
 func (p *Parser) child(parent *Path, key []byte) *Path {
 	if path := parent.children[string(key)]; path != nil {
 		return path
 	}
-	path := &Path{Name: string(key), Depth: parent.Depth + 1, ID: p.paths}
+	path := &Path{Name: string(key), Field: column.FieldKey(string(key)), Depth: parent.Depth + 1}
 	if parent.children == nil {
 		parent.children = map[string]*Path{}
 	}
 	parent.children[path.Name] = path
 	if parent != p.root {
 		path.Name = parent.Name + "." + path.Name
+		path.Field = parent.Field + "." + path.Field
 	}
+	return p.register(path)
+}
+
+func (p *Parser) register(path *Path) *Path {
+	path.ID = p.paths
 	path.cost = len(path.Name) + pathCost
 	p.paths++
 	p.known += path.cost
@@ -133,49 +155,4 @@ func (p *Parser) add(path *Path, text []byte, kind column.Kind, plain bool) {
 	p.fields = p.fields[:n+1]
 	f := &p.fields[n]
 	f.Path, f.Text, f.Kind, f.Plain = path, text, kind, plain
-}
-
-func (p *Parser) row(h *header) {
-	if len(h.Names) > maxFields {
-		p.err = errTooWide
-		return
-	}
-	if h != p.header {
-		p.header = h
-		p.columns = p.columns[:0]
-		for i, name := range h.Names {
-			if name == "" {
-				name = "column_" + strconv.Itoa(i+1)
-			}
-			p.columns = append(p.columns, p.child(p.root, []byte(name)))
-		}
-	}
-	count, surplus := 0, false
-	ok := h.row(p.text, func(c cell) {
-		count++
-		switch {
-		case count > len(p.columns):
-			surplus = surplus || len(c.text) > 0
-		case (c.quoted || len(c.text) > 0) && p.columns[count-1].treatment != Drop:
-			p.add(p.columns[count-1], c.value(), column.Cell, false)
-		}
-	})
-	switch {
-	case !ok:
-		p.err = errOpenQuote
-	case surplus:
-		p.err = fmt.Errorf("the row has %d values and the header %d; quote values that hold %q, or set separator or header_line",
-			count, len(h.Names), h.Separator)
-	case count < h.named():
-		p.err = fmt.Errorf("the row has only %d of the header's %d values", count, h.named())
-	}
-}
-
-// named is the header's width without the empty cells at its end.
-func (h *header) named() int {
-	n := len(h.Names)
-	for n > 0 && h.Names[n-1] == "" {
-		n--
-	}
-	return n
 }

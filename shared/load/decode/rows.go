@@ -28,7 +28,7 @@ func NewRowReader(src io.Reader) (*RowReader, error) {
 	separator := takeSeparatorHint(in)
 	if separator == 0 {
 		// Of two that fit equally, the later is never the comma, which is then more likely part of a number.
-		best, rival := guessSeparator(in.rest(), in.ended)
+		best, rival := guessSeparator(dialect{}, in.rest(), in.ended, 0)
 		separator = cmp.Or(rival, best)
 	}
 	return &RowReader{in: in, dialect: dialect{Separator: separator}}, nil
@@ -37,7 +37,7 @@ func NewRowReader(src io.Reader) (*RowReader, error) {
 // Next returns the next row that is not blank. The error is io.EOF, an [*Error], or what the source returned.
 func (r *RowReader) Next() (Row, error) {
 	for r.in.skipLineEnds() {
-		rec, err := r.takeRow(r.in, maxFields)
+		rec, err := r.takeRow(r.in, maxFields, false)
 		if err := cmp.Or(r.in.err, err); err != nil {
 			return Row{}, err
 		}
@@ -48,7 +48,7 @@ func (r *RowReader) Next() (Row, error) {
 			continue
 		}
 		row := Row{Line: rec.Line, Offset: rec.Offset}
-		closed := r.row(rec.Data, func(c cell) { row.Cells = append(row.Cells, string(bytes.TrimSpace(c.value()))) })
+		closed := r.row(rec.Data, func(c cell) { row.Cells = append(row.Cells, string(bytes.TrimSpace(r.value(c)))) })
 		if !closed {
 			return Row{}, &Error{rec.Line, errOpenQuote.Error()}
 		}

@@ -25,7 +25,7 @@ func sample(d dialect, head []byte, final bool) (rows []sampleRow) {
 		}
 		row := sampleRow{start: start, end: start + n}
 		row.ok = d.row(head[start:row.end], func(c cell) {
-			row.cells = append(row.cells, string(bytes.TrimSpace(c.value())))
+			row.cells = append(row.cells, string(bytes.TrimSpace(d.value(c))))
 			row.oddQuotes = row.oddQuotes || !c.quoted && bytes.Count(c.text, []byte{'"'})%2 != 0
 			row.filled += min(1, len(row.cells[len(row.cells)-1]))
 		})
@@ -60,20 +60,24 @@ func usualWidth(rows []sampleRow) (width, count int) {
 	return width, count
 }
 
-// guessSeparator prefers one under which rows agree in width, then one that divides the first row, then the most rows.
-// rival is another that fits as well, or 0.
-func guessSeparator(head []byte, final bool) (best, rival byte) {
+// guessSeparator prefers one that gives as many values as the load has names, then one under which rows agree in width,
+// then one that divides the first row, then the most rows. rival is another that fits as well, or 0.
+func guessSeparator(d dialect, head []byte, final bool, names int) (best, rival byte) {
 	best = ','
 	var top []int
 	for _, separator := range []byte(separators) {
-		rows := filledRows(sample(dialect{Separator: separator}, head, final))
+		d.Separator = separator
+		rows := filledRows(sample(d, head, final))
 		width, count := usualWidth(rows)
 		if count == 0 {
 			continue
 		}
-		score := []int{min(count, 2), 0, count, width}
+		score := []int{0, min(count, 2), 0, count, width}
+		if width == names {
+			score[0] = 1
+		}
 		if n := len(rows[0].cells); n == width || n > 1 && count == 1 {
-			score[1] = 1
+			score[2] = 1
 		}
 		switch slices.Compare(score, top) {
 		case 1:

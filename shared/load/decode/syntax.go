@@ -40,6 +40,7 @@ func (p *Parser) object(parent *Path, i int) int {
 	if parent.Depth >= MaxDepth {
 		return p.fail(errTooDeep)
 	}
+	parent.seen = 0 // an object that is flattened has no column
 	if end := skipSpace(text, i+1); at(text, end) == '}' {
 		return end + 1
 	}
@@ -55,6 +56,7 @@ func (p *Parser) object(parent *Path, i int) int {
 			return failed
 		}
 		guess = &path.next
+		path.seen = p.records
 		p.budget -= path.cost
 		if p.budget < 0 {
 			return p.fail(errTooWide)

@@ -76,6 +76,20 @@ func (w *window) peek(n int) []byte {
 	return w.rest()
 }
 
+// peekLine returns the first line of rest, from i on, that is not empty. It lasts until the window moves.
+func (w *window) peekLine(i int) []byte {
+	for {
+		text := bytes.TrimLeft(w.rest()[i:], "\r\n")
+		n := lineEnd(text)
+		if n < len(text) {
+			return text[:n]
+		}
+		if !w.more() {
+			return bytes.TrimLeft(w.rest()[i:], "\r\n")
+		}
+	}
+}
+
 func (w *window) skip(n int) {
 	w.line += int64(bytes.Count(w.buf[w.pos:w.pos+n], []byte{w.eol}))
 	w.pos += n

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"firn/shared/column"
 	"firn/shared/load/decode"
@@ -42,10 +43,12 @@ var ErrTableRefused = errors.New("the table cannot be loaded")
 // Options are a load's settings, and the functions through which a batch reaches tables and its sink.
 type Options struct {
 	Decode decode.Options
+	Zone   *time.Location // of times that have no offset; nil means UTC
+	Prefix string         // of the files' names; partition folders come after it
 
 	Table     string   // an unqualified name, or a template such as {{.type}}
 	Tables    []string // the tables that the template has made already
-	MaxTables int      // counts Tables too
+	MaxTables int      // counts those of Tables that still exist too
 
 	Naming       column.Naming
 	Key          string                  // the field to de-duplicate on
@@ -57,8 +60,16 @@ type Options struct {
 
 	// Describe returns a table's columns, or nil if there is no such table. It is called at most once for each.
 	Describe func(ctx context.Context, table string) (map[string]sqltext.Type, error)
+	// Recall, which may be nil, is called after Describe has found a table.
+	Recall func(table string) Memory
 	// Sink receives the rows.
 	Sink Sink
+}
+
+// Memory is what has been stored about a table beside its columns.
+type Memory struct {
+	Fields map[string]string // the Table.Fields of its last batch
+	Chosen map[string]bool   // the columns whose type a person chose
 }
 
 // File is an object to read, or a quarantined record to read again.
@@ -76,6 +87,7 @@ type Batch struct {
 	Width  int       // no row has more fields
 	Files  []Outcome // in the order given
 	Tables []Table   // those with rows, by name
+	Gone   []string  // those of Options.Tables that were found to exist no longer
 }
 
 // Table is one table's share of a batch.
@@ -84,16 +96,21 @@ type Table struct {
 	Name     string
 	Exists   bool
 	Rows     int64
-	Columns  []Column         // those that the batch touches, in the order of their staged fields
-	Key      string           // the column to de-duplicate on, if any row has it; NULL and '' there mean no key
-	Unmapped map[string]int64 // values, by column name; past maxUnmappedNames, the rest count under ""
+	Columns  []Column          // those that the batch touches, in the order of their staged fields
+	Key      string            // the column to de-duplicate on, if any row has it; NULL and '' there mean no key
+	Unmapped map[string]int64  // values, by column name; past maxUnmappedNames, the rest count under ""
+	Fields   map[string]string // to be stored, for Memory.Fields
+	Waiting  []string          // new columns that were not made, as their values were all blank; null markers wait in _UNMAPPED_DATA
 }
 
 // Column is a column whose every staged value is a valid and exact spelling for its type.
 type Column struct {
-	Name string
-	Type sqltext.Type
-	New  bool
+	Name    string
+	Type    sqltext.Type
+	New     bool
+	Pinned  bool
+	Census  column.Census // all the batch's values for it, whether or not they fit
+	Misfits int64         // how many of those went to _UNMAPPED_DATA
 }
 
 // Outcome is what became of one file. Its texts hold no event values, so they may go in logs and alerts.
@@ -110,8 +127,8 @@ type Outcome struct {
 // Stage reads the files in order, on every core and in bounded memory, and hands their rows to opts.Sink.
 //
 // It writes each value before it knows the rest of the batch. In the rare case that the rest proves it wrong, because
-// a large file turns out corrupt, or a new column's type is hinted or spells values differently, it starts again with
-// what it learned.
+// a large file turns out corrupt, a field turns out to have a twin, or a new column's type is hinted or spells values
+// differently, it starts again with what it learned.
 func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	opts.MaxColumns = cmp.Or(opts.MaxColumns, DefaultMaxColumns)
 	opts.MaxTables = cmp.Or(opts.MaxTables, DefaultMaxTables)
@@ -119,19 +136,14 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := &findings{
-		described: map[string]description{},
-		profiles:  map[columnID]column.Profile{},
-		hinted:    map[columnID]sqltext.Type{},
-		failed:    map[int]error{},
-	}
+	known := &findings{described: map[string]*description{}, failed: map[int]error{}}
 	for {
 		opts.Sink.restart()
 		p := newPass(files, rules, known)
 		if err := p.run(ctx); err != nil {
 			return nil, err
 		}
-		if !p.abandoned && p.schema.assignTypes() {
+		if p.settle() {
 			return p.batch(), nil
 		}
 	}
@@ -139,15 +151,6 @@ func Stage(ctx context.Context, files []File, opts Options) (*Batch, error) {
 
 // findings are what one pass hands to the next.
 type findings struct {
-	described map[string]description
-	profiles  map[columnID]column.Profile
-	hinted    map[columnID]sqltext.Type
+	described map[string]*description
 	failed    map[int]error // by file
-}
-
-type columnID struct{ table, name string }
-
-type description struct {
-	columns map[string]sqltext.Type
-	err     error
 }

@@ -48,7 +48,7 @@ func (w *worker) setHintsAside(values []decode.Field) []decode.Field {
 }
 
 // followHints notes the first hint that comes with a value of each new column. One that names no type is kept as data.
-func (w *worker) followHints(ctx context.Context, t *table, view *view) error {
+func (w *worker) followHints(ctx context.Context, view *view) error {
 	for i := range w.hints {
 		hint := &w.hints[i]
 		f := w.fields[hint.Path.ID]
@@ -58,7 +58,7 @@ func (w *worker) followHints(ctx context.Context, t *table, view *view) error {
 			continue
 		}
 		// An event may not choose the key's type: as FLOATs or instants, two keys could be one.
-		if _, exists := t.existing[f.hintFor]; exists || f.hintFor == w.key {
+		if f.hintFor == w.key {
 			continue
 		}
 		for slot, v := range w.slots {

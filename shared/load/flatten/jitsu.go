@@ -6,20 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/sqltext"
 )
-
-// jitsuPath leaves out the empty keys that a path starts with, as Jitsu does. A key that starts with a dot is not one.
-func jitsuPath(path *decode.Path) string {
-	if strings.Count(path.Name, ".") == path.Depth-1 {
-		return strings.TrimLeft(path.Name, ".")
-	}
-	return path.Name
-}
 
 // checkOwnColumns refuses a table in which Jitsu gave a field the name of one of the loader's own columns.
 func (r *rules) checkOwnColumns(table string, columns map[string]sqltext.Type) error {

@@ -55,7 +55,7 @@ func newPass(files []File, rules *rules, known *findings) *pass {
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	p := &pass{
 		files: files, rules: rules, known: known,
-		schema:  &schema{rules: rules, known: known, named: map[string]*table{}, made: len(rules.Tables)},
+		schema:  newSchema(rules, known),
 		work:    make(chan *chunk, 2*workers),
 		ordered: make(chan *chunk, 2*workers),
 		free:    make(chan *chunk, 2*workers+2),
@@ -140,6 +140,7 @@ func (p *pass) readFile(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
+	defer reader.Close()
 	return p.readRecords(ctx, i, reader)
 }
 

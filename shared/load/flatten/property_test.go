@@ -1,12 +1,16 @@
 package flatten_test
 
 import (
+	"archive/zip"
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
+	"maps"
 	"math/big"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,7 +94,7 @@ func csvEvent(t *rapid.T) event {
 	e := event{line: "1", leaves: []leaf{{"id", `"1"`}}}
 	for _, name := range []string{"a", "A", "b"} {
 		e.line += ","
-		if value := rapid.OneOf(strs, stamps, numbers).Draw(t, name); value != "" {
+		if value := rapid.OneOf(strs, stamps, numbers).Draw(t, name); !(column.Value{Text: []byte(value), Kind: column.Cell}).IsBlank() {
 			e.line += `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
 			e.leaves = append(e.leaves, leaf{name, quote(value)})
 		}
@@ -116,6 +120,9 @@ func TestEveryValueCanBeReadBack(t *testing.T) {
 				file += e.line + "\n"
 			}
 			got := w.load(t, file)
+			if got.Files[0].Err != nil && !slices.ContainsFunc(slices.Collect(maps.Values(byOffset)), func(e event) bool { return !e.bad }) {
+				continue // a file with no good row may be refused whole
+			}
 			if len(got.rows)+len(got.bad) != len(byOffset) {
 				t.Fatalf("%d records gave %+v", len(byOffset), got)
 			}
@@ -133,23 +140,30 @@ func TestEveryValueCanBeReadBack(t *testing.T) {
 
 // readBack pairs each value that went in with one that was stored, and leaves none over on either side.
 func readBack(t *rapid.T, e event, r row, table columns) {
-	var places []func(leaf) bool
-	for name, cell := range r.cells {
-		if name != unmapped {
-			places = append(places, func(l leaf) bool { return column.Name(l.path) == name && holds(table[name], cell, l.json) })
-		}
-	}
 	var misfits map[string]json.RawMessage
 	_ = json.Unmarshal([]byte(r.cells[unmapped]), &misfits)
+	var places []func(leaf) bool
+	for name, cell := range r.cells {
+		if rounded := table[name] == float && misfits[name] != nil; name != unmapped && !rounded {
+			places = append(places, func(l leaf) bool { return isColumnOf(name, l) && holds(table[name], cell, l.json) })
+		}
+	}
 	for key, stored := range misfits {
 		places = append(places, func(l leaf) bool {
 			_, path, _ := strings.Cut(key, ".")
-			return (key == column.Name(l.path) || key[0] == '$' && path == l.path) && textOf(string(stored)) == textOf(l.json)
+			return (isColumnOf(key, l) || key[0] == '$' && path == l.path) && textOf(string(stored)) == textOf(l.json)
 		})
 	}
 	if e.bad || !paired(e.leaves, places) {
 		t.Fatalf("%s became %q in %v", e.line, r.cells, table)
 	}
+}
+
+var twinSuffix = regexp.MustCompile(`^(__\d+)?$`)
+
+func isColumnOf(name string, l leaf) bool {
+	suffix, ok := strings.CutPrefix(name, column.Name(l.path))
+	return ok && twinSuffix.MatchString(suffix)
 }
 
 func paired(leaves []leaf, places []func(leaf) bool) bool {
@@ -219,6 +233,8 @@ func FuzzStage(f *testing.F) {
 		"{\"t\":\"a\",\"id\":1,\"at\":\"2024-03-01T10:00:00Z\",\"l\":[{\"x\":1e2}]}\n{\"a\":{\"x\":\"\\ud800\"}}\n{\"a\":", `{"batch":[{"id":1.5},2]}`, `[{"id":"1"},{"ID":true}]`,
 		"sep=;\nTitle\n\nid;at;x\n1,5;1.2.2024 10:00;\"a\"\"\"\n2;;\xe9;\n", "\xff\xfea\x00,\x00b\x00\n\x001\x00,\x002\x00",
 		"\x1f\x8b\b\x00\x00\x00\x00\x00\x00\x03\xab\xae\x05\x00C\xbf\xa6\xa3\x02\x00\x00\x00", "\x28\xb5\x2f\xfd\x20\x02\x11\x00\x00{}",
+		"a,A,a %,a\nNULL,$5,12E3,2024-03-01\n1,\\N,12345678901234567.89,1767225600\n", "a\tb\n\"x\t1\ry\n2\t\"\n", "1,\"a\\\"\"\n\\N,b\\\nc\n",
+		zipped("a.csv", "a,b\n1,2\n", "b.json", `{"a":{"b":1},"a.b":2,"a_b":null}`),
 	} {
 		f.Add([]byte(seed), uint8(i))
 	}
@@ -228,6 +244,10 @@ func FuzzStage(f *testing.F) {
 		{MaxColumns: 3, Columns: columns{"a": variant, "id": {Kind: sqltext.Number, Size: 4, Scale: 1}}},
 		{Decode: decode.Options{DecimalMark: ",", DateOrder: "dmy", Encoding: "shift_jis"}},
 		{},
+		{Columns: columns{"a": timestamp, "a %": {Kind: sqltext.Number, Size: 12, Scale: 2}}, Zone: time.FixedZone("", -3600), Key: "A"},
+		{Drop: []string{"A"}, Decode: decode.Options{NoQuotes: true}},
+		{Decode: decode.Options{Header: []string{"id", "a"}, Backslash: true}},
+		{NoNewColumns: true, Columns: columns{"a": date}},
 	}
 	f.Fuzz(func(t *testing.T, file []byte, choice uint8) {
 		w := &warehouse{Options: settings[int(choice)%len(settings)]}
@@ -259,6 +279,17 @@ func FuzzStage(f *testing.F) {
 			}
 		}
 	})
+}
+
+func zipped(namesAndTexts ...string) string {
+	var archive strings.Builder
+	w := zip.NewWriter(&archive)
+	for pair := range slices.Chunk(namesAndTexts, 2) {
+		file, _ := w.CreateHeader(&zip.FileHeader{Name: pair[0]}) // a Builder cannot fail
+		_, _ = io.WriteString(file, pair[1])
+	}
+	_ = w.Close()
+	return archive.String()
 }
 
 func accepts(typ sqltext.Type, cell string) bool {

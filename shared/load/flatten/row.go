@@ -8,43 +8,52 @@ import (
 
 	"firn/shared/column"
 	"firn/shared/load/decode"
-	"firn/shared/sqltext"
 )
 
-// view is a worker's copy of what it has asked the schema about one table.
+// view is a worker's copy of what it has asked about one table.
 type view struct {
-	byPath []int32 // by Path.ID: a slot plus one, or one of the constants
+	byPath []binding // by Path.ID
 	bySlot []*stagedColumn
+	key    *stagedColumn
+	apart  map[string]bool // the sets of twins that have been separated
 }
 
-const (
-	unknown  = 0
-	noColumn = -1
-)
+// binding is where the values at one path go.
+type binding struct {
+	column *stagedColumn // nil until it has been asked for
+	slot   int
+	placed bool // slot is known
+}
 
 // precedence orders fields that want one column, whatever the order of their keys: a_b goes before a.b.
-func precedence(a, b *decode.Field) int {
-	return cmp.Or(cmp.Compare(a.Path.Depth, b.Path.Depth), strings.Compare(a.Path.Name, b.Path.Name))
+func precedence(a, b *decode.Path) int {
+	return cmp.Or(cmp.Compare(a.Depth, b.Depth), strings.Compare(a.Name, b.Name), strings.Compare(a.Field, b.Field))
 }
 
 // row writes a record as a row of t.
 func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values []decode.Field) error {
 	w.views = extend(w.views, t.number)
 	view := &w.views[t.number]
-	if err := w.checkKey(t); err != nil {
-		return refusal{err}
+	if err := w.checkHeader(ctx, t, rec); err != nil {
+		return err
+	}
+	if err := w.separateTwins(ctx, t, view); err != nil {
+		return err
+	}
+	if err := w.checkKey(ctx, t, view); err != nil {
+		return err
 	}
 	if err := w.place(ctx, t, view, values); err != nil {
 		return err
 	}
 	if len(w.hints) > 0 {
-		if err := w.followHints(ctx, t, view); err != nil {
+		if err := w.followHints(ctx, view); err != nil {
 			return err
 		}
 	}
 	w.begin(t.number, rec)
 	w.cells = append(w.cells, cell{}) // FieldUnmapped is known only after the columns
-	w.addValues(view.bySlot)
+	w.addValues(view.bySlot, w.tallyOf(t, len(w.slots)))
 	if len(w.unmapped) > 0 {
 		w.scratch = appendUnmapped(w.scratch[:0], w.unmapped)
 		if len(w.scratch) > column.MaxValueBytes {
@@ -58,23 +67,28 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 }
 
 // checkKey refuses a record whose key would go to _UNMAPPED_DATA, where no later copy could be matched with it.
-func (w *worker) checkKey(t *table) error {
+func (w *worker) checkKey(ctx context.Context, t *table, view *view) error {
 	if w.key == "" {
 		return nil
 	}
-	v := w.winner(w.key)
-	if v == nil || len(v.Text) == 0 {
-		return nil
+	if view.key == nil {
+		if err := await(ctx, w.chunk.turn); err != nil {
+			return err
+		}
+		view.key = t.describeField(field{id: w.Key, name: w.key})
 	}
-	var fits bool
-	if keyType := w.schema.typeOf(t, w.key); keyType != (sqltext.Type{}) {
-		w.scratch, fits = w.fit(w.scratch[:0], keyType, v.Value)
-	} else {
-		w.scratch, _, fits = w.conventions.Infer(w.scratch[:0], v.Value)
-	}
-	if !fits {
-		return fmt.Errorf("the key does not fit its column, %s; "+
-			"change the column's type with firn retype, or pin it under columns, and replay", w.key)
+	for _, v := range w.notable {
+		if w.fields[v.Path.ID].name != w.key || len(v.Text) == 0 {
+			continue
+		}
+		b, err := w.bind(ctx, t, view, v.Path.ID)
+		if err != nil {
+			return err
+		}
+		if b.column.Name == view.key.Name && !w.takes(view.key, v.Value) {
+			return refusal{fmt.Errorf("the key does not fit its column, %s; "+
+				"change the column's type with firn retype, or pin it under columns, and replay", view.key.Name)}
+		}
 	}
 	return nil
 }
@@ -87,48 +101,65 @@ func (w *worker) place(ctx context.Context, t *table, view *view, values []decod
 	for i := range values {
 		v := &values[i]
 		id := v.Path.ID
-		if id >= len(view.byPath) || view.byPath[id] == unknown {
-			if err := w.lookUp(ctx, t, view, id); err != nil {
+		if id >= len(view.byPath) || !view.byPath[id].placed || view.byPath[id].slot == deferred && !v.IsBlank() {
+			if err := w.lookUp(ctx, t, view, v); err != nil {
 				return err
 			}
 		}
-		slot := int(view.byPath[id]) - 1
-		if slot < 0 {
-			w.setAside(w.fields[id].name, v)
+		b := &view.byPath[id]
+		if b.slot < 0 {
+			w.placeWithoutSlot(b, v)
 			continue
 		}
-		slots = extend(slots, slot)
-		if rival := slots[slot]; rival != nil {
-			if precedence(rival, v) < 0 {
+		slots = extend(slots, b.slot)
+		if rival := slots[b.slot]; rival != nil {
+			if precedence(rival.Path, v.Path) < 0 {
 				rival, v = v, rival
 			}
-			w.unmapped = append(w.unmapped, misfit{name: w.fields[id].name, value: rival, displaced: true})
+			w.unmapped = append(w.unmapped, misfit{name: b.column.Name, value: rival, displaced: true})
 		}
-		slots[slot] = v
+		slots[b.slot] = v
 	}
 	w.slots = slots
 	return nil
 }
 
-// lookUp asks the schema for the column of a path, and notes the answer in view.
-func (w *worker) lookUp(ctx context.Context, t *table, view *view, id int) error {
+func (w *worker) placeWithoutSlot(b *binding, v *decode.Field) {
+	switch {
+	case b.slot == noColumn:
+		w.setAside(b.column.Name, v)
+	case b.slot == deferred && column.IsNullMarker(v.Text): // it is a word if the column turns out to be text
+		w.unmapped = append(w.unmapped, misfit{name: b.column.Name, value: v, waiting: true})
+	}
+}
+
+// bind finds the column of a path, without adding it to the table.
+func (w *worker) bind(ctx context.Context, t *table, view *view, id int) (*binding, error) {
+	view.byPath = extend(view.byPath, id)
+	b := &view.byPath[id]
+	if b.column == nil {
+		if err := await(ctx, w.chunk.turn); err != nil {
+			return nil, err
+		}
+		b.column = t.describeField(w.fields[id])
+		b.column.firstFile = w.file.index
+	}
+	return b, nil
+}
+
+// lookUp asks the table for the slot of a value's path, and notes the answer in view.
+func (w *worker) lookUp(ctx context.Context, t *table, view *view, v *decode.Field) error {
 	if err := await(ctx, w.chunk.turn); err != nil {
 		return err
 	}
-	view.byPath = extend(view.byPath, id)
-	view.byPath[id] = noColumn
-	if slot, ok := w.schema.slot(t, w.fields[id].name, w.file); ok {
-		view.byPath[id] = int32(slot) + 1 //nolint:gosec // far fewer columns fit in memory
+	b, err := w.bind(ctx, t, view, v.Path.ID)
+	if err != nil {
+		return err
 	}
-	view.bySlot = t.columns
+	b.slot = t.slot(b.column, v.IsBlank())
+	b.placed = true
+	view.bySlot = t.staged
 	return nil
-}
-
-// mask takes dropped fields out of a value that is stored as JSON.
-func (w *worker) mask(v *decode.Field) {
-	if v.Kind.IsJSON() || v.Kind == column.Cell && decode.Classify(v.Text).IsJSON() {
-		v.Text = decode.Mask(v.Text, v.Path.Name, w.hide(false))
-	}
 }
 
 // extend makes room for s[i]. The elements between len(s) and cap(s) must be zero.

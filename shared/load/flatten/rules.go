@@ -1,6 +1,7 @@
 package flatten
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,31 +17,26 @@ type rules struct {
 	template template
 	reserved map[string]bool
 	key      string
-	pins     map[string]sqltext.Type
+	pinned   column.Fields
 	dropped  column.Fields
-	lastKeys map[string]bool // of the dropped fields
+	lastKeys column.Fields // of the dropped fields
 }
 
 func newRules(opts Options) (*rules, error) {
-	r := &rules{
-		Options:  opts,
-		reserved: map[string]bool{column.Unmapped: true},
-		pins:     map[string]sqltext.Type{},
-		lastKeys: map[string]bool{},
-	}
+	r := &rules{Options: opts, reserved: map[string]bool{column.Unmapped: true}}
 	for _, name := range opts.Reserved {
 		r.reserved[name] = true
 	}
 	if opts.Key != "" {
 		r.key = r.columnOf(opts.Key)
 	}
+	r.pinned = column.NewFields(r.columnOf, slices.Sorted(maps.Keys(opts.Columns)))
 	r.dropped = column.NewFields(r.columnOf, opts.Drop)
+	var lastKeys []string
 	for _, field := range opts.Drop {
-		r.lastKeys[r.columnOf(field[strings.LastIndexByte(field, '.')+1:])] = true
+		lastKeys = append(lastKeys, field[strings.LastIndexByte(field, '.')+1:])
 	}
-	for field, pin := range opts.Columns {
-		r.pins[r.columnOf(field)] = pin
-	}
+	r.lastKeys = column.NewFields(r.columnOf, lastKeys)
 	var err error
 	r.template.Template, err = config.ParseTemplate(opts.Table)
 	for _, p := range r.template.Placeholders {
@@ -58,39 +54,31 @@ func (r *rules) columnOf(path string) string {
 	return name
 }
 
-// hide returns the test for dropped fields in raw text. A malformed record has no reliable paths, so there the key alone decides.
-func (r *rules) hide(malformed bool) decode.Hide {
-	if r.dropped.Empty() {
-		return nil
-	}
-	return func(path, key string) bool {
-		return r.dropped.Covers(path) || r.dropped.Covers(strings.TrimPrefix(path, r.Decode.Records+".")) ||
-			malformed && r.lastKeys[r.columnOf(key)]
-	}
-}
-
 // field is what a worker knows about one path.
 type field struct {
-	name    string // of its column
+	id      string // tells it from its twins
+	name    string // of its column, unless it has a twin or the table has a quoted column for it
 	watched bool   // it is the key, or names the table
 	masked  bool   // it may hold a dropped field
 	hintFor string // the column whose type it gives
 }
 
 func (r *rules) field(path *decode.Path) (field, decode.Treatment) {
-	var f field
-	if r.Naming == column.Jitsu {
-		f.name = r.columnOf(jitsuPath(path))
-		f.hintFor = r.hinted(jitsuPath(path))
-	} else {
-		f.name = r.columnOf(path.Name)
+	f := field{id: path.Field}
+	plain := path.Name
+	if r.Naming == column.Jitsu { // which leaves out the empty keys that a path starts with
+		f.id = strings.TrimLeft(path.Field, ".")
+		plain = plain[len(path.Field)-len(f.id):]
+		f.hintFor = r.hinted(plain)
 	}
+	f.name = r.columnOf(plain)
 	f.watched = f.name == r.key || slices.Contains(r.template.columns, f.name)
 	f.masked = r.dropped.Within(f.name)
-	switch pin := r.pins[f.name].Kind; {
-	case r.dropped.Covers(path.Name) || r.dropped.Has(f.name):
+	entry, pinned := r.pinned.Entry(f.id, nil)
+	switch pin := r.Columns[entry].Kind; {
+	case r.dropped.Inside(plain) || slices.Contains(r.Drop, plain): // any other spelling may be a twin, which only its table knows
 		return f, decode.Drop
-	case pin == sqltext.Variant || pin == sqltext.Object || f.hintFor != "":
+	case pinned && (pin == sqltext.Variant || pin == sqltext.Object) || f.hintFor != "":
 		return f, decode.Whole
 	}
 	return f, decode.Flatten

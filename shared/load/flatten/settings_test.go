@@ -84,7 +84,7 @@ func TestTableTemplates(t *testing.T) {
 		if described = append(described, table); table == "WEB_THEIRS_OTHER" {
 			return nil, fmt.Errorf("%w: it is another load's", flatten.ErrTableRefused)
 		}
-		return nil, nil
+		return map[string]columns{"WEB_OLD_OTHER": {"TYPE": text}}[table], nil
 	}
 	got := w.load(t, `{"type":"Page View","app":{"name":"a.b"}} {"type":"theirs"} {"type":1} {"type":"extra"} {"type":"old"} {"Type":"pageView","app_name":"A;B"} {"type":[1]}`)
 	var tables []string
@@ -94,6 +94,44 @@ func TestTableTemplates(t *testing.T) {
 	same(t, "tables", []string{"WEB_PAGE_VIEW_A_B", "WEB_1_OTHER", "WEB_OLD_OTHER", "WEB_PAGE_VIEW_A_B"}, tables)
 	same(t, "described", []string{"WEB_PAGE_VIEW_A_B", "WEB_THEIRS_OTHER", "WEB_1_OTHER", "WEB_OLD_OTHER"}, described)
 	wantBad(t, got, "another load's", "max_tables (3)", `{{or .type "other"}}`)
+}
+
+func TestDroppedTablesDoNotCountTowardsTheLimit(t *testing.T) {
+	w := &warehouse{tables: map[string]columns{"A": {"T": text}}}
+	w.Options = flatten.Options{Table: "{{.t}}", Tables: []string{"A", "B", "C"}, MaxTables: 3}
+	got := w.load(t, `{"t":"d"} {"t":"b"} {"t":"e"} {"t":"a"}`)
+	same(t, "rows", []cells{{"T": "d"}, {"T": "b"}, {"T": "a"}}, got.cells())
+	same(t, "gone", []string{"C"}, got.Gone)
+	wantBad(t, got, "max_tables (3)")
+}
+
+func TestAMistypedDropIsNoted(t *testing.T) {
+	w := &warehouse{Options: flatten.Options{Drop: []string{"context.ipp", "context.Agent", "items.cost", "card", "card.n"}}}
+	got := w.load(t, `{"context":{"ip":"x","agent":null},"items":[{"cost":1}],"card":{"n":1}}`)
+	same(t, "notes", []string{"no record has context.ipp, which drop names; if that is mistyped, the field was stored"}, got.Files[0].Notes)
+}
+
+func TestPartitionFolders(t *testing.T) {
+	file := fileOf(`{"n":1} {"n":2,"DT":7} {"n":3,"dt":null}`)
+	file.Name = "env=prod/dt=1/city=S%C3%A3o Paulo/secret=x/none=__HIVE_DEFAULT_PARTITION__/YQ==/a=b.json"
+	w := &warehouse{Options: flatten.Options{Prefix: "env=prod/", Drop: []string{"secret"}}}
+	const city = "São Paulo"
+	got := w.stage(t, file)
+	same(t, "rows", []cells{{"N": "1", "DT": "1", "CITY": city}, {"N": "2", "DT": "7", "CITY": city}, {"N": "3", "DT": "1", "CITY": city}}, got.cells())
+	same(t, "types", columns{"N": integer, "DT": integer, "CITY": text}, w.tables["T"])
+}
+
+func TestAFirstRowThatNamesNoColumnIsNoHeader(t *testing.T) {
+	const file = "I,Rowan,Oslo\nU,Sam,Rome\n"
+	w := &warehouse{tables: map[string]columns{"T": {"OP": text}}}
+	got := w.load(t, file, "op,name\nD,Kim\n", "size,colour\n1,red\n")
+	if err := got.Files[0].Err; err == nil || !strings.Contains(err.Error(), "set header to") || !strings.Contains(err.Error(), "header_line") {
+		t.Errorf("the file gave %v", err)
+	}
+	same(t, "columns", columns{"OP": text, "NAME": text, "SIZE": integer, "COLOUR": text}, w.tables["T"])
+	w.Decode.HeaderLine = 1
+	got = w.load(t, file)
+	same(t, "settled", []cells{{"I": "U", "ROWAN": "Sam", "OSLO": "Rome"}}, got.cells())
 }
 
 func TestKeys(t *testing.T) {
@@ -129,6 +167,7 @@ func TestAQuarantinedRecordLoadsAloneOnceTheCauseIsGone(t *testing.T) {
 			after: opts{Decode: decode.Options{Encoding: "windows-1252"}}, want: []cells{{"A": "€é"}},
 		},
 		{reason: "3 values", file: "a, b\n1, x, y\n", mend: strings.NewReplacer("x, y", `"x, y"`), want: []cells{{"A": "1", "B": "x, y"}}},
+		{reason: "set escape: backslash", file: "a,b\n" + `1,"say \"hi\""`, after: opts{Decode: decode.Options{Backslash: true}}, want: []cells{{"A": "1", "B": `say "hi"`}}},
 		{reason: "invalid JSON", file: "\n" + `{"n":NaN}`, mend: strings.NewReplacer("NaN", "1"), want: []cells{{"N": "1"}}},
 	} {
 		w := &warehouse{Options: c.before}

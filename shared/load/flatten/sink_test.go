@@ -8,12 +8,12 @@ import (
 	"firn/shared/load/flatten"
 )
 
-// The last record makes AT text, so the batch is read twice, and each sink must forget the first pass.
+// The last records make AT text, so the batch is read twice, and each sink must forget the first pass.
 func TestBothSinksGetTheSameRows(t *testing.T) {
 	const first = `{"at":"2024-03-01T10:00:00Z","s":"a,\"b\"\r\n","e":"","n":"x"}` + "\n"
 	const many = 5000
 	fill := func(sink flatten.Sink) {
-		_, err := flatten.Stage(t.Context(), []flatten.File{fileOf(strings.Repeat(first, many) + "{bad}\n" + `{"at":"soon"}`)}, flatten.Options{
+		_, err := flatten.Stage(t.Context(), []flatten.File{fileOf(strings.Repeat(first, many) + "{bad}\n" + strings.Repeat(`{"at":"soon"}`, 100))}, flatten.Options{
 			Table:    "T",
 			Describe: func(context.Context, string) (columns, error) { return columns{"N": integer}, nil },
 			Sink:     sink,
@@ -28,9 +28,9 @@ func TestBothSinksGetTheSameRows(t *testing.T) {
 
 	rows := &flatten.Rows{}
 	fill(rows)
-	same(t, "rows", many+3, len(rows.Values))
+	same(t, "rows", many+102, len(rows.Values))
 	same(t, "first row", []any{"1", "0", `web/a "b",c`, "1", "0", `{"N":"x"}`, "2024-03-01T10:00:00Z", "a,\"b\"\r\n", "", nil}, rows.Values[0])
-	same(t, "appended row", []any{"files", nil, `a"b`}, rows.Values[many+2])
+	same(t, "appended row", []any{"files", nil, `a"b`}, rows.Values[many+101])
 
 	var copied []map[int]string
 	parts := &flatten.Parts{Put: func(_ context.Context, name string, data []byte) error {

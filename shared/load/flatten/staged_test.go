@@ -23,6 +23,7 @@ var (
 	text      = sqltext.Type{Kind: sqltext.Varchar, Size: 16 << 20}
 	boolean   = sqltext.Type{Kind: sqltext.Boolean}
 	timestamp = sqltext.Type{Kind: sqltext.TimestampTZ, Size: 9}
+	date      = sqltext.Type{Kind: sqltext.Date}
 	variant   = sqltext.Type{Kind: sqltext.Variant}
 )
 
@@ -41,6 +42,8 @@ type fataler interface {
 type warehouse struct {
 	flatten.Options
 	tables map[string]columns
+	fields map[string]map[string]string // by table
+	chosen map[string]bool
 }
 
 // staged is a batch, read back as COPY would read it.
@@ -97,6 +100,7 @@ func (w *warehouse) stage(t fataler, files ...flatten.File) staged {
 	if opts.Describe == nil {
 		opts.Describe = func(_ context.Context, table string) (columns, error) { return w.tables[table], nil }
 	}
+	opts.Recall = func(table string) flatten.Memory { return flatten.Memory{Fields: w.fields[table], Chosen: w.chosen} }
 	sink := &flatten.Parts{Put: func(_ context.Context, name string, data []byte) error {
 		parts[name] = bytes.Clone(data)
 		return nil
@@ -125,7 +129,11 @@ func (w *warehouse) addColumns(batch *flatten.Batch) {
 	if w.tables == nil {
 		w.tables = map[string]columns{}
 	}
+	if w.fields == nil {
+		w.fields = map[string]map[string]string{}
+	}
 	for _, table := range batch.Tables {
+		w.fields[table.Name] = table.Fields
 		if !table.Exists {
 			w.tables[table.Name] = columns{}
 		}

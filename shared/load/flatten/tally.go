@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 )
 
@@ -27,6 +27,8 @@ type fileTally struct {
 type tableTally struct {
 	rows     int64
 	unmapped map[string]int64
+	censuses []column.Census // by slot
+	misfits  []int64         // by slot
 }
 
 func newTally() tally { return tally{byFile: map[int]*fileTally{}} }
@@ -45,14 +47,24 @@ func (t *tally) countBad(rec *decode.Record, reason error) {
 	}
 }
 
+// tallyOf returns a table's counts, with room for so many slots.
+func (t *tally) tallyOf(table *table, slots int) *tableTally {
+	t.byTable = extend(t.byTable, table.number)
+	counts := &t.byTable[table.number]
+	counts.censuses = extend(counts.censuses, slots-1)
+	counts.misfits = extend(counts.misfits, slots-1)
+	return counts
+}
+
 func (t *tally) countRow(table *table, unmapped []misfit) {
 	t.current.Rows++
-	t.current.Unmapped += int64(len(unmapped))
-	t.byTable = extend(t.byTable, table.number)
 	counts := &t.byTable[table.number]
 	counts.rows++
 	for _, m := range unmapped {
-		counts.addUnmapped(m.name, 1)
+		if !m.waiting {
+			t.current.Unmapped++
+			counts.addUnmapped(m.name, 1)
+		}
 	}
 }
 
@@ -64,46 +76,6 @@ func (t *tableTally) addUnmapped(name string, n int64) {
 		name = ""
 	}
 	t.unmapped[name] += n
-}
-
-// batch adds up the workers' counts.
-func (p *pass) batch() *Batch {
-	b := &Batch{Width: FieldContext}
-	for i := range p.files {
-		outcome := p.outcome(i)
-		b.Files = append(b.Files, outcome)
-		b.Rows += outcome.Rows + outcome.Bad
-		b.Bad += outcome.Bad
-	}
-	keyed := p.rules.key == ""
-	for _, t := range p.schema.tables {
-		sum := p.tableTotal(t)
-		if sum.rows == 0 {
-			continue
-		}
-		staged := Table{Number: t.number, Name: t.name, Exists: t.existing != nil, Rows: sum.rows, Unmapped: sum.unmapped}
-		for _, c := range t.columns {
-			staged.Columns = append(staged.Columns, c.Column)
-			if c.Name == p.rules.key {
-				staged.Key = c.Name
-				keyed = true
-			}
-			if advice := c.profile().Advice(); advice != "" {
-				b.Files[c.firstFile].note("the new column %s is text, as %s", c.Name, advice)
-			}
-		}
-		b.Tables = append(b.Tables, staged)
-		b.Width = max(b.Width, FieldColumns-1+len(t.columns))
-	}
-	if i := slices.IndexFunc(b.Files, func(o Outcome) bool { return o.Rows > 0 }); i >= 0 && !keyed {
-		b.Files[i].note("no record has the key, %s, so none was de-duplicated", p.rules.Key)
-	}
-	slices.SortFunc(b.Tables, func(a, b Table) int { return strings.Compare(a.Name, b.Name) })
-	return b
-}
-
-func (o *Outcome) note(format string, args ...any) {
-	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
 func (p *pass) outcome(file int) Outcome {
@@ -122,11 +94,16 @@ func (p *pass) outcome(file int) Outcome {
 	return sum.Outcome
 }
 
-func (p *pass) tableTotal(t *table) (sum tableTally) {
+func (p *pass) tableTotal(t *table) tableTally {
+	sum := tableTally{censuses: make([]column.Census, len(t.staged)), misfits: make([]int64, len(t.staged))}
 	for _, w := range p.workers {
 		if t.number < len(w.byTable) {
 			counts := w.byTable[t.number]
 			sum.rows += counts.rows
+			for slot, census := range counts.censuses {
+				sum.censuses[slot].Merge(census)
+				sum.misfits[slot] += counts.misfits[slot]
+			}
 			for _, name := range slices.Sorted(maps.Keys(counts.unmapped)) {
 				sum.addUnmapped(name, counts.unmapped[name])
 			}

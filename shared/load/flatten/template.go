@@ -14,12 +14,12 @@ type template struct {
 }
 
 // fill appends the table's name before it is normalised. value returns nothing for a field that the record lacks.
-func (t template) fill(dst []byte, value func(columnName string) []byte) ([]byte, error) {
+func (t template) fill(dst []byte, c *column.Conventions, value func(field, columnName string) []byte) ([]byte, error) {
 	dst = append(dst, t.Literals[0]...)
 	for i, p := range t.Placeholders {
-		switch text := value(t.columns[i]); {
+		switch text := value(p.Field, t.columns[i]); {
 		case p.Layout != "":
-			at, ok := column.ParseTime(text)
+			at, ok := c.ParseTime(text)
 			if !ok {
 				return dst, fmt.Errorf("the record has no time in %s to name its table", p.Field)
 			}

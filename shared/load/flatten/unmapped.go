@@ -15,6 +15,7 @@ type misfit struct {
 	name      string // of the column that it was meant for
 	value     *decode.Field
 	displaced bool // another field of the record has that column
+	waiting   bool // it is a null marker whose column has not been made yet, and so no cause for alarm
 }
 
 var errTooMuchUnmapped = fmt.Errorf("the values that fit no column come to more than %d MiB", column.MaxValueBytes>>20)
@@ -24,7 +25,7 @@ var errTooMuchUnmapped = fmt.Errorf("the values that fit no column come to more 
 func appendUnmapped(dst []byte, misfits []misfit) []byte {
 	slices.Reverse(misfits) // of repeated keys, the last wins
 	slices.SortStableFunc(misfits, func(a, b misfit) int {
-		return cmp.Or(strings.Compare(a.name, b.name), precedence(a.value, b.value))
+		return cmp.Or(strings.Compare(a.name, b.name), precedence(a.value.Path, b.value.Path))
 	})
 	dst = append(dst, '{')
 	displaced := 0 // under the current name

@@ -31,8 +31,8 @@ func TestNewColumnsTakeTheTypeThatHoldsEveryValue(t *testing.T) {
 	}{
 		{[]string{"10", "-9223372036854775809"}, integer, []string{"10", "-9223372036854775809"}},
 		{[]string{"10", "10.49", "1e3"}, float, []string{"10", "10.49", "1e3"}},
-		{[]string{"9007199254740993", "0.5", "9007199254740992"}, float, []string{"?9007199254740993", "0.5", "9007199254740992"}},
-		{[]string{"1", "9007199254740993", "0.5"}, float, []string{"1", "?9007199254740993", "0.5"}},
+		{[]string{"9007199254740993", "0.5", "9007199254740992"}, decimals(1), []string{"9007199254740993", "0.5", "9007199254740992"}},
+		{[]string{"12345678901234567.89", "1.5e-3", "1e40"}, decimals(4), []string{"12345678901234567.89", "0.0015", `?"1e40"`}},
 		{[]string{"1e999", "1e-999", "0e-999"}, float, []string{`?"1e999"`, `?"1e-999"`, "0e-999"}},
 		{[]string{digits40, "1"}, integer, []string{`?"` + digits40 + `"`, "1"}},
 		{[]string{digits40, `"x"`}, text, []string{digits40, "x"}},
@@ -42,7 +42,8 @@ func TestNewColumnsTakeTheTypeThatHoldsEveryValue(t *testing.T) {
 		{[]string{`"C:\\"`, `"a\tb\nc\r\n\u0000"`, `"\\N"`}, text, []string{`C:\`, "a\tb\nc\r\n\x00", `\N`}},
 		{[]string{`"\ud83d"`, `"x"`}, text, []string{`?"\"\\ud83d\""`, "x"}},
 		{[]string{noon, `"2024-03-01"`}, timestamp, []string{"2024-03-01T12:00:00+00:00", "2024-03-01T00:00:00+00:00"}},
-		{[]string{`"2024-03-01"`}, text, []string{"2024-03-01"}},
+		{[]string{`"2024-03-01"`, `"2 Mar 2024"`}, date, []string{"2024-03-01", "2024-03-02"}},
+		{[]string{`"2 Mar 2024"`, `"soon"`}, text, []string{"2 Mar 2024", "soon"}},
 		{[]string{noon, `"soon"`}, text, []string{"2024-03-01T12:00:00Z", "soon"}},
 		{[]string{`[1, "a"]`, "[]"}, variant, []string{`[1, "a"]`, "[]"}},
 		{[]string{"[1]", `"a"`, noon, "2"}, variant, []string{"[1]", `"a"`, noon, "2"}},
@@ -62,6 +63,10 @@ func TestNewColumnsTakeTheTypeThatHoldsEveryValue(t *testing.T) {
 			same(t, file, columns{"V": c.typ}, w.tables["T"])
 		}
 	}
+}
+
+func decimals(scale int) sqltext.Type {
+	return sqltext.Type{Kind: sqltext.Number, Size: 38, Scale: scale}
 }
 
 func expected(value string) cells {
@@ -84,11 +89,11 @@ func TestAValueThatDoesNotFitIsUnmapped(t *testing.T) {
 
 func TestCSVValuesAreTyped(t *testing.T) {
 	w := &warehouse{}
-	got := w.load(t, "zip,n,x,ok,at,s,mixed\n12345,\" 1 \",1,TRUE,2024-03-01 10:00:00,\"\", 2\n007,\"\",2.5,false,\"\",,n/a\n")
+	got := w.load(t, "zip,n,x,ok,at,s,mixed\n12345,\" 1 \",1,TRUE,2024-03-01 10:00:00,\"\", 2\n007,\"\",2.5,false,\"\",x,maybe\n")
 	same(t, "types", columns{"ZIP": text, "N": integer, "X": float, "OK": boolean, "AT": timestamp, "S": text, "MIXED": text}, w.tables["T"])
 	same(t, "rows", []cells{
 		{"ZIP": "12345", "N": "1", "X": "1", "OK": "TRUE", "AT": "2024-03-01T10:00:00+00:00", "S": "", "MIXED": " 2"},
-		{"ZIP": "007", "X": "2.5", "OK": "false", "MIXED": "n/a"},
+		{"ZIP": "007", "X": "2.5", "OK": "false", "S": "x", "MIXED": "maybe"},
 	}, got.cells())
 	if notes := got.Files[0].Notes; len(notes) != 1 || !strings.Contains(notes[0], "MIXED is text") {
 		t.Errorf("notes: %q", notes)
@@ -120,15 +125,42 @@ func TestSemicolonFilesCanProveADecimalComma(t *testing.T) {
 	}
 }
 
-func TestFieldsThatShareAName(t *testing.T) {
-	for _, file := range []string{`{"a":{"b":1},"a_b":2,"aB":3}`, `{"aB":3,"a_b":2,"a":{"b":1}}`} {
-		got := (&warehouse{}).load(t, file)
-		same(t, file, []cells{{"A_B": "3", unmapped: `{"$.a_b":2,"$2.a.b":1}`}}, got.cells())
-		same(t, "counts", map[string]int64{"A_B": 2}, got.Tables[0].Unmapped)
-		got = (&warehouse{Options: flatten.Options{NoNewColumns: true}}).load(t, file)
-		same(t, file+" with no column", []cells{{unmapped: `{"A_B":3,"$.a_b":2,"$2.a.b":1}`}}, got.cells())
+func TestNullMarkersGiveOneTypeHoweverTheRowsAreSplit(t *testing.T) {
+	rows := []string{"1,NULL,N/A\n", "2,9,x\n", "3,\\N,\"\"\n", "4,100,NULL\n"}
+	for split := range rows {
+		w := &warehouse{}
+		var all []cells
+		for _, part := range [][]string{rows[:split], rows[split:]} {
+			got := w.load(t, "id,n,s\n"+strings.Join(part, ""))
+			all = append(all, got.cells()...)
+			same(t, "unmapped values", 0, got.Files[0].Unmapped)
+		}
+		want := []cells{{"ID": "1", "S": "N/A"}, {"ID": "2", "N": "9", "S": "x"}, {"ID": "3", "S": ""}, {"ID": "4", "N": "100", "S": "NULL"}}
+		if split == 1 { // the first batch has nothing to tell the types by
+			want[0] = cells{"ID": "1", unmapped: `{"N":"NULL","S":"N/A"}`}
+		}
+		same(t, "rows", want, all)
+		same(t, "types", columns{"ID": integer, "N": integer, "S": text}, w.tables["T"])
 	}
-	w := &warehouse{Options: flatten.Options{Reserved: []string{"_FILE"}}}
-	got := w.load(t, `{"a":1,"a":2,"_file":"x","_unmapped_data":"y"}`, `{"order-id":1}`, `{"orderId":2}`)
-	same(t, "others", []cells{{"A": "2", "__FILE": "x", "__UNMAPPED_DATA": "y", unmapped: `{"$.a":1}`}, {"ORDER_ID": "1"}, {"ORDER_ID": "2"}}, got.cells())
+}
+
+func TestAStrayInTheFirstFileIsUnmapped(t *testing.T) {
+	w := &warehouse{}
+	got := w.load(t, `{"price":"free"}`+strings.Repeat(`{"price":1}`, 5000))
+	same(t, "first rows", []cells{{unmapped: `{"PRICE":"free"}`}, {"PRICE": "1"}}, got.cells()[:2])
+	c := got.Tables[0].Columns[0]
+	same(t, "the column", []any{integer, int64(5000), int64(1), int64(1)}, []any{c.Type, c.Census.Numbers, c.Census.Texts, c.Misfits})
+}
+
+func TestALongDecimalInAFloatColumnIsKeptBesideIt(t *testing.T) {
+	const long = "12345678901234567.89"
+	w := &warehouse{Options: flatten.Options{Columns: columns{"pinned": float}}, tables: map[string]columns{"T": {"X": float}}}
+	got := w.load(t, `{"x":`+long+`,"pinned":`+long+`}`)
+	same(t, "rows", []cells{{"X": long, "PINNED": long, unmapped: `{"X":"` + long + `"}`}}, got.cells())
+}
+
+func TestOnlyAChosenTypeReadsMoney(t *testing.T) {
+	w := &warehouse{tables: map[string]columns{"T": {"A": float, "B": float}}, chosen: map[string]bool{"A": true}}
+	got := w.load(t, "a,b\n$5,$6\n")
+	same(t, "rows", []cells{{"A": "5", unmapped: `{"B":"$6"}`}}, got.cells())
 }

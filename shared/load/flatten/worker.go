@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 
 	"firn/shared/column"
 	"firn/shared/load/decode"
@@ -27,10 +27,12 @@ type worker struct {
 	views  []view  // by table number
 	routes map[string]route
 
-	chunk     *chunk
-	file      int
-	fileIndex cell
-	fileName  cell
+	namesakes namesakes
+	twins     []*decode.Path
+	unmet     []string // the entries of Drop that have named no field so far
+
+	chunk *chunk
+	file  currentFile
 
 	conventions column.Conventions // for the current record
 	cells       []cell             // the row being written
@@ -50,13 +52,19 @@ type route struct {
 }
 
 func newWorker(files []File, s *schema) *worker {
-	w := &worker{rules: s.rules, tally: newTally(), files: files, schema: s, routes: map[string]route{}, file: -1}
+	w := &worker{rules: s.rules, tally: newTally(), files: files, schema: s, routes: map[string]route{}}
+	w.conventions = w.Conventions()
+	w.file.index = -1
+	w.unmet = slices.Clone(w.Drop)
 	w.parser = decode.NewParser(func(path *decode.Path) decode.Treatment {
 		if path.ID == 0 {
 			clear(w.views)
+			w.namesakes = namesakes{}
 		}
 		f, treatment := w.field(path)
 		w.fields = append(w.fields[:path.ID], f)
+		w.namesakes.add(f.name, path)
+		w.meet(path.Name)
 		return treatment
 	})
 	return w
@@ -77,16 +85,6 @@ func (w *worker) flatten(ctx context.Context, c *chunk) error {
 	return nil
 }
 
-func (w *worker) enter(file int) {
-	if file == w.file {
-		return
-	}
-	w.file = file
-	w.fileIndex = plainCell([]byte(strconv.Itoa(file)))
-	w.fileName = textCell([]byte(strings.ToValidUTF8(w.files[file].Name, "\ufffd")))
-	w.enterFile(file)
-}
-
 func (w *worker) record(ctx context.Context, rec *decode.Record) error {
 	values, err := w.parser.Parse(rec)
 	if err == nil {
@@ -95,7 +93,7 @@ func (w *worker) record(ctx context.Context, rec *decode.Record) error {
 	for part := range rec.Split() {
 		values, err := w.parser.Parse(&part)
 		if err != nil {
-			w.quarantine(&part, err, w.hide(true))
+			w.quarantine(&part, err, w.hideInRecord(true))
 			continue
 		}
 		if err := w.event(ctx, &part, values); err != nil {
@@ -107,12 +105,12 @@ func (w *worker) record(ctx context.Context, rec *decode.Record) error {
 
 // event writes a well-formed record as a row, or as a bad record if the load refuses it.
 func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.Field) error {
-	w.conventions = column.Conventions{DecimalMark: w.Decode.DecimalMark, DateOrder: w.Decode.DateOrder}
+	w.conventions.DecimalMark = w.Decode.DecimalMark
 	if w.conventions.DecimalMark == "" && rec.DecimalComma() {
 		w.conventions.DecimalMark = ","
 	}
+	values = w.addPartitions(values)
 	if w.Naming == column.Jitsu {
-		w.conventions.ArraysAsText = true
 		values = w.setHintsAside(values)
 	}
 	w.notable = w.notable[:0]
@@ -134,7 +132,7 @@ func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.
 		err = w.row(ctx, rec, t, values)
 	}
 	if reason, refused := errors.AsType[refusal](err); refused {
-		w.quarantine(rec, reason, w.hide(false))
+		w.quarantine(rec, reason, w.hideInRecord(false))
 		return nil
 	}
 	return err
@@ -142,8 +140,8 @@ func (w *worker) event(ctx context.Context, rec *decode.Record, values []decode.
 
 // route returns the current record's table.
 func (w *worker) route(ctx context.Context) (_ *table, err error) {
-	w.scratch, err = w.template.fill(w.scratch[:0], func(columnName string) []byte {
-		if v := w.winner(columnName); v != nil && !v.Kind.IsJSON() {
+	w.scratch, err = w.template.fill(w.scratch[:0], &w.conventions, func(field, columnName string) []byte {
+		if v := w.winner(field, columnName); v != nil && !v.Kind.IsJSON() {
 			return bytes.TrimSpace(v.Text)
 		}
 		return nil
@@ -169,10 +167,13 @@ func (w *worker) route(ctx context.Context) (_ *table, err error) {
 	return r.table, r.err
 }
 
-// winner returns the value that would fill a watched column, or nil.
-func (w *worker) winner(columnName string) (best *decode.Field) {
+// winner returns the value of a field that names the table, in that spelling or else in another, or nil.
+func (w *worker) winner(field, columnName string) (best *decode.Field) {
 	for _, v := range w.notable {
-		if w.fields[v.Path.ID].name == columnName && (best == nil || precedence(v, best) <= 0) {
+		if w.fields[v.Path.ID].name != columnName {
+			continue
+		}
+		if best == nil || v.Path.Name == field || best.Path.Name != field && precedence(v.Path, best.Path) <= 0 {
 			best = v
 		}
 	}
@@ -190,7 +191,7 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 		if !suspect || !v.Kind.IsJSON() || v.Text[0] != '[' || bytes.TrimSpace(v.Text[1:])[0] != '{' {
 			continue
 		}
-		if _, pinned := w.pins[name]; !pinned && (t == nil || t.existing[name] == sqltext.Type{}) {
+		if !w.pinned.Has(name) && !w.dropped.Has(name) && (t == nil || t.columns[name] == sqltext.Type{}) {
 			return fmt.Errorf("%.255q looks like a list of events; set records: to it if so, "+
 				"or pin it as VARIANT under columns to keep it in one row", path)
 		}
@@ -201,7 +202,7 @@ func (w *worker) checkWrapper(rec *decode.Record, t *table) error {
 // begin starts a row with the fields that all rows have, up to FieldOffset.
 func (w *worker) begin(table int, rec *decode.Record) {
 	w.cellText = w.cellText[:0]
-	w.cells = append(w.cells[:0], w.number(int64(table)), w.fileIndex, w.fileName, w.number(rec.Line), w.number(rec.Offset))
+	w.cells = append(w.cells[:0], w.number(int64(table)), w.file.indexCell, w.file.nameCell, w.number(rec.Line), w.number(rec.Offset))
 }
 
 func (w *worker) number(n int64) cell {
