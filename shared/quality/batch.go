@@ -60,7 +60,8 @@ func (b *batch) check(ctx context.Context) error {
 // scanned, so a change in between causes another scan and never a missed one.
 func (b *batch) prepare(ctx context.Context, session *snowflake.Session) (err error) {
 	var sources []*source
-	var series, associations []string
+	var associations []string
+	series := map[string]*rule{}
 	for _, t := range b.tables {
 		sources = append(sources, &t.source)
 		for _, other := range t.others {
@@ -68,7 +69,7 @@ func (b *batch) prepare(ctx context.Context, session *snowflake.Session) (err er
 		}
 		for _, r := range t.dueRules() {
 			if r.Anomaly {
-				series = append(series, r.series)
+				series[r.series] = r
 			}
 			if r.attached.ID != "" && !b.manual {
 				associations = append(associations, r.attached.ID)
@@ -78,7 +79,7 @@ func (b *batch) prepare(ctx context.Context, session *snowflake.Session) (err er
 	if err := readTokens(ctx, session, sources); err != nil {
 		return err
 	}
-	if b.history, err = b.store(session).history(ctx, series, b.started.Add(-anomaly.Horizon)); err != nil {
+	if b.history, err = b.store(session).history(ctx, series, b.now()); err != nil {
 		return err
 	}
 	if b.collected, b.collectErr = native.Latest(ctx, session, associations, b.collectSince()); failsRun(b.collectErr) {

@@ -32,8 +32,7 @@ func (r *rule) arrivals() sqltext.Ident {
 	}
 }
 
-// detect judges a measurement against the rule's history. Only the first of each interval joins that history, so
-// that checks run by hand do not change its rhythm.
+// detect judges a measurement against the rule's history, and first adds the table's past to that if it can.
 func (b *batch) detect(ctx context.Context, session *snowflake.Session, t *table, r *rule, now anomaly.Point) (anomaly.Verdict, error) {
 	points := slices.DeleteFunc(slices.Clone(b.history[r.series]), func(p anomaly.Point) bool { return p.Time.After(now.Time) })
 	if column := r.arrivals(); column != "" && (t.memory.Rules[r.id].Taught != column || len(points) == 0) {
@@ -48,25 +47,11 @@ func (b *batch) detect(ctx context.Context, session *snowflake.Session, t *table
 		t.learn(r, past...)
 		points = append(past, points...)
 	}
-	early := len(points) > 0 && r.check.Schedule.Next(points[len(points)-1].Time).After(now.Time)
-	if !early {
+	verdict, joins := detect(r, points, now)
+	if joins {
 		t.learn(r, now)
 	}
-
-	points = append(points, now)
-	for i := range points {
-		points[i].Time = points[i].Time.In(r.check.Schedule.Zone())
-	}
-	judge, sensitivity := anomaly.Levels, anomaly.Sensitivity(r.Sensitivity)
-	switch metric := r.System(); {
-	case r.judgesGrowth():
-		return anomaly.Growth(points, early, sensitivity), nil
-	case metric == "FRESHNESS":
-		judge = anomaly.Freshness
-	case metric == "ROW_COUNT" || metric == "ROWS_IN_PAST_HOUR_COUNT":
-		judge = anomaly.Counts
-	}
-	return judge(points, sensitivity)[len(points)-1], nil
+	return verdict, nil
 }
 
 func (t *table) learn(r *rule, points ...anomaly.Point) {
@@ -74,6 +59,9 @@ func (t *table) learn(r *rule, points ...anomaly.Point) {
 		t.learnt[seriesKey{r.series, p.Time.Unix()}] = p.Value
 	}
 }
+
+// maxPast is the most points that are learnt from a table: five weeks of a five-minute schedule.
+const maxPast = 5 * 7 * 288
 
 // bucket is the rows whose timestamps lie in the period that ends at end.
 type bucket struct{ end, rows, newest int64 }
@@ -83,6 +71,9 @@ type bucket struct{ end, rows, newest int64 }
 func (t *table) past(ctx context.Context, session *snowflake.Session, r *rule, first anomaly.Point) ([]anomaly.Point, error) {
 	since := first.Time.Add(-anomaly.Horizon)
 	times, period := firings(r.check.Schedule, since, first.Time)
+	if len(times) > maxPast {
+		times = times[len(times)-maxPast:]
+	}
 	column := r.arrivals().String()
 	parts := sqltext.Parts{
 		"column": column, "epoch": epoch(column), "period": period,

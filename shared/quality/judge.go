@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"strconv"
 	"time"
 
 	"firn/shared/config"
@@ -131,19 +130,6 @@ func (b *batch) judge(ctx context.Context, session *snowflake.Session, t *table,
 	}
 	if !r.Expect.Met(exact) {
 		failed("the value is %s, but the rule expects %s", m.Value, r.Expect)
-	}
-}
-
-func describeAnomaly(r *rule, v anomaly.Verdict, growth bool) string {
-	switch {
-	case r.System() == "FRESHNESS":
-		return fmt.Sprintf("nothing has arrived for %s, where up to %s was usual", seconds(v.Value), seconds(v.High))
-	case growth && v.Value < 0:
-		return fmt.Sprintf("the table lost %.0f rows, where growth of %.0f to %.0f is usual", -v.Value, v.Low, v.High)
-	case growth:
-		return fmt.Sprintf("the table grew by %.0f rows, where %.0f to %.0f is usual", v.Value, v.Low, v.High)
-	default:
-		return fmt.Sprintf("the value is %s, where %.6g to %.6g is usual", strconv.FormatFloat(v.Value, 'f', -1, 64), v.Low, v.High)
 	}
 }
 

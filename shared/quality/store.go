@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -33,28 +32,6 @@ func (s store) memories(ctx context.Context) (map[string]*memory, error) {
 		return nil, fmt.Errorf("read the checker's state: %w", err)
 	}
 	return memories, nil
-}
-
-func (s store) history(ctx context.Context, series []string, since time.Time) (map[string][]anomaly.Point, error) {
-	history := map[string][]anomaly.Point{}
-	if len(series) == 0 {
-		return history, nil
-	}
-	err := s.session.Each(ctx, func(row snowflake.Row) error {
-		id := row.Text("SERIES_ID")
-		history[id] = append(history[id], anomaly.Point{Time: row.Time("MEASURED_AT"), Value: row.Float("VALUE")})
-		return nil
-	}, sqltext.Fill(`
-		SELECT SERIES_ID, MEASURED_AT, VALUE
-		FROM {series}
-		WHERE MEASURED_AT >= {since} AND SERIES_ID IN ({ids})
-		ORDER BY MEASURED_AT`, sqltext.Parts{
-		"series": s.schema.With("SERIES"), "since": sqltext.Literal(since), "ids": sqltext.List(series, sqltext.Literal),
-	}))
-	if err != nil {
-		return nil, fmt.Errorf("read the history of measurements: %w", err)
-	}
-	return history, nil
 }
 
 func (s store) prune(ctx context.Context, before time.Time) error {

@@ -6,9 +6,6 @@ package anomaly
 
 import "time"
 
-// Horizon is how much history a verdict draws on.
-const Horizon = 9 * 7 * 24 * time.Hour
-
 // Sensitivity sets how wide the expected range is. The zero value is Medium.
 type Sensitivity string
 
@@ -35,6 +32,8 @@ func (s Sensitivity) width() float64 {
 type Point struct {
 	Time  time.Time
 	Value float64
+	// AfterOmitted is set in a sample of a series, when the point before this one was left out.
+	AfterOmitted bool
 }
 
 // Verdict is what was expected of a value. While Learning, there is no range and no anomaly.
@@ -43,19 +42,28 @@ type Verdict struct {
 	Low, High float64
 	Learning  bool
 	Anomaly   bool
+	// Leak is set when the series has been falling for weeks. The range is then that of the time before.
+	Leak bool
 }
 
 func (v Verdict) on(value float64) Verdict {
-	v.Value, v.Anomaly = value, !v.Learning && (value < v.Low || value > v.High)
+	v.Value = value
+	v.Anomaly = !v.Learning && (value < v.Low || value > v.High)
+	return v
+}
+
+// including widens a range to take in another.
+func (v Verdict) including(other Verdict) Verdict {
+	v.Low, v.High = min(v.Low, other.Low), max(v.High, other.High)
 	return v
 }
 
 // Counts judges every point of a series of counts per interval, whose noise grows with their size.
 func Counts(points []Point, s Sensitivity) []Verdict {
-	return newForecaster(true, s).replay(points)
+	return newForecaster(counts, s).replay(points)
 }
 
 // Levels judges every point of a series that is not a flow, such as a percentage or an average.
 func Levels(points []Point, s Sensitivity) []Verdict {
-	return newForecaster(false, s).replay(points)
+	return newForecaster(levels, s).replay(points)
 }

@@ -2,37 +2,50 @@ package anomaly
 
 import "math"
 
-const (
-	// knee is the count above which noise is taken as proportional, and below which as that of random arrivals.
-	knee = 100
-	// halving is the distance from a large count to half of it, once compressed.
-	halving = math.Ln2 / 2
-	// hardly is a relative change in a level that is never an anomaly.
-	hardly = 0.01
-	// surelyBusy is the expected count from which an empty interval is not chance.
-	surelyBusy = 20
-	// longestPause is the longest unexpected silence that may be a new habit, such as weekends off.
-	// Longer ones are outages, and are not learnt from.
-	longestPause = 3 * day
-)
+// longestPause is the longest unexpected silence that may be a new habit, such as weekends off.
+// Longer ones are outages, and are not learnt from.
+const longestPause = 3 * day
+
+// hugeCount is the most that a count adds to a sum of squares, which must stay finite.
+const hugeCount = 1e100
 
 // A forecaster runs one model per season and trusts the one that has lately erred least.
 type forecaster struct {
-	counts  bool
+	scale   scale
 	width   float64
 	times   timeline
 	values  []float64 // compressed
 	models  [seasons]model
+	usual   window // the values of the last two weeks
+	month   month
+	trend   trend
 	shrinks int     // negative counts seen
-	silence []int64 // times of the zeros since an unexpected one, held back so that an outage never becomes normal
+	silence []zero  // the zeros since an unexpected one, held back so that an outage never becomes normal
+	odd     []int64 // times of the latest points that were learnt, while each was an anomaly
+	spiked  int64   // the time of the last count that was too high
 }
 
-func newForecaster(counts bool, s Sensitivity) *forecaster {
-	f := &forecaster{counts: counts, width: s.width()}
+// A zero is an interval in which nothing arrived.
+type zero struct {
+	at       int64
+	expected bool
+}
+
+func newForecaster(scale scale, s Sensitivity) *forecaster {
+	f := &forecaster{scale: scale, width: s.width(), usual: window{span: 2 * week, least: 56}, trend: newTrend()}
 	for i := range f.models {
 		f.models[i] = newModel()
 	}
 	return f
+}
+
+// An outlook is what each season's model expects at one time.
+type outlook struct {
+	at        int64
+	forecasts [seasons]forecast
+	best      season
+	// ordinary is the range by the day and the week. It knows nothing of the month, or of a leak.
+	ordinary Verdict
 }
 
 func (f *forecaster) replay(points []Point) []Verdict {
@@ -40,126 +53,136 @@ func (f *forecaster) replay(points []Point) []Verdict {
 	for i, p := range points {
 		v := f.observe(wallClock(p.Time), p.Value)
 		// A level that has hardly moved from one that was accepted is following a trend that the seasons lag behind.
-		if !f.counts && !v.Learning && !verdicts[i-1].Anomaly {
+		if f.scale == levels && !v.Learning && !verdicts[i-1].Anomaly {
 			last := verdicts[i-1].Value
-			v.Low, v.High = min(v.Low, last-f.width*hardly*math.Abs(last)), max(v.High, last+f.width*hardly*math.Abs(last))
+			slack := f.width * hardly * math.Abs(last)
+			v = v.including(Verdict{Low: last - slack, High: last + slack})
 		}
 		verdicts[i] = v.on(p.Value)
 	}
 	return verdicts
 }
 
+// observe judges a value, and then learns from it.
 func (f *forecaster) observe(at int64, value float64) Verdict {
-	verdict := f.expect(at).on(value)
-	if f.counts && value == 0 && (verdict.Anomaly || len(f.silence) > 0) {
-		f.silence = append(f.silence, at)
+	o := f.look(at)
+	verdict := f.expect(&o).on(value)
+	if f.scale == counts && value == 0 && (verdict.Anomaly || len(f.silence) > 0) {
+		f.silence = append(f.silence, zero{at: at, expected: !verdict.Anomaly})
 		return verdict
 	}
-	if n := len(f.silence); n > 0 && f.silence[n-1]-f.silence[0] < longestPause {
-		for _, quiet := range f.silence {
-			f.learn(quiet, 0)
-		}
+	if len(f.silence) > 0 {
+		f.endSilence()
+		o = f.look(at)
 	}
-	f.silence = nil
-	f.learn(at, value)
+	f.learn(&o, value)
 	return verdict
 }
 
-func (f *forecaster) learn(at int64, value float64) {
-	peers, borrowed := f.times.peers(at)
-	times, values := append(f.times, at), append(f.values, f.compress(value))
-	for s := range f.models {
-		m := &f.models[s]
-		c := m.forecast(f.values, peers[s], f.counts)
-		// Errors made before a season has come round once say nothing of the spread within it.
-		if len(f.times) > 0 && !borrowed[s] {
-			m.learn(at, values[len(values)-1], c, f.counts)
+func (f *forecaster) endSilence() {
+	pause := f.silence[len(f.silence)-1].at-f.silence[0].at < longestPause
+	for _, z := range f.silence {
+		if pause || z.expected {
+			o := f.look(z.at)
+			f.learn(&o, 0)
 		}
-		m.advance(times, values, c)
 	}
-	f.times, f.values = times, values
-	if value < 0 {
-		f.shrinks++
-	}
+	f.silence = nil
 }
 
-func (f *forecaster) expect(at int64) Verdict {
-	if f.times.learning(at) {
-		return Verdict{Learning: true}
-	}
-	peers, _ := f.times.peers(at)
-	best := flat
+func (f *forecaster) look(at int64) outlook {
+	o := outlook{at: at}
+	peers, borrowed := f.times.peers(at)
 	for s := range seasons {
-		if f.models[s].loss < f.models[best].loss && (s != weekly || len(peers[s]) >= 3) {
-			best = s
+		o.forecasts[s] = f.models[s].forecast(f.values, peers[s], f.scale)
+		o.forecasts[s].borrowed = borrowed[s]
+		if f.models[s].loss < f.models[o.best].loss && (s != weekly || len(peers[s]) >= 3) {
+			o.best = s
 		}
 	}
-	v := f.bounds(best, peers[best])
+	if f.times.learning(at) {
+		o.ordinary.Learning = true
+		return o
+	}
+	o.ordinary = f.bounds(&f.models[o.best], o.forecasts[o.best])
 
 	// A weekly event may be too new, or last too few intervals, to decide which model errs least.
 	outside := 0
+	low, high := f.scale.compress(o.ordinary.Low), f.scale.compress(o.ordinary.High)
 	for _, i := range peers[weekly] {
-		if v.on(f.expand(f.values[i])).Anomaly {
+		if f.values[i] < low || f.values[i] > high {
 			outside++
 		}
 	}
-	if !f.counts || 2*outside <= len(peers[weekly]) {
-		return v
-	}
-	w := f.bounds(weekly, peers[weekly])
-	if outside == 1 { // seen once: it may have been the anomaly
-		w.Low, w.High = min(v.Low, w.Low), max(v.High, w.High)
-	}
-	return w
-}
-
-func (f *forecaster) bounds(s season, peers []int) Verdict {
-	m := &f.models[s]
-	c := m.forecast(f.values, peers, f.counts)
-	below, above := m.margins(c)
-	if f.counts && len(m.errors.sorted) < 5 { // a rare batch, whose spread is not yet known
-		below, above = max(below, halving), max(above, halving)
-	}
-	expected := f.expand(c.centre())
-	low, high := f.expand(c.centre()-f.width*below), f.expand(c.centre()+f.width*above)
-	if !f.counts {
-		// A level that mostly stands still has no spread, but may have its habitual blips.
-		blip := hardly * math.Abs(expected)
-		if below == 0 {
-			blip = max(blip, 1.5*m.errors.quantile(0.98), -1.5*m.errors.quantile(0.02))
+	if f.scale == counts && 2*outside > len(peers[weekly]) {
+		byWeek := f.bounds(&f.models[weekly], o.forecasts[weekly])
+		if outside == 1 { // seen once: it may have been the anomaly
+			byWeek = byWeek.including(o.ordinary)
 		}
-		return Verdict{Low: min(low, expected-f.width*blip), High: max(high, expected+f.width*blip)}
+		o.ordinary = byWeek
 	}
-
-	chance := f.width * max(3.5*math.Sqrt(math.Abs(expected))+1, 0.05*math.Abs(expected))
-	v := Verdict{Low: math.Floor(min(low, expected-chance)), High: math.Ceil(max(high, expected+chance))}
-	switch {
-	case c.idle:
-		v.High = math.Ceil(f.width * (2*f.expand(m.strays.quantile(0.95)) + 5))
-		v.Low = -v.High
-	case c.mayBeEmpty:
-		v.Low, v.High = min(v.Low, 0), max(v.High, 0)
-	case expected >= surelyBusy || low > expected/2 && low > 0:
-		v.Low = max(v.Low, min(1, expected/2))
-	}
-	if f.shrinks < 2 {
-		v.Low = max(v.Low, 0)
-	}
-	return v
+	return o
 }
 
-// compress evens out the noise of counts: it is a square root below the knee and a logarithm above.
-func (f *forecaster) compress(value float64) float64 {
-	if !f.counts {
-		return value
+// expect is the ordinary range, unless it is a day of the month that stands out or the series is leaking.
+func (f *forecaster) expect(o *outlook) Verdict {
+	if o.ordinary.Learning {
+		return o.ordinary
 	}
-	return math.Copysign(math.Asinh(math.Sqrt(math.Abs(value)/knee)), value)
+	best := o.forecasts[o.best]
+	if events := f.month.events(f.times, o.at); len(events) >= 2 {
+		monthly := f.monthlyBounds(events, best.likeliest())
+		if len(events) == 2 { // it may yet be chance
+			return monthly.including(o.ordinary)
+		}
+		return monthly
+	}
+	if f.trend.lost > 0 && !best.mayBeEmpty && !best.idle {
+		return f.leakBounds(o.ordinary, best.centre())
+	}
+	return o.ordinary
 }
 
-func (f *forecaster) expand(value float64) float64 {
-	if !f.counts {
-		return value
+func (f *forecaster) learn(o *outlook, value float64) {
+	compressed := f.scale.compress(value)
+	verdict := o.ordinary.on(value)
+	if !verdict.Anomaly {
+		f.odd = nil
+	} else {
+		f.odd = append(f.odd, o.at)
+		f.month.add(f.times, o.at, event{value: compressed, excess: compressed - o.forecasts[o.best].likeliest()})
 	}
-	root := math.Sinh(value)
-	return math.Copysign(min(knee*root*root, math.MaxFloat64/4), value)
+	f.times = append(f.times, o.at)
+	f.values = append(f.values, compressed)
+	// An anomaly that goes on counts towards the noise only once, unless the level has had time to follow it.
+	goesOn := len(f.odd) > 1 && o.at-f.odd[0] < driftSpan
+	for s := range f.models {
+		m := &f.models[s]
+		// Errors made before a season has come round once say nothing of the spread within it.
+		if len(f.times) > 1 && !o.forecasts[s].borrowed {
+			m.learn(o.at, compressed, o.forecasts[s], f.scale, goesOn)
+		}
+		m.advance(f.times, f.values, o.forecasts[s])
+	}
+	if f.scale == counts {
+		f.learnCount(o, value)
+	}
+}
+
+func (f *forecaster) learnCount(o *outlook, value float64) {
+	if !o.ordinary.Learning && value > o.ordinary.High {
+		f.spiked = o.at
+	}
+	f.usual.add(o.at, max(-hugeCount, min(value, hugeCount)))
+	if value < 0 {
+		f.shrinks++
+	}
+	level := counts.compress(value)
+	if len(f.odd) > 0 {
+		level = 0
+		if o.at-f.odd[0] >= day { // a shift, which has been reported and is no leak
+			f.trend.since = o.at
+		}
+	}
+	f.trend.add(f.times, level, f.models[o.best].deviation(), f.width)
 }

@@ -23,6 +23,9 @@ func Freshness(ages []Point, s Sensitivity) []Verdict {
 // leastMargin, in seconds, keeps a steady stream from being late over a hiccup.
 const leastMargin = 600
 
+// longestSilence is an age that no habit excuses. It is within Recent, or an outage would in time become the habit.
+const longestSilence = 32 * day
+
 // gaps learns how long silences last.
 type gaps struct {
 	width   float64
@@ -46,8 +49,8 @@ func (g *gaps) observe(at int64, age float64) Verdict {
 	switch {
 	case g.overdue != nil:
 		verdict = g.overdue.on(age)
-	case age > Horizon.Seconds(): // nothing that is remembered could excuse it
-		verdict = Verdict{High: Horizon.Seconds()}.on(age)
+	case age > longestSilence:
+		verdict = Verdict{High: longestSilence}.on(age)
 	case !g.times.learning(at):
 		// The gaps of random arrivals have a long tail, hence the large multiples.
 		margin := max(usual/2, 10*g.excess.quantile(0.75), 6*g.excess.quantile(0.9), leastMargin)

@@ -12,43 +12,65 @@ import (
 // intervals it spans. If early is set, the last reading came before its interval was over: it is too soon for it to be
 // short, so the interval before it is reported unless this one has already overshot.
 func Growth(totals []Point, early bool, s Sensitivity) Verdict {
+	latest := totals[len(totals)-1]
+	recent := Since(totals, latest.Time.Add(-Recent))
+	if len(recent) < 2 || !slices.ContainsFunc(recent[1:], func(p Point) bool { return p.AfterOmitted }) {
+		return replayGrowth(totals, early, s, math.MaxInt64)
+	}
+
+	// A sample has every interval only around this time of day. What happened earlier today shows in whole hours.
+	verdict := replayGrowth(withoutLoners(totals), early, s, sampledSpan)
+	switch {
+	case verdict.Learning:
+		return replayGrowth(byHour(recent), early, s, math.MaxInt64)
+	case !verdict.Anomaly && verdict.Value == 0:
+		if hourly := replayGrowth(byHour(recent), true, s, math.MaxInt64); stalled(hourly, latest) {
+			return hourly
+		}
+	}
+	return verdict
+}
+
+// replayGrowth is learning still after missed readings that span more than the given seconds.
+func replayGrowth(totals []Point, early bool, s Sensitivity, longestSpan int64) Verdict {
 	onTime := len(totals)
 	if early {
 		onTime--
 	}
 	totals = slices.Concat(thin(totals[:onTime]), totals[onTime:])
-	f := newForecaster(true, s)
+	f := newForecaster(counts, s)
 	verdict := Verdict{Learning: true}
-	var readings timeline
-	for i, total := range totals {
-		at := wallClock(total.Time)
-		if i == 0 {
-			readings = append(readings, at)
-			continue
-		}
+	readings := timeline{wallClock(totals[0].Time)}
+	for i := 1; i < len(totals); i++ {
+		total, at := totals[i], wallClock(totals[i].Time)
 		growth := total.Value - totals[i-1].Value
 		from, step := readings[i-1], readings.step()
-		var next Verdict
+		next := Verdict{Learning: true}
 		switch {
+		case total.AfterOmitted:
 		case early && i == len(totals)-1:
-			next = f.expect(from + step)
+			next = f.expectAt(from + step)
 			next.Low = min(next.Low, 0)
-			if next = next.on(growth); !next.Anomaly && (growth == 0 || !verdict.Anomaly) {
+			next = next.on(growth)
+			if !next.Anomaly && (growth == 0 || !verdict.Anomaly) {
 				return verdict
 			}
 		case readings.usualGap(at):
 			next = f.observe(at, growth)
-		default:
+		case at-from <= longestSpan:
 			next = f.expectAcross(from, at, step).on(growth)
 		}
-		// In the idle hours that follow, a missed batch is still missing and an emptied table still empty.
-		if stalled := verdict.Anomaly && growth == 0 && (verdict.Value == 0 || total.Value == 0); !stalled || next.Anomaly {
+		if next.Anomaly || growth != 0 || !stalled(verdict, total) {
 			verdict = next
 		}
 		readings = append(readings, at)
 	}
 	return verdict
 }
+
+// stalled reports whether an anomaly stands for as long as the total does not move. In the idle hours that follow,
+// a missed batch is still missing and an emptied table still empty.
+func stalled(v Verdict, total Point) bool { return v.Anomaly && (v.Value == 0 || total.Value == 0) }
 
 // thin leaves out earlier readings so that they are no closer together than the latest: once a table is checked
 // daily, its hourly past is read as days. One long gap alone is only a missed run.
@@ -62,7 +84,10 @@ func thin(totals []Point) []Point {
 	kept := []Point{totals[last]}
 	for i := last - 1; i >= 0; i-- {
 		if gap := before(i, last); i == 0 && 4*gap >= 3*step || i > 0 && step-gap <= before(i-1, last)-step {
-			kept, last = append(kept, totals[i]), i
+			kept = append(kept, totals[i])
+			last = i
+		} else if totals[i].AfterOmitted {
+			kept[len(kept)-1].AfterOmitted = true
 		}
 	}
 	slices.Reverse(kept)
@@ -90,7 +115,7 @@ func (f *forecaster) expectAcross(from, to, step int64) Verdict {
 	var sum Verdict
 	intervals := float64(to-from) / float64(step)
 	for i := 1.0; i <= math.Ceil(intervals); i++ {
-		v := f.expect(from + int64(i)*step)
+		v := f.expectAt(from + int64(i)*step)
 		if v.Learning {
 			return v
 		}
@@ -100,4 +125,9 @@ func (f *forecaster) expectAcross(from, to, step int64) Verdict {
 		sum.Low, sum.High = sum.Low+v.Low, sum.High+v.High
 	}
 	return sum
+}
+
+func (f *forecaster) expectAt(at int64) Verdict {
+	o := f.look(at)
+	return f.expect(&o)
 }

@@ -28,7 +28,7 @@ func wallClock(t time.Time) int64 {
 }
 
 func weekend(at int64) bool {
-	weekday := time.Unix(at, 0).UTC().Weekday()
+	weekday := (time.Weekday(at/day) + time.Thursday) % 7 // times count from a Thursday
 	return weekday == time.Saturday || weekday == time.Sunday
 }
 
@@ -46,13 +46,16 @@ func (l timeline) step() int64 {
 	if len(recent) < 2 {
 		return hour
 	}
-	gaps := make([]int64, len(recent)-1)
+	gaps := make([]int64, len(recent)-1, 16)
 	for i := range gaps {
 		gaps[i] = recent[i+1] - recent[i]
 	}
 	slices.Sort(gaps)
 	return max(1, gaps[len(gaps)/2])
 }
+
+// tolerance is how far apart two times of day may be, and still be the same interval's.
+func (l timeline) tolerance() int64 { return min(l.step(), day)/2 + 1 }
 
 // since is the index of the first point at or after the given time.
 func (l timeline) since(at int64) int {
@@ -80,22 +83,27 @@ const (
 	seasons
 )
 
+var mostPeers = [seasons]int{flat: 32, daily: 14, workweek: 10, weekly: 5}
+
 // peers lists, for each season, the indexes of the points that resemble one at the given time, latest first.
 // A season with none borrows those of the simpler season before it.
 func (l timeline) peers(at int64) (peers [seasons][]int, borrowed [seasons]bool) {
-	for i := len(l) - 1; i >= max(0, len(l)-7*24) && l[i] > l[len(l)-1]-4*week; i-- {
+	for s := range seasons {
+		peers[s] = make([]int, 0, mostPeers[s])
+	}
+	for i := len(l) - 1; i >= max(0, len(l)-mostPeers[flat]) && l[i] > l[len(l)-1]-4*week; i-- {
 		peers[flat] = append(peers[flat], i)
 	}
-	tolerance := min(l.step(), day)/2 + 1
-	for days := int64(1); days <= 35; days++ {
+	tolerance := l.tolerance()
+	for days := int64(1); days <= 7*int64(mostPeers[weekly]); days++ {
 		i, ok := l.nearest(at-days*day, tolerance)
 		if !ok {
 			continue
 		}
-		if days <= 14 {
+		if days <= int64(mostPeers[daily]) {
 			peers[daily] = append(peers[daily], i)
 		}
-		if weekend(at) == weekend(at-days*day) && len(peers[workweek]) < 10 {
+		if weekend(at) == weekend(at-days*day) && len(peers[workweek]) < mostPeers[workweek] {
 			peers[workweek] = append(peers[workweek], i)
 		}
 		if days%7 == 0 {

@@ -12,6 +12,8 @@ type window struct {
 	least  int
 	queue  []stamped
 	sorted []float64
+
+	sum, squares float64
 }
 
 type stamped struct {
@@ -23,9 +25,15 @@ func (w *window) add(at int64, value float64) {
 	w.queue = append(w.queue, stamped{at, value})
 	i, _ := slices.BinarySearch(w.sorted, value)
 	w.sorted = slices.Insert(w.sorted, i, value)
+	w.sum += value
+	w.squares += value * value
 	for len(w.queue) > w.least && w.queue[0].at <= at-w.span {
-		i, _ := slices.BinarySearch(w.sorted, w.queue[0].value)
-		w.sorted, w.queue = slices.Delete(w.sorted, i, i+1), w.queue[1:]
+		old := w.queue[0].value
+		w.queue = w.queue[1:]
+		i, _ := slices.BinarySearch(w.sorted, old)
+		w.sorted = slices.Delete(w.sorted, i, i+1)
+		w.sum -= old
+		w.squares -= old * old
 	}
 }
 
@@ -55,11 +63,8 @@ func median(values []float64) float64 {
 	return quantile(values, 0.5)
 }
 
-// deviation is the median distance of sorted values from their median.
-func deviation(sorted []float64) float64 {
-	middle, distances := quantile(sorted, 0.5), make([]float64, len(sorted))
-	for i, value := range sorted {
-		distances[i] = math.Abs(value - middle)
-	}
-	return median(distances)
+func (w *window) meanAndDeviation() (mean, deviation float64) {
+	n := float64(max(1, len(w.queue)))
+	mean = w.sum / n
+	return mean, math.Sqrt(max(0, w.squares/n-mean*mean))
 }
