@@ -55,6 +55,7 @@ test-outside:
 # All three functions together, for 30 simulated days of random faults.
 soak:
 	go test -count 1 -tags soak -run '^TestSoak' -timeout 2h -v ./scripts/scenario/soak
+	go test -count 1 -run '^TestSteadyFiles' -v ./scripts/scenario/load -steady.hours 24
 
 # One package at a time, since they measure. Each fails if it misses its target.
 bench:

@@ -34,7 +34,8 @@ func (a *app) validateCommand() *cobra.Command {
 		Long: `Check every environment of the file, and that no two of them clash. It signs in to nothing.
 
 The credits are those of 30 days on X-Small warehouses, if no run took over the minute that
-each wake-up is billed. With --env, only that environment's are shown.`,
+each wake-up is billed: first for the schedules alone, and then with files that never pause
+for as long as their load's "every". With --env, only that environment's are shown.`,
 		Example: "  firn validate\n  firn validate --env prod --json",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.validate() },
@@ -59,12 +60,16 @@ func (a *app) validate() error {
 	}
 
 	result := validation{Valid: true}
-	costs := table{header: []string{"Environment", "Warehouse", "Wake-ups", "Least credits a month", "With files arriving all day"}}
+	costs := table{header: []string{
+		"Environment", "Warehouse", "Wake-ups", "Least credits a month", "Wake-ups with steady files", "Credits with steady files",
+	}}
 	for _, env := range envs {
 		summary := validatedEnv{Name: env.Name, Warehouses: setup.LeastSpend(env, a.now())}
 		for _, spend := range summary.Warehouses {
 			summary.Credits += spend.Credits
-			costs.rows = append(costs.rows, []any{env.Name, spend.Warehouse.Display(), spend.WakeUps, hundredths(spend.Credits), hundredths(spend.BusyCredits)})
+			costs.rows = append(costs.rows, []any{
+				env.Name, spend.Warehouse.Display(), spend.WakeUps, hundredths(spend.Credits), spend.BusyWakeUps, hundredths(spend.BusyCredits),
+			})
 		}
 		summary.Warnings = warningsFor(env, summary.Credits)
 		for _, warning := range summary.Warnings {

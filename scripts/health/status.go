@@ -230,13 +230,15 @@ func (r reader) load(ctx context.Context, l *config.Load) (Job, error) {
 	j.Quarantined = record.State.Quarantined
 	var oldest time.Time
 	j.PendingFiles, oldest, err = inbox.Inbox{State: r.state, Load: l}.Pending(ctx)
-	if j.PendingFiles > 0 {
-		j.noteLag("the oldest pending file", r.now.Sub(oldest))
-		// Noting a file does not touch the record.
-		due := slices.MaxFunc([]time.Time{oldest, record.State.Committed.Add(l.Every.Duration), record.RetryAt()}, time.Time.Compare)
-		if j.NextRun.IsZero() || due.Before(j.NextRun) {
-			j.NextRun = due
-		}
+	if err != nil || j.PendingFiles == 0 {
+		return j, err
+	}
+	j.noteLag("the oldest pending file", r.now.Sub(oldest))
+	// Noting a file does not touch the record.
+	clock, err := load.ReadClock(ctx, r.state)
+	due := slices.MaxFunc([]time.Time{clock.Due(l, &record.State, oldest), record.RetryAt()}, time.Time.Compare)
+	if j.NextRun.IsZero() || due.Before(j.NextRun) {
+		j.NextRun = due
 	}
 	return j, err
 }

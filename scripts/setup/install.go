@@ -10,7 +10,7 @@ import (
 )
 
 // Install writes the SQL that gives the functions all they need. It replaces
-// nothing, and leaves a database or warehouse that already exists as it is.
+// nothing, and leaves a database, or a warehouse of somebody else's, as it is.
 func Install(env *config.Env, functions []job.Function) Script {
 	return Script{
 		containers(env, functions), identities(env, functions), access(env, functions),
@@ -31,8 +31,12 @@ func containers(env *config.Env, functions []job.Function) Part {
 	}
 	for _, warehouse := range env.Warehouses() {
 		// The second generation is now the default, and costs more for each second.
-		// AUTO_SUSPEND = 0 would mean never.
-		part.add("CREATE WAREHOUSE IF NOT EXISTS %s WAREHOUSE_SIZE = XSMALL GENERATION = '1' AUTO_SUSPEND = 1 AUTO_RESUME = TRUE INITIALLY_SUSPENDED = TRUE", warehouse)
+		idle := env.AutoSuspend(warehouse)
+		part.add("CREATE WAREHOUSE IF NOT EXISTS %s WAREHOUSE_SIZE = XSMALL GENERATION = '1' AUTO_SUSPEND = %d AUTO_RESUME = TRUE INITIALLY_SUSPENDED = TRUE",
+			warehouse, idle)
+		if idle > 1 && isOurs(warehouse) { // it may have been made before the stream was added
+			part.add("ALTER WAREHOUSE %s SET AUTO_SUSPEND = %d", warehouse, idle)
+		}
 	}
 	return part
 }

@@ -43,11 +43,10 @@ func Remove(env *config.Env, functions []job.Function, others []*config.Env) Scr
 	account.add("DROP INTEGRATION IF EXISTS %s", env.Integration())
 	account.add("DROP INTEGRATION IF EXISTS %s", env.StageIntegration())
 	for _, warehouse := range env.Warehouses() {
-		ours := strings.HasPrefix(string(warehouse), "FIRN_")
 		shared := slices.ContainsFunc(others, func(other *config.Env) bool {
 			return env.SharesSnowflake(other) && slices.Contains(other.Warehouses(), warehouse)
 		})
-		if ours && !shared {
+		if isOurs(warehouse) && !shared {
 			account.add("DROP WAREHOUSE IF EXISTS %s", warehouse)
 		} else {
 			account.note("The warehouse %s stays, since others may use it.", warehouse.Display())
@@ -65,3 +64,6 @@ func revoke(grant snowflake.Grant, role sqltext.Ident) string {
 	what := strings.TrimSuffix(strings.TrimPrefix(grant.To(role), "GRANT "), " TO ROLE "+role.String())
 	return "REVOKE " + what + " FROM ROLE " + role.String()
 }
+
+// isOurs tells a warehouse that was made for firn from one that it borrows.
+func isOurs(warehouse sqltext.Ident) bool { return strings.HasPrefix(string(warehouse), "FIRN_") }

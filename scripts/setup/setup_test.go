@@ -61,12 +61,15 @@ func TestLeastSpend(t *testing.T) {
 		return fmt.Sprintf(`checks: [{table: A.B.C, schedule: "%s", rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`, schedule)
 	}
 	for settings, want := range map[string]string{
-		"":                      `[{"FIRN_WH" 30 0.5 0.5}]`,
-		check("0 * * * * UTC"):  `[{"FIRN_WH" 720 12 12}]`, // the archive's 01:00 is among them
-		check("30 * * * * UTC"): `[{"FIRN_WH" 750 12.5 12.5}]`,
-		check("* * * * * UTC"):  `[{"FIRN_WH" 8640 144 144}]`, // no more often than the tick
-		"loads: [{name: web}]":  `[{"FIRN_WH" 30 0.5 48}]`,
-		check("0 * * * * UTC") + ", snowflake: {warehouses: {checker: QA}}": `[{"FIRN_WH" 30 0.5 0.5} {"QA" 720 12 12}]`,
+		"":                      `[{"FIRN_WH" 30 0.5 30 0.5}]`,
+		check("0 * * * * UTC"):  `[{"FIRN_WH" 720 12 720 12}]`, // the archive's 01:00 is among them
+		check("30 * * * * UTC"): `[{"FIRN_WH" 750 12.5 750 12.5}]`,
+		check("* * * * * UTC"):  `[{"FIRN_WH" 8640 144 8640 144}]`, // no more often than the tick
+		"loads: [{name: web}]":  `[{"FIRN_WH" 30 0.5 2880 48}]`,
+		"loads: [{name: a}, {name: b, every: 10m}]":                         `[{"FIRN_WH" 30 0.5 5760 96}]`,
+		"loads: [{name: web, mode: stream}]":                                `[{"FIRN_WH" 30 0.5 43200 720}]`,
+		check("20 * * * * UTC") + ", loads: [{name: web}]":                  `[{"FIRN_WH" 750 12.5 3600 60}]`, // between two boundaries
+		check("0 * * * * UTC") + ", snowflake: {warehouses: {checker: QA}}": `[{"FIRN_WH" 30 0.5 30 0.5} {"QA" 720 12 720 12}]`,
 	} {
 		env := parse(t, "prod: {"+settings+"}").Envs[1]
 		if got := fmt.Sprint(setup.LeastSpend(env, time.Date(2026, 6, 1, 9, 7, 0, 0, time.UTC))); got != want {

@@ -45,7 +45,7 @@ type Load struct {
 	// How long after an event was loaded its key is still recognised.
 	KeyWindow Duration `yaml:"key_window" jsonschema:"default=31d"`
 
-	// The least time between two batches. Each batch wakes the warehouse, which bills a minute. In stream mode, by default none.
+	// The period in which all loads share one wake-up of the warehouse: 15m means the quarters of the hour. In stream mode, by default none.
 	Every Duration `yaml:"every" jsonschema:"default=15m"`
 	// Alert when no file has come for this long.
 	ExpectEvery Duration `yaml:"expect_every"`

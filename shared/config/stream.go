@@ -1,6 +1,12 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"firn/shared/sqltext"
+)
 
 const maxQueueName = 80
 
@@ -30,6 +36,16 @@ func (e *Env) Streams() (loads []*Load) {
 		}
 	}
 	return loads
+}
+
+// AutoSuspend returns after how many idle seconds a warehouse should suspend. Each resume bills a minute, even
+// within the minute of the last. So a warehouse stays up for that long if its batches can come more often.
+func (e *Env) AutoSuspend(warehouse sqltext.Ident) int64 {
+	frequent := func(l Load) bool { return l.Every.Duration < time.Minute }
+	if warehouse == e.Warehouse(Loader) && slices.ContainsFunc(e.Loads, frequent) {
+		return 60
+	}
+	return 1 // 0 would mean never
 }
 
 func (l *Load) resolveStream(at place, e *Env) {

@@ -77,7 +77,7 @@ func (f Function) doctor(ctx context.Context, run *Run, payload json.RawMessage)
 	findings = append(findings, Tried("sign-in", err, "%s", run.signInFix()))
 	if err == nil {
 		findings = append(findings, f.tryGrants(ctx, run.Env, session)...)
-		findings = append(findings, tryWarehouse(ctx, session, run.Env.Warehouse(f.Name)))
+		findings = append(findings, tryWarehouse(ctx, session, run.Env, run.Env.Warehouse(f.Name)))
 		if f.Probes != nil {
 			findings = append(findings, f.Probes(ctx, run, session)...)
 		}
@@ -117,7 +117,7 @@ func (r *Run) signInFix() string {
 }
 
 // tryWarehouse matters most where setup found the warehouse already there, and left it alone.
-func tryWarehouse(ctx context.Context, session *snowflake.Session, name sqltext.Ident) Finding {
+func tryWarehouse(ctx context.Context, session *snowflake.Session, env *config.Env, name sqltext.Ident) Finding {
 	const billedAnyway = 60
 	link := "warehouse " + name.Display()
 	finding := Tried(link, errors.New("the role cannot see it"), "run `firn setup --apply` again")
@@ -125,11 +125,17 @@ func tryWarehouse(ctx context.Context, session *snowflake.Session, name sqltext.
 		if row.Text("name") != string(name) {
 			return nil // in a LIKE pattern an underscore matches anything
 		}
-		finding = Finding{Link: link, Status: LinkOK}
-		if idle := row.Int("auto_suspend"); !row.Bool("auto_resume") {
+		idle, wanted := row.Int("auto_suspend"), env.AutoSuspend(name)
+		setIdle := fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_SUSPEND = %d;", name, wanted)
+		switch {
+		case !row.Bool("auto_resume"):
 			finding = Finding{link, LinkFail, "it does not resume by itself", fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_RESUME = TRUE;", name)}
-		} else if idle == 0 || idle > billedAnyway {
-			finding = Finding{link, LinkWarn, "it stays awake, and is billed, long after each run", fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_SUSPEND = 1;", name)}
+		case idle == 0 || idle > billedAnyway:
+			finding = Finding{link, LinkWarn, "it stays awake, and is billed, long after each run", setIdle}
+		case idle < wanted:
+			finding = Finding{link, LinkWarn, "it suspends between a stream's batches, and each resume bills a minute", setIdle}
+		default:
+			finding = Finding{Link: link, Status: LinkOK}
 		}
 		return nil
 	}, "SHOW WAREHOUSES LIKE "+sqltext.Literal(string(name)))

@@ -122,7 +122,7 @@ func (r *batcher) read(ctx context.Context, route *route, b *batch.Batch, sink f
 	}
 	err := read()
 	if r.conn.Awake() {
-		r.state.Committed = r.run.Now() // `every` must pass before the next try, even if nothing comes of this one
+		r.state.Committed = r.run.Now() // the next try waits for the next period, even if nothing comes of this one
 	}
 	return err
 }

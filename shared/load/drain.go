@@ -66,7 +66,11 @@ func (d drainer) drain(ctx context.Context, requested []Object) error {
 	if !d.result.Unfinished {
 		d.caughtUp()
 	}
-	return d.findWaiting(ctx)
+	oldest, err := d.inbox.AdvanceMark(ctx, d.run.Now())
+	if err == nil {
+		d.waiting = oldest
+	}
+	return err
 }
 
 func (d drainer) caughtUp() {

@@ -31,8 +31,10 @@ func Announce(ctx context.Context, run *job.Run, load *config.Load, files []Obje
 
 // Tend does whatever is due for a load: its pending files, its alerts and the
 // expiry of its quarantine. With nothing due it does not connect.
-func Tend(ctx context.Context, run *job.Run, load *config.Load) (Result, error) {
-	return takeTurn(ctx, run, load, whenDue, func(ctx context.Context, t *turn) error {
+func Tend(ctx context.Context, run *job.Run, load *config.Load, clock Clock) (Result, error) {
+	tending := newTurn(run, load)
+	tending.clock = clock
+	return tending.take(ctx, whenDue, func(ctx context.Context, t *turn) error {
 		if !t.reached(t.schedule().load()) {
 			return nil
 		}

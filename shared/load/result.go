@@ -34,6 +34,8 @@ type Result struct {
 	Tables []TableResult `json:"tables"`
 	// Unfinished means that the time ran out with work left.
 	Unfinished bool `json:"unfinished"`
+	// Woke means that the load used the wake-up that all loads share.
+	Woke bool `json:"-"`
 }
 
 // FileResult is what became of one file.

@@ -12,6 +12,7 @@ import (
 type schedule struct {
 	settings *config.Load
 	record   *job.Record[State]
+	clock    Clock
 	// waiting is when the oldest pending file was noted.
 	waiting time.Time
 }
@@ -33,13 +34,7 @@ func (s schedule) next(now time.Time) time.Time {
 	return slices.MinFunc(times, time.Time.Compare)
 }
 
-func (s schedule) load() time.Time {
-	state := &s.record.State
-	if s.waiting.IsZero() || state.Behind {
-		return s.waiting
-	}
-	return later(s.waiting, state.Committed.Add(s.settings.Every.Duration))
-}
+func (s schedule) load() time.Time { return s.clock.Due(s.settings, &s.record.State, s.waiting) }
 
 func (s schedule) quiet() time.Time {
 	if s.settings.ExpectEvery.Duration == 0 || !s.waiting.IsZero() {

@@ -14,7 +14,7 @@ import (
 type State struct {
 	// Committed is when the last batch was.
 	Committed time.Time `json:"committed,omitzero"`
-	// Behind is set while files that were due are still pending. They do not wait for `every` again.
+	// Behind is set while files that were due are still pending. They do not wait for the next period.
 	Behind bool `json:"behind,omitempty"`
 	// LastFile is when the newest file was announced; before the first, when the load first ran.
 	LastFile time.Time `json:"last_file,omitzero"`

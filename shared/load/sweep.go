@@ -41,7 +41,10 @@ func sweep(ctx context.Context, run *job.Run, load *config.Load, when urgency) (
 		sweep := inbox.Sweep{Inbox: inboxOf(run, load), Bucket: bucketOf(run, load), Now: run.Now, Thorough: when == atOnce}
 		found, err = sweep.Run(ctx, &record.State, hasTime)
 		unfinished = record.State.UnderWay()
-		return err
+		if err != nil || unfinished {
+			return err
+		}
+		return sweep.Tidy(ctx, hasTime)
 	}
 	_, err = task.Do(ctx, run)
 	return found, unfinished, err

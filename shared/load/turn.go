@@ -34,6 +34,8 @@ type turn struct {
 	id string
 	// waiting is when the oldest pending file was noted, or zero if there is none.
 	waiting time.Time
+	// clock is as the invocation first found it, so that one load's wake-up does not put off the next load.
+	clock Clock
 
 	record *job.Record[State]
 	state  *State
@@ -42,25 +44,37 @@ type turn struct {
 	budget budget
 }
 
+func newTurn(run *job.Run, load *config.Load) *turn {
+	return &turn{run: run, load: load, inbox: inboxOf(run, load), result: newResult(load), id: inbox.Stamp(run.Now())}
+}
+
 // takeTurn runs work under the load's lease, and then the load's upkeep.
 func takeTurn(ctx context.Context, run *job.Run, load *config.Load, when urgency, work func(context.Context, *turn) error) (Result, error) {
-	t := &turn{run: run, load: load, inbox: inboxOf(run, load), result: newResult(load), id: inbox.Stamp(run.Now())}
-	if err := t.findWaiting(ctx); err != nil {
+	return newTurn(run, load).take(ctx, when, work)
+}
+
+func (t *turn) take(ctx context.Context, when urgency, work func(context.Context, *turn) error) (_ Result, err error) {
+	run := t.run
+	t.waiting, err = t.inbox.Oldest(ctx)
+	if err != nil {
 		return t.result, err
 	}
-	task := job.Task[State]{Name: TaskName(load), Now: when == atOnce}
-	task.Next = func(record *job.Record[State]) time.Time { return schedule{load, record, t.waiting}.next(run.Now()) }
+	task := job.Task[State]{Name: TaskName(t.load), Now: when == atOnce}
+	task.Next = func(record *job.Record[State]) time.Time {
+		return schedule{t.load, record, t.clock, t.waiting}.next(run.Now())
+	}
 	task.Work = func(ctx context.Context, run *job.Run, record *job.Record[State]) error {
-		ctx = snowflake.WithItem(ctx, load.Name)
+		ctx = snowflake.WithItem(ctx, t.load.Name)
 		t.begin(ctx, run, record)
 		err := work(ctx, t)
 		if err == nil {
 			err = errors.Join(t.expireQuarantine(ctx), t.forgetMessages(ctx))
 		}
+		t.noteWakeUp(ctx)
 		t.sendDueAlerts()
 		return err
 	}
-	_, err := task.Do(ctx, run)
+	_, err = task.Do(ctx, run)
 	if !t.waiting.IsZero() {
 		run.Peak(job.MetricPendingAge, run.Now().Sub(t.waiting).Seconds())
 	}
@@ -78,15 +92,18 @@ func (t *turn) begin(ctx context.Context, run *job.Run, record *job.Record[State
 	record.Next = time.Time{} // this is the run that was planned
 }
 
-func (t *turn) findWaiting(ctx context.Context) error {
-	oldest, err := t.inbox.Oldest(ctx)
-	if err == nil {
-		t.waiting = oldest
+// noteWakeUp uses up the period's wake-up for all loads. A load without periods, such as a stream, keeps to itself.
+func (t *turn) noteWakeUp(ctx context.Context) {
+	if !t.conn.Awake() || t.load.Every.Duration == 0 {
+		return
 	}
-	return err
+	t.result.Woke = true
+	if err := writeClock(ctx, t.run.Store, t.run.Now()); err != nil {
+		t.run.Log.WarnContext(ctx, "wake-up not noted; another load may cause a second one", "error", err)
+	}
 }
 
-func (t *turn) schedule() schedule { return schedule{t.load, t.record, t.waiting} }
+func (t *turn) schedule() schedule { return schedule{t.load, t.record, t.clock, t.waiting} }
 
 // reached reports whether something that is due at that time is due now. Zero means never.
 func (t *turn) reached(due time.Time) bool { return !due.IsZero() && !due.After(t.run.Now()) }

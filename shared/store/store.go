@@ -100,8 +100,17 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 // List yields the objects under a prefix in the order of their keys, a page at a
 // time. An error ends it.
 func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[types.Object, error] {
+	return s.ListAfter(ctx, prefix, "")
+}
+
+// ListAfter is List for the keys that sort after a given one.
+func (s *Store) ListAfter(ctx context.Context, prefix, after string) iter.Seq2[types.Object, error] {
+	input := &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: &prefix}
+	if after != "" {
+		input.StartAfter = &after
+	}
 	return func(yield func(types.Object, error) bool) {
-		pages := s3.NewListObjectsV2Paginator(s.Client, &s3.ListObjectsV2Input{Bucket: &s.Bucket, Prefix: &prefix})
+		pages := s3.NewListObjectsV2Paginator(s.Client, input)
 		for pages.HasMorePages() {
 			page, err := pages.NextPage(ctx)
 			if err != nil {

@@ -40,16 +40,32 @@ func tick(ctx context.Context, run *job.Run) ([]load.Result, error) {
 }
 
 // tend takes the loads one after another, so that they share one wake-up of the warehouse.
-func tend(ctx context.Context, run *job.Run, wanted func(*config.Load) bool) (results []load.Result, err error) {
-	err = inTurn(ctx, run, func(l *config.Load) error {
-		if !wanted(l) {
-			return nil
-		}
-		result, err := load.Tend(ctx, run, l)
-		result.Files = nil // many loads could overfill the reply
-		results = append(results, result)
-		return err
-	})
+// If one of the wanted loads wakes it, the others get their turn too.
+func tend(ctx context.Context, run *job.Run, wanted func(*config.Load) bool) (results []load.Result, _ error) {
+	if len(run.Env.Loads) == 0 {
+		return nil, nil
+	}
+	clock, err := load.ReadClock(ctx, run.Store)
+	if err != nil {
+		run.Log.WarnContext(ctx, "clock not read; the loads may not share a wake-up", "error", err)
+	}
+	woke := false
+	tendEach := func(chosen func(*config.Load) bool) error {
+		return inTurn(ctx, run, func(l *config.Load) error {
+			if !chosen(l) {
+				return nil
+			}
+			result, err := load.Tend(ctx, run, l, clock)
+			woke = woke || result.Woke
+			result.Files = nil // many loads could overfill the reply
+			results = append(results, result)
+			return err
+		})
+	}
+	err = tendEach(wanted)
+	if woke {
+		err = errors.Join(err, tendEach(func(l *config.Load) bool { return !wanted(l) }))
+	}
 	return results, err
 }
 

@@ -44,7 +44,7 @@ func TestStreamRedeliveryDoublesNothing(t *testing.T) {
 		l.Expect("SELECT _FILE, N FROM FIRN.PUBLIC.EVENTS ORDER BY 1", "sqs:web/m1|1", "sqs:web/m2|1", "sqs:web/m3|2")
 		l.Expect("SELECT FILE, WHOLE_FILE, RAW FROM FIRN.LOADS.QUARANTINE ORDER BY 1", "sqs:web/m3|false|{broken", `sqs:web/m4|true|[{"n":3},`, "sqs:web/m5|false|plain text")
 	}
-	l.Equal(l.Keys(l.State(), "loads/web/"), []string(nil))
+	l.Equal(l.Keys(l.State(), "loads/web/"), []string{"loads/web/mark.json"})
 
 	l.Advance(18 * config.Day)
 	l.Must(l.hand("m6", `{"n":6}`))

@@ -7,10 +7,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"slices"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
 
 	"firn/shared/config"
@@ -49,18 +51,29 @@ func (in Inbox) folder(name string) string { return "loads/" + in.Load.Name + "/
 
 // Announce notes files as pending. Once it returns they will be loaded, whatever becomes of this run.
 func (in Inbox) Announce(ctx context.Context, files []Object, now time.Time) error {
+	if len(files) == 0 {
+		return nil
+	}
 	for chunk := range slices.Chunk(files, filesPerNote) {
 		key := in.folder("pending") + Stamp(now) + ".json"
 		if err := in.State.Write(ctx, key, Note{Version: recordVersion, Files: chunk}); err != nil {
 			return err
 		}
 	}
-	return nil
+	return in.uncover(ctx, now) // this run's clock may be slow
 }
 
 // Oldest returns when the oldest note was written, or zero if there is none.
 func (in Inbox) Oldest(ctx context.Context) (time.Time, error) {
-	for object, err := range in.State.List(ctx, in.folder("pending")) {
+	mark, err := in.readMark(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return in.oldestFrom(ctx, mark.From)
+}
+
+func (in Inbox) oldestFrom(ctx context.Context, from time.Time) (time.Time, error) {
+	for object, err := range in.listFrom(ctx, "pending", from) {
 		if err != nil {
 			return time.Time{}, err
 		}
@@ -71,8 +84,22 @@ func (in Inbox) Oldest(ctx context.Context) (time.Time, error) {
 
 // NoteKeys lists the notes, oldest first.
 func (in Inbox) NoteKeys(ctx context.Context) ([]string, error) {
+	mark, err := in.readMark(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return in.keysFrom(ctx, "pending", mark.From)
+}
+
+// listFrom yields the records of a folder that are stamped at a time or later.
+func (in Inbox) listFrom(ctx context.Context, folder string, from time.Time) iter.Seq2[types.Object, error] {
+	prefix := in.folder(folder)
+	return in.State.ListAfter(ctx, prefix, prefix+from.UTC().Format(stampLayout))
+}
+
+func (in Inbox) keysFrom(ctx context.Context, folder string, from time.Time) ([]string, error) {
 	var keys []string
-	for object, err := range in.State.List(ctx, in.folder("pending")) {
+	for object, err := range in.listFrom(ctx, folder, from) {
 		if err != nil {
 			return nil, err
 		}

@@ -97,6 +97,14 @@ func (s Sweep) Run(ctx context.Context, state *SweepState, hasTime func() bool) 
 	}
 }
 
+// Tidy does the inbox's upkeep that is too slow for a batch.
+func (s Sweep) Tidy(ctx context.Context, hasTime func() bool) error {
+	if err := s.Inbox.uncoverAll(ctx); err != nil {
+		return err
+	}
+	return s.Inbox.compactReceipts(ctx, s.Now(), hasTime)
+}
+
 func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Object, time.Time) bool) (int64, error) {
 	load := s.Inbox.Load
 	page, err := s.Bucket.Client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{
