@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,6 +20,7 @@ import (
 type auditFlags struct {
 	audit.Options
 	since, until, asOf, format string
+	address, session           string
 	csv                        bool
 }
 
@@ -29,16 +32,34 @@ type auditQuestion struct {
 	ask   func(argument string) (audit.Question, error)
 }
 
-var auditQuestions = []auditQuestion{
-	{"reads DB.SCHEMA.OBJECT[.COLUMN]", "Who read an object or a column, directly or through a view", "reads SHOP.RAW.CUSTOMERS.EMAIL --since 2025-01-01", "each", aboutData(audit.Reads)},
-	{"writes DB.SCHEMA.OBJECT[.COLUMN]", "Who changed an object or a column, and from what", "writes SHOP.MARTS.REVENUE --each", "each", aboutData(audit.Writes)},
-	{"user NAME", "One person's logins, queries and objects", "user AGENCY_CONTRACTOR --live", "each live", aboutUser},
-	{"logins", "Failed logins, new addresses, and passwords with no second factor", "logins --since 2025-01-01 --format csv", "each live", always(audit.Logins)},
-	{"grants NAME", "Who could reach an object, through the role hierarchy", "grants SHOP.RAW.CUSTOMERS --as-of 2025-06-30", "as-of", aboutGrants},
-	{"tag [TAG]", "What has a tag, what masks it, and where its data went unprotected", "tag SHOP.GOVERNANCE.PII", "as-of", aboutTag},
-	{"exports", "Unloads, downloads and data transfers", "exports --since 2025-01-01 --until 2025-03-31", "live", always(audit.Exports)},
-	{"spend", "Credits by month and service, and firn's own", "spend --json", "", always(audit.Spend)},
-}
+var auditQuestions = []auditQuestion{{
+	use: "reads DB[.SCHEMA[.OBJECT[.COLUMN]]]", short: "Who read a database, schema, object or column, directly or through a view",
+	example: "reads SHOP.RAW.CUSTOMERS.EMAIL --since 2025-01-01", takes: "each", ask: aboutReads,
+}, {
+	use: "writes DB.SCHEMA.OBJECT[.COLUMN]", short: "Who changed an object or a column, and from what",
+	example: "writes SHOP.MARTS.REVENUE --each", takes: "each", ask: aboutWrites,
+}, {
+	use: "user NAME", short: "One person's logins, queries and objects",
+	example: "user AGENCY_CONTRACTOR --live", takes: "each live origin", ask: aboutUser,
+}, {
+	use: "logins", short: "Failed logins, new addresses, and passwords with no second factor",
+	example: "logins --since 2025-01-01 --format csv", takes: "each live origin", ask: always(audit.Logins),
+}, {
+	use: "grants NAME", short: "Who could reach an object, and what a user, role or share could reach",
+	example: "grants SHOP.RAW.CUSTOMERS --as-of 2025-06-30", takes: "as-of", ask: aboutGrants,
+}, {
+	use: "review", short: "The access review: users and their flags, roles, privileges and changes",
+	example: "review --since 2025-04-01 --as-of 2025-06-30", takes: "as-of", ask: always(audit.Review),
+}, {
+	use: "tag [TAG]", short: "What has a tag, what masks it, and where its data went unprotected",
+	example: "tag SHOP.GOVERNANCE.PII", takes: "as-of", ask: aboutTag,
+}, {
+	use: "exports", short: "Unloads, downloads, data transfers and shares",
+	example: "exports --since 2025-01-01 --until 2025-03-31", takes: "live", ask: always(audit.Exports),
+}, {
+	use: "spend", short: "Credits by month and service, and firn's own",
+	example: "spend --json", ask: always(audit.Spend),
+}}
 
 func (a *app) auditCommand() *cobra.Command {
 	var flags auditFlags
@@ -112,6 +133,10 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 	if strings.Contains(question.takes, "live") {
 		command.Flags().BoolVar(&flags.Live, "live", false, "add the logins and queries that are not archived yet, from INFORMATION_SCHEMA")
 	}
+	if strings.Contains(question.takes, "origin") {
+		command.Flags().StringVar(&flags.address, "address", "", "keep only what came from this IP `address`")
+		command.Flags().StringVar(&flags.session, "session", "", "keep only the session with this `id`, and the login that opened it")
+	}
 	if strings.Contains(question.takes, "as-of") {
 		command.Flags().StringVar(&flags.asOf, "as-of", "", "answer for the end of this `date`, or for this time")
 	}
@@ -140,23 +165,44 @@ func (a *app) settleAuditFlags(flags *auditFlags, given func(flag string) bool) 
 		flags.Limit = limit
 	}
 	a.json = flags.format == "json"
+	if flags.Origin, err = parseOrigin(flags, given); err != nil {
+		return err
+	}
 	flags.Period, err = ledger.ParsePeriod(flags.since, flags.until+flags.asOf)
 	return err
+}
+
+func parseOrigin(flags *auditFlags, given func(flag string) bool) (origin audit.Origin, err error) {
+	if given("address") {
+		if origin.Address, err = netip.ParseAddr(flags.address); err != nil {
+			return origin, fmt.Errorf("--address %q is not an IP address: write one such as 192.0.2.7", flags.address)
+		}
+	}
+	if given("session") {
+		if origin.Session, err = strconv.ParseUint(flags.session, 10, 64); err != nil || origin.Session == 0 {
+			return origin, fmt.Errorf("--session %q is not a session's id: take the number from SESSION_ID in `firn audit user`", flags.session)
+		}
+	}
+	return origin, nil
 }
 
 func always(question func() audit.Question) func(string) (audit.Question, error) {
 	return func(string) (audit.Question, error) { return question(), nil }
 }
 
-func aboutData(question func(config.Path) audit.Question) func(string) (audit.Question, error) {
-	return func(name string) (audit.Question, error) {
-		var path config.Path
-		err := path.UnmarshalText([]byte(name))
-		if err == nil && path.Name.Object == "" {
-			err = fmt.Errorf("%s is not a full name: write DB.SCHEMA.OBJECT or DB.SCHEMA.OBJECT.COLUMN", name)
-		}
-		return question(path), err
+func aboutReads(name string) (audit.Question, error) {
+	var path config.Path
+	err := path.UnmarshalText([]byte(name))
+	return audit.Reads(path), err
+}
+
+func aboutWrites(name string) (audit.Question, error) {
+	var path config.Path
+	err := path.UnmarshalText([]byte(name))
+	if err == nil && path.Name.Object == "" {
+		err = fmt.Errorf("%s is not a full name: write DB.SCHEMA.OBJECT or DB.SCHEMA.OBJECT.COLUMN", name)
 	}
+	return audit.Writes(path), err
 }
 
 func aboutGrants(name string) (audit.Question, error) {

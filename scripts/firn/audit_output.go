@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -25,12 +26,14 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 			a.say("-- %s. Days and months follow the session's TIMEZONE; firn's is UTC.\n%s;\n", section.Name, section.SQL)
 		}
 	case flags.format == "csv":
+		spellLists(answer.Sections)
 		whole := joinSections(answer.Sections)
 		if err := console.CSV(a.stdout, whole.header, whole.rows); err != nil {
 			return err
 		}
 	default:
 		tell = a.say
+		spellLists(answer.Sections)
 		for _, section := range answer.Sections {
 			a.printSection(section, len(answer.Incomplete) > 0)
 		}
@@ -43,6 +46,20 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 		tell("Incomplete: %s.", console.Clean(reason))
 	}
 	return nil
+}
+
+// spellLists turns each list of words, such as a user's flags, from JSON into text.
+func spellLists(sections []audit.Section) {
+	for _, section := range sections {
+		for _, row := range section.Rows {
+			for i, value := range row {
+				var words []string
+				if list, isJSON := value.(json.RawMessage); isJSON && json.Unmarshal(list, &words) == nil {
+					row[i] = strings.Join(words, ", ")
+				}
+			}
+		}
+	}
 }
 
 func (a *app) printSection(section audit.Section, incomplete bool) {
@@ -60,6 +77,8 @@ func (a *app) printSection(section audit.Section, incomplete bool) {
 		}
 		console.Table(a.stdout, section.Header(), section.Rows)
 		a.say("")
+	case section.Unasked != "":
+		a.say("%s: %s.\n", title, section.Unasked)
 	case incomplete:
 		a.say("%s: unknown. The archive shows none, but is incomplete.\n", title)
 	default:

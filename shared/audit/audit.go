@@ -15,7 +15,7 @@ import (
 	"firn/shared/snowflake"
 )
 
-// Question is what Reads, Writes, User, Logins, Grants, Tag, Exports and Spend return.
+// Question is what Reads, Writes, User, Logins, Grants, Tag, Exports, Spend and Review return.
 type Question struct {
 	name, subject string
 	write         func(*inquiry)
@@ -28,6 +28,8 @@ type Options struct {
 	Each bool
 	// Live adds the logins and queries that the archive does not have yet.
 	Live bool
+	// Origin narrows the logins and queries of User and Logins.
+	Origin Origin
 	// Limit is the most rows that a section may have. Zero means all.
 	Limit int
 	// SQLOnly writes each section's query and does not run it.
@@ -47,6 +49,8 @@ type Answer struct {
 // Section is one table of an answer.
 type Section struct {
 	Name, Title, SQL string
+	// Unasked, if set, says why the section is empty whatever the archive holds.
+	Unasked string
 	snowflake.Table
 }
 
@@ -101,7 +105,7 @@ func Ask(ctx context.Context, from lineage.Reader, question Question, options Op
 	reasons := answer.Incomplete
 	answer.Coverage = coverage
 	if q.reachesBack {
-		answer.From = q.opening()
+		answer.From = q.window().opening
 		answer.Through = cmp.Or(coverage.Through, q.instant())
 	}
 	for _, reason := range reasons {
@@ -113,7 +117,8 @@ func Ask(ctx context.Context, from lineage.Reader, question Question, options Op
 			return nil, err
 		}
 	}
-	if q.ifEmpty != nil && !options.SQLOnly && len(answer.Sections[0].Rows) == 0 {
+	hasRows := func(s Section) bool { return len(s.Rows) > 0 }
+	if q.ifEmpty != nil && !options.SQLOnly && !slices.ContainsFunc(answer.Sections, hasRows) {
 		q.ifEmpty()
 	}
 	return answer, q.err

@@ -2,11 +2,12 @@ package audit
 
 import "firn/shared/sqltext"
 
-// Exports asks what left the account: unloads, downloads, and transfers to other regions and clouds.
+// Exports asks what left the account: unloads, downloads, transfers to other regions and clouds, and shares.
 func Exports() Question {
 	return Question{"exports", "", func(q *inquiry) {
 		q.section("unloads", "Unloads and downloads", q.unloadsSQL())
 		q.section("transfers", "Transfers to other regions and clouds", q.transfersSQL())
+		q.section("shares", "What was shared with other accounts", q.sharedSQL())
 	}}
 }
 

@@ -15,7 +15,10 @@ func cte(name, query string, parts sqltext.Parts) string {
 func named(name, query string) string { return name + " AS (\n" + indent(query) + "\n)" }
 
 // with is the WITH clause that a query follows.
-func with(ctes ...string) string { return "WITH " + strings.Join(ctes, ",\n") + "\n" }
+func with(ctes ...string) string { return "WITH " + together(ctes...) + "\n" }
+
+// together joins common table expressions that build on each other, so that they can be passed on as one.
+func together(ctes ...string) string { return strings.Join(ctes, ",\n") }
 
 // indent changes no value, since a literal spells its line breaks as \n.
 func indent(text string) string { return "  " + strings.ReplaceAll(text, "\n", "\n  ") }

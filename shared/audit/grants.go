@@ -1,71 +1,31 @@
 package audit
 
 import (
-	"time"
+	"strings"
 
 	"firn/shared/config"
-	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-var (
-	grantsToRoles = source{"GRANTS_TO_ROLES", "PRIVILEGE GRANTED_ON NAME TABLE_CATALOG TABLE_SCHEMA GRANTED_TO GRANTEE_NAME GRANTED_BY " +
-		"CREATED_ON:TIMESTAMP_LTZ DELETED_ON:TIMESTAMP_LTZ _BATCH:NUMBER" + versions}
-	grantsToUsers = source{"GRANTS_TO_USERS", "ROLE GRANTEE_NAME GRANTED_BY " +
-		"CREATED_ON:TIMESTAMP_LTZ DELETED_ON:TIMESTAMP_LTZ EXPIRES_ON:TIMESTAMP_LTZ _BATCH:NUMBER" + versions}
-	userLifetimes = source{"USERS", "NAME CREATED_ON:TIMESTAMP_LTZ DELETED_ON:TIMESTAMP_LTZ" + versions}
-)
-
-// grantVersions puts both views into one shape, in which a role is held as USAGE on it.
-// Snowflake writes an account role as ROLE or as ACCOUNT ROLE.
-var grantVersions = cte("VERSIONS", `
-	SELECT COALESCE(UPPER(PRIVILEGE), 'USAGE') AS PRIVILEGE, {objectKind} AS GRANTED_ON, NAME, TABLE_CATALOG, TABLE_SCHEMA,
-	  COALESCE({granteeKind}, 'ROLE') AS GRANTED_TO, GRANTEE_NAME, GRANTED_BY, CREATED_ON,
-	  DELETED_ON, NULL::TIMESTAMP_LTZ AS EXPIRES_ON, _VALID_FROM, {vanished} AS VANISHED, _BATCH, 'GRANTS_TO_ROLES' AS LISTED_IN
-	FROM GRANTS_TO_ROLES
-	UNION ALL
-	SELECT 'USAGE', 'ROLE', ROLE, NULL, NULL, 'USER', GRANTEE_NAME, GRANTED_BY, CREATED_ON,
-	  DELETED_ON, EXPIRES_ON, _VALID_FROM, {vanished}, _BATCH, 'GRANTS_TO_USERS'
-	FROM GRANTS_TO_USERS`, sqltext.Parts{"objectKind": kindOf("GRANTED_ON"), "granteeKind": kindOf("GRANTED_TO"), "vanished": vanished})
-
-// grantKey is what the versions of one grant share.
-const grantKey = "PRIVILEGE, GRANTED_ON, NAME, TABLE_CATALOG, TABLE_SCHEMA, GRANTED_TO, GRANTEE_NAME, GRANTED_BY, CREATED_ON"
-
-func kindOf(column string) string {
-	return "REPLACE(REPLACE(UPPER(" + column + "), ' ', '_'), 'ACCOUNT_ROLE', 'ROLE')"
-}
-
-// openEnds holds the times that stand for an open start and an open end.
-var openEnds = sqltext.Parts{
-	"minTime": sqltext.Literal(time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC)),
-	"maxTime": sqltext.Literal(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)),
-}
-
-// Grants asks who could reach an object through the role hierarchy: at the period's end or, if it
-// has a start, at any time in it. A name of one part is a database, or an object of the account.
+// Grants asks who could reach an object through the role hierarchy: at the period's end or, if it has a start, at any
+// time in it. A name of one part is a database, or an object of the account. If that is a user, a role or a share,
+// the answer also says what it could reach.
 func Grants(target config.Path) Question {
 	return Question{"grants", target.String(), func(q *inquiry) {
-		base := []string{
-			q.need(grantsToRoles), q.need(grantsToUsers), q.read(userLifetimes),
-			grantVersions, q.heldGrants(), directGrants(target.Name), memberships(target.Name.DB),
+		q.needGrants()
+		q.need(shares)
+		object := q.findSecurable(target.Name)
+		holders := climb{window: q.window(), start: object.grants(), what: "PART, PRIVILEGE, GRANTED_ON, INHERITED_FROM", members: "TRUE"}
+		q.section("grants", "Who could reach "+target.String(),
+			with(q.reached(holders), q.shareAccounts(q.window()))+holdersSQL(target.Name, q.window()))
+		if len(object.grantees) > 0 {
+			q.section("reach", "What "+target.String()+" could reach", q.reachSQL(object.grantees))
 		}
-		if first := q.summary(grantsToRoles.view).FirstThrough; first.After(q.opening()) {
-			q.lacks("before %s, grants are known only by CREATED_ON and DELETED_ON, and not at all on objects that were dropped by then",
-				stamp(first))
-			q.reachesBack = true
-		}
-		q.each(with(base...)+"SELECT COUNT(*) AS KNOWN FROM VERSIONS WHERE "+grantedOn(target.Name), func(row snowflake.Row) {
-			if row.Int("KNOWN") == 0 {
-				q.lacks("the archive has never listed a grant on %s, not even its ownership: check the name, and give it in full", target)
-			}
-		})
-		steps := q.steps(q.depth(base))
-		q.section("grants", "Who could reach "+target.String(), with(append(base, steps...)...)+holdersSQL(target.Name))
 	}}
 }
 
-// holdersSQL lists who reached an object, and whether they or PUBLIC also had USAGE of its database and schema.
-func holdersSQL(name sqltext.Name) string {
+// holdersSQL lists who reached an object, and whether they or PUBLIC could also use its database and schema.
+func holdersSQL(name sqltext.Name, w window) string {
 	hasUsage := "IFF(everyone.KNOWN, own.ON_DATABASE + everyone.ON_DATABASE > 0 AND own.ON_SCHEMA + everyone.ON_SCHEMA > 0, NULL)"
 	if name.Schema == "" {
 		hasUsage = "NULL::BOOLEAN"
@@ -73,7 +33,8 @@ func holdersSQL(name sqltext.Name) string {
 	return sqltext.Fill(`
 		SELECT r.HOLDER_KIND AS GRANTEE_TYPE, r.HOLDER AS GRANTEE_NAME, PRIVILEGE, GRANTED_ON, VIA,
 		  NULLIF(HELD_FROM, {minTime}) AS HELD_FROM, NULLIF(HELD_UNTIL, {maxTime}) AS HELD_UNTIL,
-		  {hasUsage} AS HAS_USAGE
+		  {hasUsage} AS HAS_USAGE,
+		  STATUS, INHERITED_FROM, ACCOUNTS
 		FROM REACHED r
 		LEFT JOIN (
 		  SELECT HOLDER_KIND, HOLDER, MAX(IFF(PART = 'database', 1, 0)) AS ON_DATABASE, MAX(IFF(PART = 'schema', 1, 0)) AS ON_SCHEMA
@@ -86,71 +47,68 @@ func holdersSQL(name sqltext.Name) string {
 		    BOOLOR_AGG(PART <> 'object') AS KNOWN
 		  FROM REACHED
 		) everyone
+		LEFT JOIN (
+		  SELECT NAME, MAX_BY(STATUS, COALESCE(DROPPED_ON, {maxTime})) AS STATUS
+		  FROM PEOPLE
+		  WHERE COALESCE(CREATED_ON <= {instant}, TRUE)
+		  GROUP BY 1
+		) p ON r.HOLDER_KIND = 'USER' AND p.NAME = r.HOLDER
+		LEFT JOIN SHARE_ACCOUNTS ON r.HOLDER_KIND = 'SHARE' AND SHARE_NAME = r.HOLDER
 		WHERE PART = 'object'
-		ORDER BY r.HOLDER_KIND <> 'USER', 1, 2, 3, 6`, openEnds.With(sqltext.Parts{"hasUsage": hasUsage}))
+		ORDER BY r.HOLDER_KIND <> 'USER', 1, 2, 3, 6, INHERITED_FROM`, w.parts().With(sqltext.Parts{"hasUsage": hasUsage}))
 }
 
-// heldGrants dates each grant by CREATED_ON and DELETED_ON, which reach back before the archive,
-// and by its versions, since the grants of a dropped object vanish with no DELETED_ON.
-func (q *inquiry) heldGrants() string {
-	return cte("HELD", `
-		SELECT * FROM (
-		  SELECT {grant}, COALESCE(CREATED_ON, MIN(_VALID_FROM), {minTime}) AS HELD_FROM,
-		    LEAST(
-		      MAX(COALESCE(EXPIRES_ON, {maxTime})),
-		      MAX(COALESCE(VANISHED, {maxTime})),
-		      IFF(MAX(IFF(DELETED_ON IS NULL, _VALID_FROM, NULL)) BETWEEN MAX(IFF(DELETED_ON IS NULL, NULL, _VALID_FROM)) AND {instant},
-		        {maxTime}, COALESCE(MAX(DELETED_ON), {maxTime}))) AS HELD_UNTIL
-		  FROM VERSIONS
-		  GROUP BY {grant}
+// grantee is a user, a role or a share, by the name that it had at the instant.
+type grantee struct{ kind, name string }
+
+// isAny is the condition that two columns name one of the grantees.
+func isAny(grantees []grantee, kind, name string) string {
+	var conditions []string
+	for _, g := range grantees {
+		conditions = append(conditions, kind+" = "+literal(g.kind)+" AND "+name+" = "+literal(g.name))
+	}
+	return "(" + strings.Join(conditions, " OR ") + ")"
+}
+
+// reachSQL lists the privileges that some grantees held, themselves or through roles.
+func (q *inquiry) reachSQL(grantees []grantee) string {
+	reach := q.reach(q.window(), func(kind, name string) string { return isAny(grantees, kind, name) })
+	return with(reach, q.listedTables()) + sqltext.Fill(`
+		SELECT HOLDER_KIND AS GRANTEE_TYPE, HOLDER AS GRANTEE_NAME, PRIVILEGE, GRANTED_ON, OBJECT_NAME, VIA,
+		  NULLIF(HELD_FROM, {minTime}) AS HELD_FROM, NULLIF(HELD_UNTIL, {maxTime}) AS HELD_UNTIL, INHERITED_FROM
+		FROM (
+		  SELECT HOLDER_KIND, HOLDER, PRIVILEGE, GRANTED_ON, OBJECT_NAME, VIA, HELD_FROM, HELD_UNTIL, INHERITED_FROM FROM REACH
+		  UNION ALL
+		  SELECT HOLDER_KIND, HOLDER, PRIVILEGE, KIND, {table}, VIA,
+		    GREATEST(HELD_FROM, COALESCE(CREATED, {minTime})), HELD_UNTIL, INHERITED_FROM
+		  FROM REACH r
+		  JOIN LISTED_TABLES t ON GRANTED_ON IN (KIND, SCOPE)
+		    AND COALESCE(r.TABLE_CATALOG = t.TABLE_CATALOG, TRUE) AND COALESCE(r.TABLE_SCHEMA = t.TABLE_SCHEMA, TRUE)
+		  WHERE SCOPE IS NOT NULL AND {stood}
 		)
-		WHERE HELD_FROM <= {instant} AND HELD_UNTIL > {opening}`, q.periodParts().With(sqltext.Parts{"grant": grantKey}))
+		ORDER BY 1, 2, OBJECT_NAME, PRIVILEGE, VIA, 7`, openEnds.With(sqltext.Parts{
+		"table": joined("t.TABLE_CATALOG", "t.TABLE_SCHEMA", "TABLE_NAME"),
+		"stood": q.validAtInstant(tableKinds.view) + " AND " + q.existedAtInstant(),
+	}))
 }
 
-// periodParts holds the period's first and last moments, and the open ends.
-func (q *inquiry) periodParts() sqltext.Parts {
-	return openEnds.With(sqltext.Parts{"opening": sqltext.Literal(q.opening()), "instant": sqltext.Literal(q.instant())})
-}
-
-// opening is the first moment of a period that, with no start, is an instant.
-func (q *inquiry) opening() time.Time {
-	if q.Period.Since.IsZero() {
-		return q.instant()
-	}
-	return q.Period.Since
-}
-
-// grantedOn is the condition that a grant is on an object, a schema, or something with a name of one part.
-func grantedOn(name sqltext.Name) string {
-	parts := sqltext.Parts{
-		"database": literal(name.DB), "schema": literal(name.Schema), "object": literal(name.Object),
-		"function": literal(name.Object + "("), // a function's name ends in its signature
-	}
-	switch {
-	case name.Object != "":
-		return sqltext.Fill(`
-			(NAME = {object} OR STARTSWITH(NAME, {function})) AND TABLE_CATALOG = {database} AND TABLE_SCHEMA = {schema}
-			  AND COALESCE(GRANTED_ON, '') <> 'SCHEMA'`, parts)
-	case name.Schema != "":
-		return sqltext.Fill("GRANTED_ON = 'SCHEMA' AND NAME = {schema} AND TABLE_CATALOG = {database}", parts)
-	default:
-		return sqltext.Fill("NAME = {database} AND (GRANTED_ON = 'DATABASE' OR NULLIF(TABLE_CATALOG, '') IS NULL)", parts)
-	}
-}
-
-// directGrants has the grants on an object, and the USAGE of its database and schema that they need.
-func directGrants(name sqltext.Name) string {
-	const holder = "GRANTED_TO AS HOLDER_KIND, GRANTEE_NAME AS HOLDER, NULL::VARCHAR AS VIA, 0 AS STEPS"
-	query := sqltext.Fill(`
-		SELECT 'object' AS PART, PRIVILEGE, GRANTED_ON, {holder}, HELD_FROM, HELD_UNTIL
+// reach writes REACH: each grant that some holders had, with the chain of roles that it came by.
+// isHolder is given the columns of a holder's kind and name.
+func (q *inquiry) reach(w window, isHolder func(kind, name string) string) string {
+	// Nothing is held through a user, so the others need not be followed.
+	roles := rolesHeld(w, "(MEMBER_KIND <> 'USER' OR "+isHolder("MEMBER_KIND", "MEMBER")+")")
+	return together(q.reached(roles), cte("REACH", `
+		SELECT GRANTED_TO AS HOLDER_KIND, GRANTEE_NAME AS HOLDER, {grant}, NULL::VARCHAR AS VIA, HELD_FROM, HELD_UNTIL
 		FROM HELD
-		WHERE {onObject}`, sqltext.Parts{"holder": holder, "onObject": grantedOn(name)})
-	if name.Schema != "" {
-		query += "\nUNION ALL\n" + sqltext.Fill(`
-			SELECT LOWER(GRANTED_ON), PRIVILEGE, GRANTED_ON, {holder}, HELD_FROM, HELD_UNTIL
-			FROM HELD
-			WHERE PRIVILEGE IN ('USAGE', 'OWNERSHIP') AND (GRANTED_ON = 'DATABASE' AND NAME = {database} OR {onSchema})`,
-			sqltext.Parts{"holder": holder, "database": literal(name.DB), "onSchema": grantedOn(name.With(""))})
-	}
-	return named("STEP_0", query)
+		WHERE {isGrantee}
+		UNION
+		SELECT HOLDER_KIND, HOLDER, {grant}, VIA, GREATEST(r.HELD_FROM, h.HELD_FROM), LEAST(r.HELD_UNTIL, h.HELD_UNTIL)
+		FROM REACHED r
+		JOIN HELD h ON GRANTED_TO = ROLE_KIND AND GRANTEE_NAME = ROLE_NAME
+		WHERE {isHolder} AND COALESCE(GRANTEE_DATABASE = ROLE_DATABASE, TRUE)
+		  AND GREATEST(r.HELD_FROM, h.HELD_FROM) < LEAST(r.HELD_UNTIL, h.HELD_UNTIL)`, sqltext.Parts{
+		"grant":     "PRIVILEGE, GRANTED_ON, OBJECT_NAME, TABLE_CATALOG, TABLE_SCHEMA, SCOPE, INHERITED_FROM",
+		"isGrantee": isHolder("GRANTED_TO", "GRANTEE_NAME"),
+		"isHolder":  isHolder("HOLDER_KIND", "HOLDER"),
+	}))
 }

@@ -29,7 +29,7 @@ type inquiry struct {
 	summaries map[sqltext.Name]ledger.Summary
 	// reachesBack is set if the rows' own dates answer for a time before the archive began.
 	reachesBack bool
-	// ifEmpty, if set, looks for reasons that matter only when the first section has no rows.
+	// ifEmpty, if set, looks for reasons that matter only when no section has a row.
 	ifEmpty func()
 	// batches, if set, narrows views to the rows that are new.
 	batches map[sqltext.Ident]ledger.Cursor

@@ -23,7 +23,7 @@ var liveSources = map[sqltext.Ident]liveSource{
 	"LOGIN_HISTORY": {bound: "TIME_RANGE", key: "EVENT_ID EVENT_TIMESTAMP USER_NAME"},
 	"QUERY_HISTORY": {
 		bound: "END_TIME_RANGE", key: "QUERY_ID",
-		arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []sqltext.Ident{"ROWS_UNLOADED"},
+		arguments: ", INCLUDE_CLIENT_GENERATED_STATEMENT => TRUE", lacks: []sqltext.Ident{"ROWS_UNLOADED", "ROWS_WRITTEN_TO_RESULT", "AUTHN_EVENT_ID"},
 	},
 }
 

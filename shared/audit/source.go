@@ -17,6 +17,7 @@ import (
 type source struct {
 	view sqltext.Ident
 	// columns are separated by spaces. Each is NAME, which is text, or NAME:TYPE.
+	// A name that ends in ? is one that only the accounts which use its feature have.
 	columns string
 }
 
@@ -32,7 +33,8 @@ func (q *inquiry) need(s source, where ...string) string {
 		q.needed = append(q.needed, s.view)
 	}
 	for name := range s.each {
-		if q.archived(s.view) && !q.keeps(s.view, name) {
+		unused := s.optional(name) && !slices.Contains(q.view(s.view).Exclude, name)
+		if q.archived(s.view) && !q.keeps(s.view, name) && !unused {
 			q.lacks("%s is archived without %s", s.view.Display(), name.Display())
 		}
 	}
@@ -64,10 +66,14 @@ func (q *inquiry) read(s source, where ...string) string {
 func (s source) each(yield func(name sqltext.Ident, kind string) bool) {
 	for column := range strings.FieldsSeq(s.columns) {
 		name, kind, _ := strings.Cut(column, ":")
-		if !yield(sqltext.Ident(name), cmp.Or(kind, "VARCHAR")) {
+		if !yield(sqltext.Ident(strings.TrimSuffix(name, "?")), cmp.Or(kind, "VARCHAR")) {
 			return
 		}
 	}
+}
+
+func (s source) optional(name sqltext.Ident) bool {
+	return strings.Contains(" "+s.columns, " "+string(name)+"?")
 }
 
 func (s source) list(present func(sqltext.Ident) bool) string {

@@ -1,51 +1,46 @@
 package audit
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 
-	"firn/shared/snowflake"
+	"firn/shared/config"
 	"firn/shared/sqltext"
 )
 
-var queryHistory = source{"QUERY_HISTORY",
-	"QUERY_ID START_TIME:TIMESTAMP_LTZ END_TIME:TIMESTAMP_LTZ USER_NAME ROLE_NAME QUERY_TYPE EXECUTION_STATUS QUERY_TEXT"}
-
-const queryStart = "COALESCE(START_TIME, END_TIME)"
-
-// INFORMATION_SCHEMA spells the statuses in its own way.
-const queryStatus = "CASE UPPER(EXECUTION_STATUS) WHEN 'FAILED_WITH_ERROR' THEN 'FAIL' " +
-	"WHEN 'FAILED_WITH_INCIDENT' THEN 'INCIDENT' ELSE UPPER(EXECUTION_STATUS) END"
-
-// User asks for one person's logins, queries and objects. A name in double quotes must match in case.
+// User asks for one person's logins, queries and objects, under all the names that they have had.
+// The name means whoever had it at the period's end. One in double quotes must match in case.
 func User(name string) Question {
-	byUser := isUser("USER_NAME", name)
 	return Question{"user", name, func(q *inquiry) {
-		history := with(q.need(loginHistory, byUser, q.during("EVENT_TIMESTAMP")), logins)
-		q.logins("logins", "Logins of "+name, history, "USER_NAME, CLIENT_IP, CLIENT, FIRST_FACTOR, SECOND_FACTOR, SUCCEEDED", "LOGINS")
-		q.section("queries", "Queries of "+name, q.queriesSQL(byUser))
-		q.section("objects", "Objects that "+name+" read or changed", q.usesSQL(byUser))
-		q.checkUserName(name)
+		owns := q.findUser(parseAskedName(name))
+		q.need(queryHistory)
+		queries := q.queries(owns(queryStart), q.during(queryStart))
+
+		history := with(q.need(loginHistory, owns("EVENT_TIMESTAMP"), q.during("EVENT_TIMESTAMP")), q.read(sessions), logins)
+		q.logins("logins", "Logins of "+name, history, loginKinds, "LOGINS WHERE "+q.Origin.keepsLogin())
+		q.section("queries", "Queries of "+name, with(queries)+queriesSQL(q.Origin))
+		q.section("objects", "Objects that "+name+" read or changed", q.usesSQL(owns("QUERY_START_TIME"), queries))
+		q.checkSession()
+		q.checkAddresses(queries)
 	}}
 }
 
-// isUser is the condition that a column holds a user's name.
-func isUser(column, name string) string {
-	exact, err := sqltext.ParseIdent(name)
-	if err == nil && strings.HasPrefix(name, `"`) {
-		return column + " = " + literal(exact)
+func queriesSQL(origin Origin) string {
+	return sqltext.Fill(`
+		SELECT {started} AS STARTED, USER_NAME, ROLE_NAME, QUERY_TYPE, {status} AS STATUS, QUERY_ID, QUERY_TEXT,
+		  SESSION_ID, CLIENT_IP, ROWS_RETURNED
+		FROM QUERIES
+		WHERE {fromOrigin}
+		ORDER BY 1 DESC, QUERY_ID`, sqltext.Parts{"started": queryStart, "status": queryStatus, "fromOrigin": origin.keepsQuery()})
+}
+
+func (q *inquiry) usesSQL(byUser, queries string) string {
+	var ctes []string
+	fromOrigin := "TRUE"
+	if q.Origin.narrows() {
+		ctes = append(ctes, queries)
+		fromOrigin = "QUERY_ID IN (SELECT QUERY_ID FROM QUERIES WHERE " + q.Origin.keepsQuery() + ")"
 	}
-	return fmt.Sprintf("UPPER(%s) = UPPER(%s)", column, literal(name))
-}
-
-func (q *inquiry) queriesSQL(byUser string) string {
-	return with(q.need(queryHistory, byUser, q.during(queryStart))) + sqltext.Fill(`
-		SELECT {started} AS STARTED, USER_NAME, ROLE_NAME, QUERY_TYPE, {status} AS STATUS, QUERY_ID, QUERY_TEXT
-		FROM QUERY_HISTORY
-		ORDER BY 1 DESC, QUERY_ID`, sqltext.Parts{"started": queryStart, "status": queryStatus})
-}
-
-func (q *inquiry) usesSQL(byUser string) string {
 	uses := cte("USES", `
 		SELECT {statement}, OBJECT_NAME, MAX(DOMAIN) AS DOMAIN,
 		  CASE WHEN SIDE = 'written' THEN 'write' WHEN BOOLOR_AGG(NAMED) THEN 'direct' ELSE 'view' END AS ACCESS
@@ -54,7 +49,8 @@ func (q *inquiry) usesSQL(byUser string) string {
 		UNION ALL
 		SELECT DISTINCT {statement}, OBJECT_NAME, DOMAIN, 'ddl'
 		FROM ALTERED`, sqltext.Parts{"statement": statementKey})
-	return with(q.need(accessHistory, byUser, q.during("QUERY_START_TIME")), touches, altered, uses) + sqltext.Fill(`
+	ctes = append(ctes, q.need(accessHistory, byUser, q.during("QUERY_START_TIME"), fromOrigin), touches, altered, uses)
+	return with(ctes...) + sqltext.Fill(`
 		SELECT USER_NAME, OBJECT_NAME, MAX(DOMAIN) AS DOMAIN, ACCESS, COUNT(*) AS QUERIES,
 		  MIN(QUERY_START_TIME) AS FIRST_SEEN, MAX(QUERY_START_TIME) AS LAST_SEEN
 		FROM USES
@@ -62,20 +58,58 @@ func (q *inquiry) usesSQL(byUser string) string {
 		ORDER BY 1, 2, 4`, nil)
 }
 
-// checkUserName tells if a name is no user's, or is only a user's login name or address.
-func (q *inquiry) checkUserName(name string) {
-	query := with(q.read(source{"USERS", "NAME LOGIN_NAME EMAIL"})) + sqltext.Fill(`
-		SELECT MAX(IFF({isUser}, 1, 0)) AS KNOWN,
-		  MAX(IFF(UPPER({name}) IN (UPPER(LOGIN_NAME), UPPER(EMAIL)), NAME, NULL)) AS MEANT
-		FROM USERS`, sqltext.Parts{"isUser": isUser("NAME", name), "name": literal(name)})
-	q.each(query, func(row snowflake.Row) {
-		switch {
-		case row.Text("KNOWN") != "0":
-		case row.Null("MEANT"):
-			q.note("USERS has never listed a user called %s. Check the spelling.", name)
-		default:
-			q.lacks("%s is the login name or address of the user %s, under whose name history is kept: ask about that",
-				name, row.Text("MEANT"))
+// findUser works out whom a name means. It returns the condition that a row of history, dated by a column, is theirs.
+func (q *inquiry) findUser(asked askedName) (owns func(moment string) string) {
+	all := q.directory()
+	meant := all.meantBy(asked, q.instant())
+	if !q.archived(userVersions.view) {
+		q.lacks("USERS is not archived, so any other name that %s has had is unknown", asked.text)
+	}
+	if len(meant) == 0 {
+		q.checkUnlistedUser(asked, all)
+		return func(string) string { return asked.condition() }
+	}
+	q.checkSharedNames(meant, all)
+
+	// USERS forgets a user a year after they are dropped, so history may have a spelling that it lacks.
+	listed := all.where(func(n userName) bool { return asked.matches(n.name) }).names()
+	unlisted := asked.condition() + " AND USER_NAME NOT IN (" + sqltext.List(listed, literal) + ")"
+	return func(moment string) string { return "(" + meant.owns(moment) + " OR " + unlisted + ")" }
+}
+
+// checkUnlistedUser looks into a name that USERS has never had.
+func (q *inquiry) checkUnlistedUser(asked askedName, all directory) {
+	aliased := all.where(func(n userName) bool { return slices.ContainsFunc(n.aliases, askedName{text: asked.text}.matches) })
+	if len(aliased) > 0 {
+		q.lacks("%s is the login name or address of the user %s, under whose name history is kept: ask about that",
+			asked.text, aliased[0].name)
+		return
+	}
+	q.ifEmpty = func() {
+		if nearest, _ := config.Nearest(asked.text, all.names()); nearest != "" {
+			q.lacks("USERS has never listed a user called %s: the nearest name is %s", asked.text, nearest)
+		} else {
+			q.lacks("USERS has never listed a user called %s", asked.text)
 		}
-	})
+	}
+}
+
+// checkSharedNames tells of a user's other names, and of others who had one of them in the period.
+func (q *inquiry) checkSharedNames(meant, all directory) {
+	names := meant.names()
+	if len(names) > 1 {
+		q.note("This takes in the rows under the names %s.", strings.Join(names, ", "))
+	}
+	for _, n := range all.where(func(n userName) bool { return slices.Contains(names, n.name) }) {
+		if !meant.hasUser(n.id) && n.until.After(q.Period.Since) && !n.until.After(q.instant()) {
+			q.note("Another user was called %s until %s. Ask with an earlier --until for their rows.", n.name, stamp(n.until))
+		}
+		if !n.handedOver || !n.from.After(q.Period.Since) {
+			continue
+		}
+		if before := q.runBefore(userVersions.view, n.from); !before.After(q.instant()) {
+			q.lacks("the name %s passed to another user between the runs of %s and %s, so rows of that time may be either's",
+				n.name, day(before), day(n.from))
+		}
+	}
 }

@@ -53,7 +53,7 @@ func TestAuditReadsInEveryShape(t *testing.T) {
 }
 
 func TestAuditWritesAndExports(t *testing.T) {
-	a := newAuditing(t, "archive: {views: [ACCESS_HISTORY, QUERY_HISTORY, DATA_TRANSFER_HISTORY]}")
+	a := newAuditing(t, "archive: {views: [ACCESS_HISTORY, QUERY_HISTORY, DATA_TRANSFER_HISTORY, GRANTS_TO_SHARES, SHARES]}")
 	const stage = `[{"objectDomain": "Stage", "objectName": "D.S.OUT", "stageKind": "External Named"}]`
 	a.access("w1", "DBT", "2026-01-01", accessed("D.S.V"), accessed("D.S.RAW"), `[{"objectName": "D.S.OTHER"}, {"objectName": "D.S.T", "columns": [{"columnName": "A"}]}]`)
 	a.access("w2", "LOADER", "2026-01-02", stage, stage, accessed("D.S.T", "B"))

@@ -12,10 +12,11 @@ import (
 const (
 	grantColumns     = "PRIVILEGE, GRANTED_ON, TABLE_CATALOG, TABLE_SCHEMA, NAME, GRANTED_TO, GRANTEE_NAME, CREATED_ON, DELETED_ON"
 	userGrantColumns = "ROLE, GRANTEE_NAME, CREATED_ON, DELETED_ON, EXPIRES_ON"
+	grantViews       = "archive: {views: [GRANTS_TO_ROLES, GRANTS_TO_USERS, GRANTS_TO_SHARES, SHARES, USERS, ROLES, TABLES, LOGIN_HISTORY]}"
 )
 
 func TestAuditGrantsAsOf(t *testing.T) {
-	a := newAuditing(t, "archive: {views: [GRANTS_TO_ROLES, GRANTS_TO_USERS, USERS]}")
+	a := newAuditing(t, grantViews)
 	a.insert("GRANTS_TO_ROLES", grantColumns,
 		"'SELECT', 'TABLE', 'D', 'S', 'T', 'DATABASE_ROLE', 'READER', '2024-01-01', NULL",
 		"'USAGE', 'DATABASE_ROLE', 'D', NULL, 'READER', 'ACCOUNT ROLE', 'ANALYST', '2024-01-01', NULL",

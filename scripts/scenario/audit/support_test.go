@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -47,6 +48,21 @@ func (a auditing) access(id, user, day string, json ...string) {
 // accessed is an array with one element, which has only a name and columns.
 func accessed(name string, columns ...string) string {
 	return fmt.Sprintf(`[{"objectName": %q, "columns": [%s]}]`, name, sqltext.List(columns, func(c string) string { return fmt.Sprintf(`{"columnName": %q}`, c) }))
+}
+
+// update changes rows of a view of ACCOUNT_USAGE in place, as Snowflake does.
+func (a auditing) update(view, change string) {
+	a.T.Helper()
+	a.Exec("UPDATE SNOWFLAKE.ACCOUNT_USAGE." + view + " SET " + change)
+}
+
+// archiveOn runs the archiver at its usual hour of a day.
+func (a auditing) archiveOn(day string) {
+	a.T.Helper()
+	moment, err := time.Parse(time.DateOnly, day)
+	a.Must(err)
+	a.SetNow(moment.Add(time.Hour))
+	a.archive()
 }
 
 func (a auditing) archive() []audit.Finding {

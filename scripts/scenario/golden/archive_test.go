@@ -53,7 +53,8 @@ func askQuestions(t *testing.T) *transcript {
 	r := newTranscript(t, `
 archive:
   views: [ACCESS_HISTORY, OBJECT_DEPENDENCIES, TAG_REFERENCES, POLICY_REFERENCES, GRANTS_TO_USERS, GRANTS_TO_ROLES,
-    LOGIN_HISTORY, QUERY_HISTORY, USERS, TABLES, DATA_TRANSFER_HISTORY, METERING_DAILY_HISTORY, WAREHOUSE_METERING_HISTORY]`)
+    LOGIN_HISTORY, QUERY_HISTORY, SESSIONS, USERS, ROLES, SHARES, GRANTS_TO_SHARES,
+    TABLES, DATA_TRANSFER_HISTORY, METERING_DAILY_HISTORY, WAREHOUSE_METERING_HISTORY]`)
 	r.Exec(activity)
 	r.TickAfter(config.Day, config.Archiver)
 
@@ -74,6 +75,7 @@ archive:
 	ask("user ANALYST", audit.User("ANALYST"))
 	ask("logins", audit.Logins())
 	ask("grants SHOP.RAW.CUSTOMERS", audit.Grants(config.Path{Name: customers}))
+	ask("review", audit.Review())
 	ask("tag PII", audit.Tag(sqltext.Name{Object: "PII"}))
 	ask("exports", audit.Exports())
 	ask("spend", audit.Spend())
