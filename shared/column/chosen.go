@@ -6,12 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // The spellings here could be text or a plain number, so only a column whose type a person chose reads them.
 
-// money matches a number's sign, currency sign and digits: -$5, $-5, $(5), US$ 5 and 5 €.
-var money = regexp.MustCompile(`^([-+−(]?)(?:[A-Z]{0,2}(\p{Sc})\pZ*)?([-−(]?)(\d(?:.*\d)?)\pZ*(\p{Sc}?)(\)?)$`)
+// money matches a number's sign, currency sign and digits: -$5, $-5, $(5), US$ 5, 5- and 5 €.
+var money = regexp.MustCompile(`^([-+−(]?)(?:[A-Z]{0,2}(\p{Sc})\pZ*)?([-−(]?)(\d(?:.*\d)?)(-?)\pZ*(\p{Sc}?)(\)?)$`)
 
 // money returns an amount of money, or any number with grouped digits, as JSON would write it.
 func (c *Conventions) money(text []byte) (_ Value, ok bool) {
@@ -19,9 +20,11 @@ func (c *Conventions) money(text []byte) (_ Value, ok bool) {
 	if match == nil {
 		return Value{}, false
 	}
-	sign, currency, digits := match[1]+match[3], match[2]+match[5], match[4]
-	bracketed := match[6] != "" // as accountants write a loss
-	if match[1] != "" && match[3] != "" || bracketed != (sign == "(") {
+	sign := match[1] + match[3] + match[5]
+	currency := match[2] + match[6]
+	digits := match[4]
+	bracketed := match[7] != "" // as accountants write a loss
+	if utf8.RuneCountInString(sign) > 1 || bracketed != (sign == "(") {
 		return Value{}, false
 	}
 	reading := Conventions{DecimalMark: c.DecimalMark}
@@ -36,14 +39,14 @@ func (c *Conventions) money(text []byte) (_ Value, ok bool) {
 	return reading.cellNumber([]byte(digits))
 }
 
-// compactDate matches 20260102 and 20260102103000, which would pass for times in 1970 and 2612.
-var compactDate = regexp.MustCompile(`^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?$`)
+// numericDate matches 20260102, 20260102103000 and a spreadsheet's 46024, which would pass for times in 1970 and 2612.
+var numericDate = regexp.MustCompile(`^((19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?|[34]\d{4}(\.\d+)?)$`)
 
 // parseEpoch reads a time since 1970. Like TO_TIMESTAMP, it takes the first unit that gives less than 1,000 years.
 func parseEpoch(text []byte) (_ time.Time, ok bool) {
 	const millennium = 1000 * 365 * 24 * 60 * 60
 	const nanoDigits = 9
-	if _, isNumber := jsonNumber(text); !isNumber || compactDate.Match(text) {
+	if _, isNumber := jsonNumber(text); !isNumber || numericDate.Match(text) {
 		return time.Time{}, false
 	}
 	digits, point := parseDecimal(text).digits()

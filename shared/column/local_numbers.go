@@ -17,6 +17,9 @@ var localNumbers = map[string]*regexp.Regexp{
 
 // cellNumber returns a CSV value as JSON would write it, if it is a number.
 func (c *Conventions) cellNumber(text []byte) (_ Value, ok bool) {
+	if digits, typeset := bytes.CutPrefix(text, []byte("\u2212")); typeset { // the minus sign of many locales
+		text = append([]byte{'-'}, digits...)
+	}
 	if number, ok := jsonNumber(text); ok && (c.DecimalMark != "," || number.Kind == Integer) {
 		return number, true
 	}
@@ -46,14 +49,16 @@ func (c *Conventions) Delocalize(v Value) Value {
 	return v
 }
 
-// isLocalNumber reports whether text has a comma, and would be a number under one of the decimal marks.
+// isLocalNumber reports whether a text that is no plain number would be one under a decimal mark.
 func isLocalNumber(text []byte) bool {
-	return mayBeLocalNumber(text) && bytes.IndexByte(text, ',') > 0 && (localNumbers[","].Match(text) || localNumbers["."].Match(text))
+	return mayBeLocalNumber(text) && bytes.ContainsAny(text, ",'’\u00a0\u202f") && (localNumbers[","].Match(text) || localNumbers["."].Match(text))
 }
 
-// isAmount reports whether text looks like a number with a currency or per cent sign.
+// isAmount reports whether text looks like a number with a currency or per cent sign, or a loss in brackets.
 func isAmount(text []byte) bool {
-	isSign := func(r rune) bool { return r == '%' || r == '$' || r > unicode.MaxASCII && unicode.Is(unicode.Sc, r) }
+	isSign := func(r rune) bool {
+		return strings.ContainsRune("%$()", r) || r > unicode.MaxASCII && unicode.Is(unicode.Sc, r)
+	}
 	number := bytes.TrimFunc(unsigned(text), isSign)
 	return len(number) < len(unsigned(text)) && mayBeLocalNumber(bytes.TrimSpace(number))
 }

@@ -92,7 +92,7 @@ func (p Profile) Advice() string {
 	case p&localNumber != 0:
 		return "some of its values look like numbers with a decimal comma or grouped digits; set decimal_mark"
 	case p&amount != 0:
-		return "some of its values have a currency or per cent sign; pin it as a number to read amounts of money"
+		return "some of its values have a currency sign, a per cent sign or brackets; pin it as a number to read amounts of money"
 	case p&localDate != 0:
 		return "some of its values look like dates that could start with the day or the month; set date_order"
 	case p&(numeric|temporal|hasBoolean) != 0:

@@ -81,7 +81,7 @@ func TestAValueFitsUnchangedOrNotAtAll(t *testing.T) {
 
 func TestTheDecimalMarkAppliesToCSVOnly(t *testing.T) {
 	for mark, values := range map[string]map[string]string{
-		"":  {"csv:1.234": "1.234", "csv:1,234": misfit},
+		"":  {"csv:1.234": "1.234", "csv:−7.5": "-7.5", "csv:1,234": misfit},
 		".": {"csv:1,234.5": "1234.5", "csv:1'234": "1234", "csv:1,23": misfit, `"1,234"`: misfit},
 		",": {"csv:1.234": "1234", "csv:1 234,50": "1234.50", "csv:555 123 456": misfit, "csv:1.5": misfit, "1.234": "1.234"},
 	} {
@@ -117,7 +117,7 @@ func TestAChosenTypeReadsMoneyAndEpochTimes(t *testing.T) {
 	for typeName, values := range map[string]map[string]string{
 		"NUMBER(12,2)": {
 			`"$1,234.50"`: "1234.5", "csv:-$5": "-5", "csv:$-5": "-5", "csv: ($1,234) ": "-1234", "csv:12.50 €": "12.5", "csv:US$ 7": "7",
-			"csv:1,234,567": "1234567", "csv:12E3": "12000",
+			"csv:1,234,567": "1234567", "csv:12E3": "12000", "csv:7.75-": "-7.75",
 			"csv:1,234": misfit, "csv:€1,234": misfit, "csv:1.234,50 €": misfit, "csv:5%": misfit, "csv:($5": misfit, "csv:-$-5": misfit,
 			"csv:$5 or $6": misfit, "csv:$0.001": misfit, "csv:007": misfit,
 		},
@@ -126,7 +126,7 @@ func TestAChosenTypeReadsMoneyAndEpochTimes(t *testing.T) {
 			"1767225600": newYear, "1767225600000": newYear, `"1767225600000000"`: newYear, "csv:1767225600000000000": newYear,
 			"1.7672256E9": newYear, "1767225600.25": "2026-01-01T00:00:00.25+00:00", "0": "1970-01-01T00:00:00+00:00",
 			"31535999999": "2969-05-02T23:59:59+00:00", "31536000000": "1971-01-01T00:00:00+00:00", "-1.5": "1969-12-31T23:59:58.5+00:00",
-			"20260102": misfit, "20260102103000": misfit, "1767225600.0000000001": misfit, "1e30": misfit, "-1767225600000": misfit,
+			"20260102": misfit, "46024.5": misfit, "20260102103000": misfit, "1767225600.0000000001": misfit, "1e30": misfit, "-1767225600000": misfit,
 		},
 	} {
 		for written, want := range values {
@@ -209,6 +209,8 @@ func TestTheTypeThatValuesGet(t *testing.T) {
 		{[]string{"csv:12345", "csv:007"}, sqltext.Varchar, sqltext.Varchar, ""},
 		{[]string{noon, `"soon"`}, sqltext.Varchar, sqltext.Varchar, "several types"},
 		{[]string{"csv:1,5"}, sqltext.Varchar, sqltext.Varchar, "decimal_mark"},
+		{[]string{"csv:1\u00a0200"}, sqltext.Varchar, sqltext.Varchar, "decimal_mark"},
+		{[]string{"csv:(7.75)"}, sqltext.Varchar, sqltext.Varchar, "brackets"},
 		{[]string{"csv:5 €"}, sqltext.Varchar, sqltext.Varchar, "currency"},
 		{[]string{"csv:3/1/2024"}, sqltext.Varchar, sqltext.Varchar, "date_order"},
 	} {

@@ -39,10 +39,6 @@ func TestLoadKeepsValues(t *testing.T) {
 		{"column added twice", []string{`{"order-id":1}`, `{"order-id":2}`}, "ORDER_ID", []string{"1", "2"}},
 		{"offset without a colon", []string{`{"at":"2024-03-01T10:00:00+0100"}`}, `"AT" = '2024-03-01T09:00:00+00:00'::TIMESTAMP_TZ`, []string{"true"}},
 		{
-			"one impossible date", []string{`{"at":"2024-03-01T10:00:00Z"}`, `{"at":"20245-01-01T00:00:00Z"}` + "\n" + `{"at":""}`},
-			`"AT" IS NULL, TO_JSON(_UNMAPPED_DATA)`, []string{"false|NULL", `true|{"AT":"20245-01-01T00:00:00Z"}`, `true|{"AT":""}`},
-		},
-		{
 			"long integers", []string{`{"n":12345678901234567890123456789012345678}`, `{"n":1234567890123456789012345678901234567890}`},
 			"N, _UNMAPPED_DATA:N::VARCHAR", []string{"12345678901234567890123456789012345678|NULL", "NULL|1234567890123456789012345678901234567890"},
 		},
@@ -73,6 +69,21 @@ func TestLoadLosesNoCents(t *testing.T) {
 	done := l.retype("EVENTS", "price", "float")
 	l.Equal([]any{done.From, done.To, done.Restored, done.Unmapped}, []any{"NUMBER(38,0)", "FLOAT", int64(1), int64(1)})
 	l.Expect("SELECT ROUND(SUM(PRICE), 2), COUNT(_UNMAPPED_DATA) FROM FIRN.PUBLIC.EVENTS", "20.49|1")
+}
+
+func TestLoadSetsImpossibleDatesAside(t *testing.T) {
+	t.Parallel()
+	good := strings.Repeat(`{"at":"2024-03-01T10:00:00Z"}`+"\n", 1000)
+	odd := `{"at":"20245-01-01T00:00:00Z"}` + "\n" + `{"at":""}`
+	l := newLoading(t)
+	for i, batches := range [][]string{{good, odd}, {good + odd}} {
+		l.Exec("DROP TABLE IF EXISTS EVENTS")
+		for j, content := range batches {
+			l.batch(fmt.Sprintf("%d-%d", i, j), content)
+		}
+		l.Expect(`SELECT COUNT(*) FROM EVENTS WHERE YEAR("AT") = 2024`, "1000")
+		l.Expect(`SELECT TO_JSON(_UNMAPPED_DATA) FROM EVENTS WHERE "AT" IS NULL ORDER BY _LINE`, `{"AT":"20245-01-01T00:00:00Z"}`, `{"AT":""}`)
+	}
 }
 
 func TestLoadSetsAPoisonFileAside(t *testing.T) {
