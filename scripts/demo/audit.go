@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -32,6 +31,8 @@ func (d *demo) audit(ctx context.Context) error {
 			audit.Reads(email), ledger.Period{}},
 		{"Who could reach that table on " + day.Format(time.DateOnly) + "?", "GRANTEE_TYPE GRANTEE_NAME PRIVILEGE VIA HELD_UNTIL",
 			audit.Grants(customers), ledger.Period{Until: day.Add(config.Day)}},
+		{"And the access review of that day: who was there, and who needed a second look?", "USER_NAME STATUS TYPE FLAGS LAST_LOGIN",
+			audit.ReviewUsers(), ledger.Period{Until: day.Add(config.Day)}},
 		{"The column is tagged PII. Where has its data gone with neither the tag nor a mask?",
 			"OBJECT_NAME COLUMN_NAME DISTANCE DROPPED", audit.Tag(sqltext.Name{Object: "PII"}), ledger.Period{}},
 	} {
@@ -53,6 +54,7 @@ func (d *demo) audit(ctx context.Context) error {
 		}
 	}
 	d.suggest("audit user AGENCY_CONTRACTOR")
+	d.suggest("audit review")
 	d.suggest("audit logins --format csv")
 	return nil
 }
@@ -64,7 +66,7 @@ func narrowed(section audit.Section, columns string) (header []string, rows [][]
 		if slices.Contains(strings.Fields(columns), name) {
 			header = append(header, name)
 			for r, row := range section.Rows {
-				rows[r] = append(rows[r], cmp.Or(row[i], ""))
+				rows[r] = append(rows[r], audit.Plain(row[i]))
 			}
 		}
 	}

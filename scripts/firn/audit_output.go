@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -26,14 +25,17 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 			a.say("-- %s. Days and months follow the session's TIMEZONE; firn's is UTC.\n%s;\n", section.Name, section.SQL)
 		}
 	case flags.format == "csv":
-		spellLists(answer.Sections)
 		whole := joinSections(answer.Sections)
+		for _, row := range whole.rows {
+			for i, value := range row {
+				row[i] = audit.Plain(value)
+			}
+		}
 		if err := console.CSV(a.stdout, whole.header, whole.rows); err != nil {
 			return err
 		}
 	default:
 		tell = a.say
-		spellLists(answer.Sections)
 		for _, section := range answer.Sections {
 			a.printSection(section, len(answer.Incomplete) > 0)
 		}
@@ -48,29 +50,15 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 	return nil
 }
 
-// spellLists turns each list of words, such as a user's flags, from JSON into text.
-func spellLists(sections []audit.Section) {
-	for _, section := range sections {
-		for _, row := range section.Rows {
-			for i, value := range row {
-				var words []string
-				if list, isJSON := value.(json.RawMessage); isJSON && json.Unmarshal(list, &words) == nil {
-					row[i] = strings.Join(words, ", ")
-				}
-			}
-		}
-	}
-}
-
 func (a *app) printSection(section audit.Section, incomplete bool) {
 	switch title := console.Clean(section.Title); {
 	case len(section.Rows) > 0:
 		a.say("%s:", title)
 		for _, row := range section.Rows {
 			for i, value := range row {
-				if text, isText := value.(string); value == nil {
-					row[i] = ""
-				} else if letters := []rune(text); isText && len(letters) > widestCell {
+				row[i] = audit.Plain(value)
+				text, _ := row[i].(string)
+				if letters := []rune(text); len(letters) > widestCell {
 					row[i] = string(letters[:widestCell-1]) + "…"
 				}
 			}

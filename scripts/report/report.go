@@ -47,6 +47,7 @@ type content struct {
 	Checks  checks
 	Loads   loads
 	Lineage graph
+	Access  access
 }
 
 // Gather reads every part. One that cannot be read says so, and does not stop the others.
@@ -63,6 +64,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 		{&c.Loads.Part, "loads", "Loads", c.Loads.read},
 		{&c.Lineage.Part, "lineage", "Lineage", func(ctx context.Context, s Source) error { return c.Lineage.read(ctx, s, c.Checks.Rules) }},
 		{&c.Jobs.Part, "jobs", "Jobs", func(ctx context.Context, s Source) error { return c.Jobs.read(ctx, s, c.Checks.State) }},
+		{&c.Access.Part, "access", "Access", c.Access.read},
 	}
 	for i, step := range steps {
 		source.Progress("parts", i, len(steps))

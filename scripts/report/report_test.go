@@ -18,18 +18,18 @@ func TestNothingIsHealthyUntilItHasRun(t *testing.T) {
 	t.Parallel()
 	a := newShop(t)
 	r := a.report()
-	expect(t, "before any run", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=unknown jobs=unknown")
+	expect(t, "before any run", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=unknown jobs=unknown access=unused")
 	expect(t, "healthy", strings.Contains(a.page(r), "Healthy"), false)
 	expectIn(t, a.page(r), "No history is on record", "FIRN.ARCHIVE.BATCHES does not exist yet, or this role cannot read it")
 
 	a.run()
 	r = a.report()
-	expect(t, "after a run", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=ok")
+	expect(t, "after a run", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=ok access=unused")
 	expect(t, "start", r.From, daysAgo(a, 365))
 
 	a.Advance(3 * config.Day)
 	r = a.report()
-	expect(t, "after three days with no run", verdicts(r), "archive=attention checks=attention loads=ok lineage=unknown jobs=ok")
+	expect(t, "after three days with no run", verdicts(r), "archive=attention checks=attention loads=ok lineage=unknown jobs=ok access=unused")
 	expectIn(t, a.page(r), "The archive is behind for LOGIN_HISTORY", "has no verdict on SHOP.PUBLIC.ORDERS: not measured for two intervals")
 }
 
@@ -37,7 +37,7 @@ func TestNothingConfiguredIsNotHealthy(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, "archive: {views: []}")
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unused checks=unused loads=unused lineage=unused jobs=unused")
+	expect(t, "parts", verdicts(r), "archive=unused checks=unused loads=unused lineage=unused jobs=unused access=unused")
 	expect(t, "state", r.State, Unknown)
 	expectIn(t, a.page(r), "Not configured")
 }
@@ -50,7 +50,7 @@ func TestWhatWasAddedSinceTheLastRunIsMissed(t *testing.T) {
 		"[LOGIN_HISTORY,", "[LOGIN_HISTORY, SESSIONS,", "rules: [", "rules: [{metric: ROW_COUNT, anomaly: true}, ", "loads: [", "loads: [{name: app, table: APP}, ",
 	).Replace(shopConfig))
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=ok jobs=unknown")
+	expect(t, "parts", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=ok jobs=unknown access=unused")
 	expectIn(t, a.page(r), "nothing has been archived of SESSIONS", "no result is on record for ROW_COUNT on SHOP.PUBLIC.*", "no file of this period is on record for app")
 
 	a.run()
@@ -91,7 +91,7 @@ func TestWhatCannotBeReadSpoilsItsPartAlone(t *testing.T) {
 	a.Snowflake.Intercept(nil)
 	all.Status = func(context.Context) (health.Status, error) { return health.Status{}, errors.New("sign in first") }
 	r := a.gather(all)
-	expect(t, "without AWS", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=unknown")
+	expect(t, "without AWS", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=unknown access=unused")
 	expectIn(t, a.page(r), "this part could not be read: sign in first")
 }
 
@@ -104,7 +104,7 @@ func TestAHiddenTableIsNotAnEmptyOne(t *testing.T) {
 		a.Exec("REVOKE SELECT ON TABLE FIRN." + table + " FROM ROLE FIRN_AUDITOR")
 	}
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unknown checks=ok loads=unknown lineage=unknown jobs=ok")
+	expect(t, "parts", verdicts(r), "archive=unknown checks=ok loads=unknown lineage=unknown jobs=ok access=unused")
 	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 1)
 }
 
@@ -114,7 +114,7 @@ func TestAnAuditorsReportSaysWhatItCannotSee(t *testing.T) {
 	_, err := a.reader.Exec(t.Context(), "USE ROLE FIRN_AUDITOR")
 	a.Must(err)
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=unknown lineage=warning jobs=ok")
+	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=unknown lineage=warning jobs=ok access=unused")
 	expect(t, "a part that failed", r.Unread(), nil)
 	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 2)
 	expectIn(t, a.page(r), "3 records from 2 files", "this role lacks FIRN_OPERATOR",
@@ -153,7 +153,7 @@ func TestTroubleIsToldWithoutEventData(t *testing.T) {
 	t.Parallel()
 	a := newTroubledShop(t)
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=attention lineage=warning jobs=ok")
+	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=attention lineage=warning jobs=ok access=unused")
 	loads := r.content.Loads
 	expect(t, "quarantine, in one group although the bytes differ", fmt.Sprint(loads.Quarantine.Total, len(loads.Quarantine.Groups)), "2 1")
 	expect(t, "unmapped", fmt.Sprintf("%q %q %d", loads.Unmapped.Groups[0].Column, loads.Unmapped.Groups[1].Column, loads.Unmapped.Total), `"" "PRICE" 2`)

@@ -15,8 +15,8 @@ type userName struct {
 	from, until time.Time
 	// handedOver is set if the user took the name from another by a rename.
 	handedOver bool
-	// aliases are the user's login name and e-mail address, under which no history is kept.
-	aliases []string
+	// History is not kept under a login name or an e-mail address.
+	loginName, email string
 }
 
 // directory is every name that the archive has seen a user have.
@@ -31,7 +31,7 @@ func (q *inquiry) directory() (all directory) {
 	q.each(query, func(row snowflake.Row) {
 		all = append(all, userName{
 			id: row.Text("ID"), name: row.Text("NAME"), from: row.Time("NAMED_FROM"), until: row.Time("NAMED_UNTIL"),
-			handedOver: row.Bool("HANDED_OVER"), aliases: []string{row.Text("LOGIN_NAME"), row.Text("EMAIL")},
+			handedOver: row.Bool("HANDED_OVER"), loginName: row.Text("LOGIN_NAME"), email: row.Text("EMAIL"),
 		})
 	})
 	return all

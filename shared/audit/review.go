@@ -92,7 +92,7 @@ func (q *inquiry) usersSQL() string {
 		WHERE STATUS <> 'dropped' AND COALESCE(CREATED_ON, SEEN) <= {instant}
 		ORDER BY 1`, sqltext.Parts{
 		"instant":   instant,
-		"dormant":   dormant("LAST_LOGIN", q.watchedSince("CREATED_ON"), instant),
+		"dormant":   dormant("LAST_LOGIN", q.watchedSince("COALESCE(CREATED_ON, "+sqltext.Literal(minTime)+")"), instant),
 		"isService": "COALESCE(CONTAINS(UPPER(TYPE), 'SERVICE'), FALSE)",
 		"hasMFA": sqltext.Fill("(({mfa} OR {duo}) AND COALESCE(BYPASS_MFA_UNTIL <= {instant}, TRUE))",
 			sqltext.Parts{"mfa": isTrue("HAS_MFA"), "duo": isTrue("EXT_AUTHN_DUO"), "instant": instant}),
@@ -104,6 +104,7 @@ var userRolesSQL = sqltext.Fill(`
 	SELECT HOLDER AS USER_NAME, {role} AS ROLE_NAME, ROLE_KIND AS ROLE_TYPE, VIA, NULLIF(HELD_FROM, {minTime}) AS HELD_FROM
 	FROM REACHED
 	WHERE HOLDER_KIND = 'USER' AND NOT (ROLE_KIND = 'ROLE' AND ROLE_NAME = 'PUBLIC')
+	  AND HOLDER NOT IN (SELECT NAME FROM PEOPLE WHERE NAME IS NOT NULL GROUP BY 1 HAVING BOOLAND_AGG(STATUS = 'dropped'))
 	ORDER BY 1, STEPS, 2`, openEnds.With(sqltext.Parts{"role": joined("ROLE_DATABASE", "ROLE_NAME")}))
 
 // grantColumns describe a row of HELD.

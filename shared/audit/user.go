@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"firn/shared/config"
+	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
@@ -70,6 +71,7 @@ func (q *inquiry) findUser(asked askedName) (owns func(moment string) string) {
 		return func(string) string { return asked.condition() }
 	}
 	q.checkSharedNames(meant, all)
+	q.checkEarlierName(meant[0], all)
 
 	// USERS forgets a user a year after they are dropped, so history may have a spelling that it lacks.
 	listed := all.where(func(n userName) bool { return asked.matches(n.name) }).names()
@@ -79,7 +81,9 @@ func (q *inquiry) findUser(asked askedName) (owns func(moment string) string) {
 
 // checkUnlistedUser looks into a name that USERS has never had.
 func (q *inquiry) checkUnlistedUser(asked askedName, all directory) {
-	aliased := all.where(func(n userName) bool { return slices.ContainsFunc(n.aliases, askedName{text: asked.text}.matches) })
+	aliased := all.where(func(n userName) bool {
+		return strings.EqualFold(n.loginName, asked.text) || strings.EqualFold(n.email, asked.text)
+	})
 	if len(aliased) > 0 {
 		q.lacks("%s is the login name or address of the user %s, under whose name history is kept: ask about that",
 			asked.text, aliased[0].name)
@@ -92,6 +96,20 @@ func (q *inquiry) checkUnlistedUser(asked askedName, all directory) {
 			q.lacks("USERS has never listed a user called %s", asked.text)
 		}
 	}
+}
+
+// checkEarlierName looks for a rename before the archive began. A rename leaves the login name alone,
+// so logins under that name are a sign of one.
+func (q *inquiry) checkEarlierName(user userName, all directory) {
+	former := askedName{text: user.loginName}
+	if former.text == "" || slices.ContainsFunc(all.names(), former.matches) {
+		return
+	}
+	query := with(q.read(loginHistory, former.condition(), q.during("EVENT_TIMESTAMP")), logins) +
+		"SELECT DISTINCT USER_NAME FROM LOGINS WHERE SUCCEEDED"
+	q.each(query, func(row snowflake.Row) {
+		q.lacks("%s may have been called %s before USERS was first archived: ask about that name too", user.name, row.Text("USER_NAME"))
+	})
 }
 
 // checkSharedNames tells of a user's other names, and of others who had one of them in the period.

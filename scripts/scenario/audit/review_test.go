@@ -85,7 +85,7 @@ func TestAuditReview(t *testing.T) {
 		"'USAGE', 'DATABASE_ROLE', 'D', NULL, 'READER', 'ROLE', 'PUBLIC', '2024-01-01', '2026-03-10'",
 		"'SELECT', 'TABLE', 'D', 'S', 'T', 'DATABASE_ROLE', 'READER', '2026-03-03', NULL")
 	a.insert("GRANTS_TO_USERS", userGrantColumns, "'PLATFORM', 'BOSS', '2024-01-01', NULL, NULL", "'LOADER', 'ETL', '2024-01-01', NULL, NULL",
-		"'ACCOUNTADMIN', 'SLEEPER', '2026-01-10', NULL, '2026-03-20'")
+		"'LOADER', 'GONE', '2025-06-01', NULL, NULL", "'ACCOUNTADMIN', 'SLEEPER', '2026-01-10', NULL, '2026-03-20'")
 	a.archive()
 
 	// Nothing of April may show in the review of March.

@@ -43,6 +43,14 @@ func TestAuditFollowsARenamedUser(t *testing.T) {
 	a.ask(audit.User("JDEO")).has("logins", "USER_NAME").doubts("never listed a user called JDEO: the nearest name is JDOE")
 }
 
+func TestAuditSuspectsARenameBeforeTheArchive(t *testing.T) {
+	a := newAuditing(t, userViews)
+	a.insert("USERS", "USER_ID, NAME, LOGIN_NAME", "1, 'JDOE', 'JSMITH'")
+	a.insert("LOGIN_HISTORY", loginColumns, "1, '2026-01-02', 'JSMITH', '192.0.2.1', 'YES'")
+	a.archive()
+	a.ask(audit.User("JDOE")).has("logins", "USER_NAME").doubts("may have been called JSMITH")
+}
+
 func TestAuditFlagsTheFirstLoginOfAnOldUser(t *testing.T) {
 	a := newAuditing(t, userViews)
 	a.insert("USERS", "USER_ID, NAME, CREATED_ON", "1, 'FORGOTTEN', '2021-01-01'", "2, 'HIRED', '2026-02-20'", "3, 'REGULAR', '2021-01-01'")
