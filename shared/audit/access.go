@@ -5,16 +5,19 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Reads asks who read an object or a column, directly or through a view.
-func Reads(target config.Path) Question {
-	return Question{"reads", target.String(), func(q *inquiry) {
-		history := q.need(accessHistory, q.during("QUERY_START_TIME"), mentions(target, "DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED"))
-		objects := objectsOf("SIDE <> 'written' AND " + isTarget(target))
-		q.statements("reads", "Reads of "+target.String(), "ACCESS, THROUGH", history, touches, objects, readStatements)
-		q.checkColumns(target, history, "SIDE <> 'written'")
-		q.checkRenames(target)
-		q.ifEmpty = func() { q.checkSpelling(target) }
-		q.checkOuterViews(target)
+// Reads asks who read an object or a column, or anything in a schema or database, directly or through a view.
+func Reads(path config.Path) Question {
+	return Question{"reads", path.String(), func(q *inquiry) {
+		t := q.target(path)
+		history := q.need(accessHistory, q.during("QUERY_START_TIME"), t.mentionedIn("DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED"))
+		by, statements := "ACCESS, THROUGH", readStatements
+		if t.isContainer() {
+			by, statements = "OBJECT_NAME, ACCESS, THROUGH", readsWithin
+		}
+		q.statements("reads", "Reads of "+path.String(), by, history, touches, t.matches(), objectsOf("SIDE <> 'written'"), statements)
+		q.checkColumns(t, history, "SIDE <> 'written'")
+		q.ifEmpty = func() { q.checkSpelling(t) }
+		q.checkOuterViews(t)
 	}}
 }
 
@@ -32,29 +35,34 @@ var readStatements = cte("STATEMENTS", `
 	  HAVING BOOLOR_AGG(HIT)
 	)`, sqltext.Parts{"statement": statementKey, "views": listed("IFF(NAMED AND NOT BASE AND NOT HIT, OBJECT_NAME, NULL)")})
 
+// readsWithin is like readStatements for a schema or database, with a row for each of its objects.
+var readsWithin = cte("STATEMENTS", `
+	SELECT {statement}, OBJECT_NAME, HIT_COLUMNS AS COLUMN_NAMES,
+	  CASE WHEN NAMED THEN 'direct' WHEN VIEWS IS NULL THEN 'unknown' ELSE 'view' END AS ACCESS,
+	  IFF(NAMED, NULL, VIEWS) AS THROUGH
+	FROM OBJECTS
+	JOIN (
+	  SELECT QUERY_ID AS ID, QUERY_START_TIME AS BEGAN, USER_NAME AS WHO, {views} AS VIEWS
+	  FROM OBJECTS
+	  GROUP BY 1, 2, 3
+	) v ON EQUAL_NULL(ID, QUERY_ID) AND EQUAL_NULL(BEGAN, QUERY_START_TIME) AND EQUAL_NULL(WHO, USER_NAME)
+	WHERE HIT`, sqltext.Parts{"statement": statementKey, "views": listed("IFF(NAMED AND NOT BASE, OBJECT_NAME, NULL)")})
+
 // Writes asks who changed an object or a column, by DML or by DDL, and from what.
-func Writes(target config.Path) Question {
-	return Question{"writes", target.String(), func(q *inquiry) {
-		history := q.need(accessHistory, q.during("QUERY_START_TIME"), mentions(target, "OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL"))
-		objects := objectsOf("SIDE = 'written' AND " + isTarget(target))
-		q.statements("writes", "Writes to "+target.String(), "OPERATION, SOURCES, THROUGH_VIEWS",
-			history, touches, altered, objects, writeStatements(target))
-		q.checkColumns(target, history, "SIDE = 'written'")
-		q.checkRenames(target)
-		q.ifEmpty = func() { q.checkSpelling(target) }
+func Writes(path config.Path) Question {
+	return Question{"writes", path.String(), func(q *inquiry) {
+		t := q.target(path)
+		history := q.need(accessHistory, q.during("QUERY_START_TIME"), t.mentionedIn("OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL"))
+		q.statements("writes", "Writes to "+path.String(), "OPERATION, SOURCES, THROUGH_VIEWS",
+			history, touches, altered, t.matches(), objectsOf("SIDE = 'written'"), writeStatements())
+		q.checkColumns(t, history, "SIDE = 'written'")
+		q.ifEmpty = func() { q.checkSpelling(t) }
 	}}
 }
 
-// writeStatements has a row for each statement that changed the target.
-func writeStatements(target config.Path) string {
-	altersTarget := objectOf(target) + " IN (OBJECT_NAME, RENAMED_TO, SWAPPED_WITH)"
-	if target.Column != "" {
-		// Only an ALTER can leave a column alone.
-		altersTarget = sqltext.Fill(`
-			{altersObject}
-			  AND (OPERATION <> 'ALTER' OR COALESCE(RENAMED_TO, SWAPPED_WITH) IS NOT NULL OR GET(CHANGED_COLUMNS, {column}) IS NOT NULL)`,
-			sqltext.Parts{"altersObject": altersTarget, "column": literal(target.Column)})
-	}
+// writeStatements has a row for each statement that changed the target. Only an ALTER can leave a column
+// alone. Its columns are keyed by name in older records, and a list in newer ones.
+func writeStatements() string {
 	return cte("STATEMENTS", `
 		SELECT {statement}, MAX(HIT_COLUMNS) AS COLUMN_NAMES, COALESCE(MAX(DDL), 'WRITE') AS OPERATION,
 		  {sources} AS SOURCES,
@@ -65,46 +73,45 @@ func writeStatements(target config.Path) string {
 		  UNION ALL
 		  SELECT {statement}, OBJECT_NAME, FALSE, FALSE, TRUE, NULL,
 		    CASE WHEN RENAMED_TO IS NOT NULL THEN 'RENAME' WHEN SWAPPED_WITH IS NOT NULL THEN 'SWAP' ELSE OPERATION END
-		  FROM ALTERED
-		  WHERE {altersTarget}
+		  FROM (
+		    SELECT a.*, {changedColumn} AS CHANGED_COLUMN
+		    FROM ALTERED a, LATERAL FLATTEN(INPUT => a.CHANGED_COLUMNS, OUTER => TRUE) c
+		  )
+		  JOIN ALIASES ON ALIAS_OBJECT IN (OBJECT_NAME, RENAMED_TO, SWAPPED_WITH) AND {whileNamed}
+		  WHERE ALIAS_COLUMN IS NULL OR ALIAS_COLUMN = CHANGED_COLUMN OR OPERATION <> 'ALTER' OR COALESCE(RENAMED_TO, SWAPPED_WITH) IS NOT NULL
 		)
 		GROUP BY 1, 2, 3
 		HAVING BOOLOR_AGG(HIT)`, sqltext.Parts{
-		"statement":    statementKey,
-		"sources":      listed("IFF(NAMED, OBJECT_NAME, NULL)"),
-		"throughViews": listed("IFF(BASE AND NOT NAMED, OBJECT_NAME, NULL)"),
-		"altersTarget": altersTarget,
+		"statement":     statementKey,
+		"sources":       listed("IFF(NAMED, OBJECT_NAME, NULL)"),
+		"throughViews":  listed("IFF(BASE AND NOT NAMED, OBJECT_NAME, NULL)"),
+		"changedColumn": unquoted("COALESCE(c.KEY, AS_VARCHAR(c.VALUE:objectName))"),
+		"whileNamed":    whileNamed,
 	})
 }
 
-func isTarget(target config.Path) string {
-	condition := "OBJECT_NAME = " + objectOf(target)
-	if target.Column != "" {
-		condition += " AND EQUAL_NULL(COLUMN_NAME, " + literal(dotted(target.Column)) + ")"
-	}
-	return condition
-}
-
-// objectsOf has a row for each object of each statement. Those that meet hit are what was asked for.
-func objectsOf(hit string) string {
+// objectsOf has a row for each object of each statement. The target is a HIT where it is on the given side.
+func objectsOf(side string) string {
 	return cte("OBJECTS", `
 		SELECT {statement}, OBJECT_NAME, BOOLOR_AGG(SIDE = 'named') AS NAMED, BOOLOR_AGG(SIDE = 'base') AS BASE,
 		  BOOLOR_AGG(WANTED) AS HIT, BOOLOR_AGG(WANTED AND SIDE = 'named') AS HIT_BY_NAME,
 		  {hitColumns} AS HIT_COLUMNS
-		FROM (SELECT TOUCHES.*, {hit} AS WANTED FROM TOUCHES)
-		GROUP BY 1, 2, 3, 4`, sqltext.Parts{"statement": statementKey, "hit": hit, "hitColumns": listed("IFF(WANTED, COLUMN_NAME, NULL)")})
+		FROM (SELECT MATCHES.*, {side} AND OF_TARGET AS WANTED FROM MATCHES)
+		GROUP BY 1, 2, 3, 4`, sqltext.Parts{"statement": statementKey, "side": side, "hitColumns": listed("IFF(WANTED, COLUMN_NAME, NULL)")})
 }
 
 // statements adds the section that lists STATEMENTS, or sums them up by user and by some of their columns.
 func (q *inquiry) statements(name, title, by string, ctes ...string) {
 	if q.Each {
-		queries := q.read(source{"QUERY_HISTORY", "QUERY_ID START_TIME:TIMESTAMP_LTZ ROLE_NAME QUERY_TEXT"}, q.during("START_TIME"))
+		queries := q.queries(q.during("START_TIME"))
 		q.section(name, title, with(append(ctes, queries)...)+sqltext.Fill(`
-			SELECT QUERY_START_TIME AS STARTED, USER_NAME, ROLE_NAME, {by}, COLUMN_NAMES, s.QUERY_ID, QUERY_TEXT
+			SELECT QUERY_START_TIME AS STARTED, USER_NAME, ROLE_NAME, {by}, COLUMN_NAMES, s.QUERY_ID, QUERY_TEXT,
+			  SESSION_ID, CLIENT_IP, ROWS_RETURNED
 			FROM STATEMENTS s
 			LEFT JOIN (
-			  SELECT QUERY_ID, MAX(ROLE_NAME) AS ROLE_NAME, MAX(QUERY_TEXT) AS QUERY_TEXT
-			  FROM QUERY_HISTORY
+			  SELECT QUERY_ID, MAX(ROLE_NAME) AS ROLE_NAME, MAX(QUERY_TEXT) AS QUERY_TEXT,
+			    MAX(SESSION_ID) AS SESSION_ID, MAX(CLIENT_IP) AS CLIENT_IP, MAX(ROWS_RETURNED) AS ROWS_RETURNED
+			  FROM QUERIES
 			  WHERE QUERY_ID IN (SELECT QUERY_ID FROM STATEMENTS)
 			  GROUP BY 1
 			) h ON h.QUERY_ID = s.QUERY_ID

@@ -2,119 +2,123 @@ package audit
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
-	"firn/shared/config"
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-// flow is a column that a tag's data reached, with the nearest tagged column that it came from.
-type flow struct {
-	Tag      string   `json:"tag"`
-	Parts    []string `json:"parts"`
-	Source   string   `json:"source"`
-	Distance int      `json:"distance"`
+// exposure is a column that a tag's data reached, and that has neither the tag nor a mask.
+type exposure struct {
+	tag string
+	lineage.Flow
 }
 
-// flows walks the lineage from every column that has a tag or inherits it. Those of a table that has
-// been dropped count too, since tlater data lives on.
-func (q *inquiry) flows(tag sqltext.Name) (flows []flow) {
+// exposures walks the lineage once for each tag, from all that has or inherits it. The columns of
+// a dropped table count too, since their data lives on.
+func (q *inquiry) exposures(tag sqltext.Name) (found []exposure, p protection) {
 	if q.err != nil {
-		return nil
+		return nil, p
 	}
-	var graph *lineage.Graph
-	graph, q.err = q.Graph(q.ctx, q.Period, true)
-	query := with(q.read(tagReferences, q.validAtInstant(tagReferences.view)), tagsSet) + sqltext.Fill(`
-		SELECT DISTINCT TAG, LEVEL, P1, P2, P3, P4
-		FROM TAGS_SET
-		WHERE LEVEL < 5 AND {isTag}
-		ORDER BY 1, 2 DESC, 3, 4, 5, 6`, sqltext.Parts{"isTag": isTag(tag)})
-
-	// found holds the position in flows of each tag and column that was reached.
-	found := map[[2]string]int{}
-	var doubts lineage.Doubts
-	q.each(query, func(row snowflake.Row) {
-		for _, start := range taggedColumns(graph, row) {
-			walk := graph.Walk(start, lineage.Downstream)
-			doubts.Add(walk.Doubts)
-			if start.Column == anyColumn {
-				continue
-			}
-			for _, node := range walk.Nodes {
-				reached := flow{Tag: row.Text("TAG"), Parts: partsOf(node.Ref), Source: start.String(), Distance: node.Distance}
-				key := [2]string{reached.Tag, node.Name}
-				i, seen := found[key]
-				if !seen {
-					found[key] = len(flows)
-					flows = append(flows, reached)
-				} else if reached.Distance < flows[i].Distance {
-					flows[i] = reached
-				}
+	// Data stays where it went, so a flow from before the period still counts.
+	graph, err := q.Graph(q.ctx, ledger.Period{Until: q.Period.Until}, true)
+	if err != nil {
+		q.err = err
+		return nil, p
+	}
+	q.known = graph.Names
+	p = q.protection(tag)
+	for _, name := range slices.Sorted(maps.Keys(p.asked)) {
+		flows, doubts := graph.Spread(startsIn(graph, p.asked[name]))
+		for _, doubt := range doubts {
+			q.lacks("%s", doubt)
+		}
+		for _, flow := range flows {
+			ended := p.dropped[flow.Ref.Object] && flow.Last.Before(q.Period.Since)
+			if !ended && !p.covers(flow.Ref, name) {
+				found = append(found, exposure{name, flow})
 			}
 		}
+	}
+	slices.SortFunc(found, func(a, b exposure) int {
+		return cmp.Or(strings.Compare(a.tag, b.tag), a.Distance-b.Distance,
+			strings.Compare(a.Ref.Object, b.Ref.Object), strings.Compare(a.Ref.Column, b.Ref.Column))
 	})
-	for _, reason := range doubts.Reasons(lineage.Downstream) {
-		q.lacks("%s", reason)
-	}
-	return flows
+	return found, p
 }
 
-// taggedColumns lists the columns that a row of TAGS_SET gives its tag to.
-func taggedColumns(graph *lineage.Graph, row snowflake.Row) []lineage.Ref {
-	part := func(name string) sqltext.Ident { return sqltext.Ident(row.Text(name)) }
-	tagged := lineage.RefOf(sqltext.Name{DB: part("P1"), Schema: part("P2"), Object: part("P3")}, part("P4"))
-	switch {
-	case row.Int("LEVEL") == 0:
-		return columnsWithin(graph, "")
-	case row.Null("P4"):
-		return columnsWithin(graph, tagged.Object)
-	default:
-		return []lineage.Ref{tagged}
-	}
-}
-
-// anyColumn is no column's name. A walk from it only tells where an object's columns cannot be traced.
-const anyColumn = "*"
-
-// columnsWithin lists the columns that feed anything, or did under tlater table's earlier names, in
-// a table, a schema, a database or, with no name, the account.
-func columnsWithin(graph *lineage.Graph, container string) (columns []lineage.Ref) {
-	within := func(object string) bool {
-		rest, starts := strings.CutPrefix(object, container)
-		return starts && (container == "" || rest == "" || rest[0] == '.')
-	}
-	laterNames := map[string][]string{}
-	for _, edge := range graph.Edges {
-		if later := edge.Target.Object; edge.Kind == lineage.Rename && within(later) {
-			for _, former := range graph.FormerNames(later) {
-				laterNames[former] = append(laterNames[former], later)
+// startsIn lists the columns of some tagged places. The account is the place with no name.
+func startsIn(graph *lineage.Graph, places []lineage.Ref) (starts []lineage.Ref) {
+	for _, place := range places {
+		switch {
+		case place.Column != "":
+			starts = append(starts, place)
+		case len(sqltext.SplitPath(place.Object)) == 3:
+			starts = append(starts, lineage.Ref{Object: place.Object, Column: lineage.AnyColumn})
+		default:
+			for _, object := range graph.Sources(place.Object) {
+				starts = append(starts, lineage.Ref{Object: object, Column: lineage.AnyColumn})
 			}
 		}
 	}
-	seen := map[lineage.Ref]bool{}
-	for _, edge := range graph.Edges {
-		for _, object := range append([]string{edge.Source.Object}, laterNames[edge.Source.Object]...) {
-			column := lineage.Ref{Object: object, Column: cmp.Or(edge.Source.Column, anyColumn)}
-			if within(object) && !seen[column] {
-				seen[column] = true
-				columns = append(columns, column)
-			}
-		}
-	}
-	return columns
+	return starts
 }
 
-// partsOf splits a full name. Any other, such as a bucket's, is kept whole as the object.
-func partsOf(ref lineage.Ref) []string {
-	var path config.Path
-	if path.UnmarshalText([]byte(ref.String())) != nil {
-		return []string{ref.String()}
+// unprotected is the section that lists exposures. They are found in memory, since no statement
+// could hold them all, so its SQL only restates the rows.
+func (q *inquiry) unprotected(tag sqltext.Name) Section {
+	section := Section{Name: "unprotected", Title: "Columns that its data flowed into, with neither the tag nor a mask"}
+	for name, kind := range (source{columns: "TAG OBJECT_NAME COLUMN_NAME SOURCE DISTANCE:NUMBER DROPPED:BOOLEAN"}).each {
+		section.Columns = append(section.Columns, sqltext.Column{Name: name, Type: sqltext.Type{Kind: sqltext.Kind(kind)}})
 	}
-	parts := []string{string(path.Name.DB), string(path.Name.Schema), string(path.Name.Object), string(path.Column)}
-	for parts[len(parts)-1] == "" {
-		parts = parts[:len(parts)-1]
+	exposures, p := q.exposures(tag)
+	for _, e := range exposures {
+		origin := strings.TrimSuffix(e.Origin.String(), "."+lineage.AnyColumn)
+		row := []any{e.tag, plainName(e.Ref.Object), nil, origin, json.Number(strconv.Itoa(e.Distance)), nil}
+		if e.Ref.Column != "" && e.Ref.Column != lineage.AnyColumn {
+			row[2] = plainName(e.Ref.Column)
+		}
+		if dropped, listed := p.dropped[e.Ref.Object]; listed {
+			row[5] = dropped
+		}
+		section.Rows = append(section.Rows, row)
 	}
-	return parts
+	if q.SQLOnly {
+		section.SQL = restated(section.Table)
+		section.Table = snowflake.Table{}
+	}
+	return section
+}
+
+// plainName writes a name as Snowflake's views do, with no quotes. A location stays as it is.
+func plainName(name string) string {
+	path, err := sqltext.ParsePath(name)
+	if err != nil {
+		return name
+	}
+	parts := make([]string, len(path))
+	for i, part := range path {
+		parts[i] = string(part)
+	}
+	return strings.Join(parts, ".")
+}
+
+// restated writes a query that returns a table's rows.
+func restated(table snowflake.Table) string {
+	rows, _ := json.Marshal(table.Rows) // text, numbers and booleans always encode
+	items := make([]string, len(table.Columns))
+	for i, column := range table.Columns {
+		items[i] = sqltext.Fill("VALUE[{index}]::{type} AS {name}", sqltext.Parts{"index": i, "type": column.Type.Kind, "name": column.Name})
+	}
+	return sqltext.Fill(`
+		-- What firn found by walking the lineage from each tagged column.
+		SELECT {items}
+		FROM TABLE(FLATTEN(INPUT => PARSE_JSON({rows})))
+		ORDER BY INDEX`, sqltext.Parts{"items": strings.Join(items, ", "), "rows": literal(string(rows))})
 }

@@ -27,6 +27,8 @@ type inquiry struct {
 	columns map[sqltext.Ident][]sqltext.Column
 	// summaries is nil until the ledger has been read.
 	summaries map[sqltext.Name]ledger.Summary
+	// known is nil until the names of objects have been read.
+	known *lineage.Names
 	// reachesBack is set if the rows' own dates answer for a time before the archive began.
 	reachesBack bool
 	// ifEmpty, if set, looks for reasons that matter only when no section has a row.
@@ -77,13 +79,16 @@ func (q *inquiry) noteLatency() {
 	}
 }
 
-// run gives a section its rows.
+// run gives a section its rows, unless it was made with them.
 func (q *inquiry) run(section *Section) (err error) {
 	query := section.SQL
 	if q.Limit > 0 {
 		query += fmt.Sprintf("\nLIMIT %d", q.Limit+1)
 	}
-	if section.Table, err = q.Session.Query(q.ctx, query); err != nil {
+	if section.Columns == nil {
+		section.Table, err = q.Session.Query(q.ctx, query)
+	}
+	if err != nil {
 		return fmt.Errorf("find the %s: %w", strings.ToLower(section.Title), err)
 	}
 	if q.Limit > 0 && len(section.Rows) > q.Limit {

@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"encoding/json"
-
 	"firn/shared/sqltext"
 )
 
-// tagging writes TAGGED and MASKED for all that the archive lists, and for the columns in flows.
-func (q *inquiry) tagging(flows []flow) string {
+// tagging writes TAGGED and MASKED for all that the archive lists.
+func (q *inquiry) tagging() string {
 	notDeleted := func(deleted string) string {
 		return "COALESCE(" + deleted + " > " + sqltext.Literal(q.instant()) + ", TRUE)"
 	}
@@ -18,35 +16,21 @@ func (q *inquiry) tagging(flows []flow) string {
 		q.need(schemata, q.validAtInstant(schemata.view), q.existedAtInstant()),
 		q.need(tables),
 		q.need(columns, q.validAtInstant(columns.view), notDeleted("DELETED")),
-		tagsSet, flowRows(flows), q.taggable(), tagged, q.masks(),
+		tagsSet, q.taggable(), tagged, q.masks(),
 	)
-}
-
-// flowRows brings flows into a query, as one literal.
-func flowRows(flows []flow) string {
-	encoded, _ := json.Marshal(flows) // strings and numbers always encode
-	return cte("FLOWS", `
-		SELECT f.*, {place} AS PLACE
-		FROM (
-		  SELECT VALUE:tag::VARCHAR AS TAG,
-		    VALUE:parts[0]::VARCHAR AS P1, VALUE:parts[1]::VARCHAR AS P2, VALUE:parts[2]::VARCHAR AS P3, VALUE:parts[3]::VARCHAR AS P4,
-		    VALUE:source::VARCHAR AS SOURCE, VALUE:distance::NUMBER AS DISTANCE
-		  -- What firn found by walking the lineage from each tagged column.
-		  FROM TABLE(FLATTEN(INPUT => PARSE_JSON({flows})))
-		) f`, sqltext.Parts{"place": joined("P1", "P2", "P3", "P4"), "flows": literal(string(encoded))})
 }
 
 // taggable has a row for each thing that may have a tag or inherit one.
 func (q *inquiry) taggable() string {
 	return cte("THINGS", `
-		SELECT LEVEL, P1, P2, P3, P4, MAX(KIND) AS DOMAIN, MAX(TYPE_NAME) AS DATA_TYPE, COALESCE(MAX(OWN_PLACE), {place}) AS PLACE
+		SELECT LEVEL, P1, P2, P3, P4, MAX(KIND) AS DOMAIN, MAX(TYPE_NAME) AS DATA_TYPE, COALESCE(MAX(OWN_PLACE), {place}) AS PLACE,
+		  MAX(SINCE) AS LISTED
 		FROM (
-		  SELECT LEVEL, P1, P2, P3, P4, DOMAIN AS KIND, NULL AS TYPE_NAME, PLACE AS OWN_PLACE FROM TAGS_SET
-		  UNION ALL SELECT 2, CATALOG_NAME, SCHEMA_NAME, NULL, NULL, 'SCHEMA', NULL, NULL FROM SCHEMATA
-		  UNION ALL SELECT 3, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, NULL, 'TABLE', NULL, NULL FROM TABLES
+		  SELECT LEVEL, P1, P2, P3, P4, DOMAIN AS KIND, NULL AS TYPE_NAME, PLACE AS OWN_PLACE, LISTED AS SINCE FROM TAGS_SET
+		  UNION ALL SELECT 2, CATALOG_NAME, SCHEMA_NAME, NULL, NULL, 'SCHEMA', NULL, NULL, _VALID_FROM FROM SCHEMATA
+		  UNION ALL SELECT 3, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, NULL, 'TABLE', NULL, NULL, _VALID_FROM FROM TABLES
 		    WHERE {valid} AND {existed}
-		  UNION ALL SELECT 4, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, 'COLUMN', DATA_TYPE, NULL FROM COLUMNS
-		  UNION ALL SELECT 4, P1, P2, P3, P4, 'COLUMN', NULL, NULL FROM FLOWS
+		  UNION ALL SELECT 4, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, 'COLUMN', DATA_TYPE, NULL, _VALID_FROM FROM COLUMNS
 		)
 		GROUP BY LEVEL, P1, P2, P3, P4, IFF(LEVEL = 5, KIND, NULL)`,
 		sqltext.Parts{"place": joined("P1", "P2", "P3", "P4"), "valid": q.validAtInstant(tables.view), "existed": q.existedAtInstant()})
@@ -55,7 +39,7 @@ func (q *inquiry) taggable() string {
 // tagged has a row for each tag of each thing. TAG_REFERENCES leaves out inherited tags,
 // so each thing looks up every place that contains it, and the nearest wins.
 var tagged = cte("TAGGED", `
-	SELECT TAG, TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, t.LEVEL, t.DOMAIN, t.P1, t.P2, t.P3, t.P4, t.PLACE, DATA_TYPE,
+	SELECT TAG, TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, t.LEVEL, t.DOMAIN, t.P1, t.P2, t.P3, t.P4, t.PLACE, t.LISTED, DATA_TYPE,
 	  CASE WHEN s.LEVEL < t.LEVEL THEN 'inherited'
 	    WHEN UPPER(APPLY_METHOD) IN ('PROPAGATED', 'CLASSIFIED', 'INHERITED') THEN LOWER(APPLY_METHOD)
 	    ELSE 'direct' END AS APPLIED,

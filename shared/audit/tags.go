@@ -10,7 +10,7 @@ import (
 
 var (
 	tagReferences = source{"TAG_REFERENCES", "TAG_DATABASE TAG_SCHEMA TAG_NAME TAG_VALUE OBJECT_DATABASE OBJECT_SCHEMA OBJECT_NAME " +
-		"OBJECT_DELETED:TIMESTAMP_LTZ DOMAIN COLUMN_NAME APPLY_METHOD" + versions}
+		"OBJECT_DELETED:TIMESTAMP_LTZ DOMAIN COLUMN_NAME APPLY_METHOD OBJECT_ID:NUMBER COLUMN_ID:NUMBER" + versions}
 	policyReferences = source{"POLICY_REFERENCES", "POLICY_DB POLICY_SCHEMA POLICY_NAME POLICY_KIND POLICY_STATUS " +
 		"REF_DATABASE_NAME REF_SCHEMA_NAME REF_ENTITY_NAME REF_ENTITY_DOMAIN REF_COLUMN_NAME " +
 		"TAG_DATABASE TAG_SCHEMA TAG_NAME" + versions}
@@ -31,7 +31,7 @@ var tagsSet = cte("TAGS_SET", `
 	    CASE WHEN LEVEL = 2 THEN OBJECT_NAME WHEN LEVEL > 2 THEN NULLIF(OBJECT_SCHEMA, '') END AS P2,
 	    IFF(LEVEL IN (1, 2), NULL, OBJECT_NAME) AS P3,
 	    NULLIF(COLUMN_NAME, '') AS P4,
-	    {vanished} AS VANISHED
+	    OBJECT_ID::VARCHAR AS OBJECT_ID, COLUMN_ID::VARCHAR AS COLUMN_ID, OBJECT_DELETED, _VALID_FROM AS LISTED, {vanished} AS VANISHED
 	  FROM (
 	    SELECT TAG_REFERENCES.*,
 	      CASE WHEN COLUMN_NAME <> '' THEN 4
@@ -62,12 +62,12 @@ func isTag(tag sqltext.Name) string {
 }
 
 // Tag asks what has a tag at the period's end, which masking policy covers it, and which columns with
-// neither its data flowed into during the period. The zero name means every tag.
+// neither its data has flowed into. The zero name means every tag.
 func Tag(tag sqltext.Name) Question {
 	title := cmp.Or(tag.Display(), "a tag")
 	return Question{"tag", tag.Display(), func(q *inquiry) {
 		q.section("tagged", "What has "+title, q.taggedSQL(tag))
-		q.section("unprotected", "Columns that its data flowed into, with neither the tag nor a mask", q.unprotectedSQL(q.flows(tag)))
+		q.answer.Sections = append(q.answer.Sections, q.unprotected(tag))
 		q.need(source{view: accessHistory.view})
 		q.each(with(q.read(tagReferences))+"SELECT COUNT(*) AS USES FROM TAG_REFERENCES WHERE "+isTag(tag), func(row snowflake.Row) {
 			if row.Int("USES") == 0 && tag.Object != "" {
@@ -78,26 +78,10 @@ func Tag(tag sqltext.Name) Question {
 }
 
 func (q *inquiry) taggedSQL(tag sqltext.Name) string {
-	return q.tagging(nil) + sqltext.Fill(`
+	return q.tagging() + sqltext.Fill(`
 		SELECT TAG, TAG_VALUE, DOMAIN, {object} AS OBJECT_NAME, P4 AS COLUMN_NAME, APPLIED, INHERITED_FROM, MASKING_POLICY, MASKED_ON
 		FROM TAGGED t
 		LEFT JOIN MASKED m ON m.PLACE = t.PLACE AND t.LEVEL = 4
 		WHERE {isTag}
 		ORDER BY 1, 4, 5 NULLS FIRST, 2`, sqltext.Parts{"object": joined("P1", "P2", "P3"), "isTag": isTag(tag)})
-}
-
-func (q *inquiry) unprotectedSQL(flows []flow) string {
-	return q.tagging(flows) + sqltext.Fill(`
-		SELECT f.TAG, {object} AS OBJECT_NAME, f.P4 AS COLUMN_NAME, SOURCE, DISTANCE, DROPPED
-		FROM FLOWS f
-		LEFT JOIN TAGGED t ON t.PLACE = f.PLACE AND t.TAG = f.TAG
-		LEFT JOIN MASKED m ON m.PLACE = f.PLACE
-		LEFT JOIN (
-		  SELECT TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, NOT BOOLOR_AGG({valid} AND {existed}) AS DROPPED
-		  FROM TABLES
-		  GROUP BY 1, 2, 3
-		) d ON TABLE_CATALOG = f.P1 AND TABLE_SCHEMA = f.P2 AND TABLE_NAME = f.P3
-		WHERE t.PLACE IS NULL AND m.PLACE IS NULL
-		ORDER BY 1, DISTANCE, 2, 3`,
-		sqltext.Parts{"object": joined("f.P1", "f.P2", "f.P3"), "valid": q.validAtInstant(tables.view), "existed": q.existedAtInstant()})
 }

@@ -1,12 +1,10 @@
 package audit
 
 import (
-	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"firn/shared/config"
+	"firn/shared/lineage"
 	"firn/shared/sqltext"
 )
 
@@ -35,13 +33,17 @@ var touches = cte("ELEMENTS", `
 	      WHEN ELEMENT:stageKind::VARCHAR IS NOT NULL THEN 'STAGE'
 	      ELSE REPLACE(UPPER(ELEMENT:objectDomain::VARCHAR), '_', ' ') END AS DOMAIN,
 	    IFF({truncated}, NULL, NULLIF({column}, '')) AS COLUMN_NAME,
-	    COALESCE({truncated}, ELEMENT:columns IS NULL OR NOT IS_ARRAY(ELEMENT:columns)) AS COLUMNS_UNKNOWN
+	    COALESCE({truncated}, ELEMENT:columns IS NULL OR NOT IS_ARRAY(ELEMENT:columns)) AS COLUMNS_UNKNOWN,
+	    {objectID} AS OBJECT_ID,
+	    {columnID} AS COLUMN_ID
 	  FROM ELEMENTS, LATERAL FLATTEN(INPUT => ELEMENT:columns, OUTER => TRUE) c
 	)
 	WHERE OBJECT_NAME NOT IN ('', 'TRUNCATED')`, sqltext.Parts{
 	"object":    objectName("ELEMENT:objectName"),
 	"column":    unquoted("c.VALUE:columnName"),
 	"truncated": truncatedColumn,
+	"objectID":  lineage.ID("ELEMENT:objectId"),
+	"columnID":  lineage.ID("c.VALUE:columnId"),
 })
 
 // A real column can be called TRUNCATED, but its id is not -1.
@@ -64,16 +66,21 @@ var altered = cte("ALTERED", `
 	sqltext.Parts{
 		"statement":  statementKey,
 		"object":     objectName("OBJECT_MODIFIED_BY_DDL:objectName"),
-		"newName":    objectName("OBJECT_MODIFIED_BY_DDL:properties:objectName:value"),
-		"swapTarget": objectName("OBJECT_MODIFIED_BY_DDL:properties:swapTargetName:value"),
+		"newName":    namedBy("objectName"),
+		"swapTarget": namedBy("swapTargetName"),
 	})
+
+// namedBy reads the name in a property of a DDL record.
+func namedBy(property string) string {
+	return lineage.Unquoted("AS_VARCHAR(" + lineage.Property("OBJECT_MODIFIED_BY_DDL", property) + ")")
+}
 
 // dotted writes a name as TOUCHES has it.
 func dotted(parts ...sqltext.Ident) string {
 	var texts []string
 	for _, part := range parts {
 		if part != "" {
-			texts = append(texts, strings.ReplaceAll(string(part), `"`, ""))
+			texts = append(texts, withoutQuotes(string(part)))
 		}
 	}
 	return strings.Join(texts, ".")
@@ -81,20 +88,4 @@ func dotted(parts ...sqltext.Ident) string {
 
 func objectOf(path config.Path) string {
 	return literal(dotted(path.Name.DB, path.Name.Schema, path.Name.Object))
-}
-
-var plainRun = regexp.MustCompile(`\w+`)
-
-// mentions is a cheap test that spares most rows their flattening. It looks for a part of the
-// object's name that JSON cannot spell in another way.
-func mentions(path config.Path, columns ...string) string {
-	runs := plainRun.FindAllString(strings.ToUpper(string(path.Name.Object)), -1)
-	if runs == nil {
-		return "TRUE"
-	}
-	longest := literal(slices.MaxFunc(runs, func(a, b string) int { return len(a) - len(b) }))
-	for i, column := range columns {
-		columns[i] = fmt.Sprintf("CONTAINS(UPPER(TO_JSON(%s)), %s)", column, longest)
-	}
-	return "(" + strings.Join(columns, " OR ") + ")"
 }

@@ -12,16 +12,18 @@ import (
 // expression casts to anything but text, so no row can fail it.
 func (d deriver) accessSQL(s step, columns []sqltext.Column) (prepare, writes []string) {
 	rows, objects, sightings := d.schema.With("_ROWS"), d.schema.With("_OBJECTS"), d.schema.With("_SIGHTINGS")
+	records := d.schema.With("_DDL")
 	temporary := func(table sqltext.Name, query string) string {
 		return fmt.Sprintf("CREATE OR REPLACE TEMPORARY TABLE %s AS\n%s", table, query)
 	}
 	prepare = []string{
 		temporary(rows, d.rowsSQL(s, columns)),
 		temporary(objects, objectsSQL(rows)),
-		temporary(sightings, sightingsSQL(rows, objects)),
+		temporary(records, recordsSQL(rows)),
+		temporary(sightings, sightingsSQL(objects, records)),
 	}
 
-	parts := sqltext.Parts{"rows": rows, "objects": objects, "unknowns": d.unknowns}
+	parts := sqltext.Parts{"records": records, "objects": objects, "unknowns": d.unknowns}
 	reads := sqltext.Fill(`
 		(SELECT OBJECT_NAME, COLUMN_NAME, USER_NAME, SEEN::DATE AS SEEN_ON, SIDE, SEEN, QUERY_ID
 		 FROM {objects}
@@ -30,11 +32,15 @@ func (d deriver) accessSQL(s step, columns []sqltext.Column) (prepare, writes []
 		mergeSQL(d.edges, edgeKey, sightings.String()),
 		mergeSQL(d.edgeDays, edgeKey+", SEEN_ON", sightings.String()),
 		mergeSQL(d.reads, "OBJECT_NAME, COLUMN_NAME, USER_NAME, SEEN_ON", reads),
+		d.addNamesSQL(objects, records),
+		d.addChangesSQL(changesSQL(records)),
 		sqltext.Fill(`
 			MERGE INTO {unknowns} t USING (
 			  SELECT QUERY_ID, SEEN, FLAW FROM {objects} WHERE FLAW IS NOT NULL
 			  UNION
-			  SELECT QUERY_ID, SEEN, 'truncated' FROM {rows} WHERE AS_VARCHAR(DDL:properties:columns) = 'TRUNCATED'
+			  SELECT QUERY_ID, SEEN, 'truncated' FROM {records} WHERE CUT
+			  UNION
+			  SELECT QUERY_ID, SEEN, 'ddl' FROM {records} WHERE UNREADABLE
 			) s ON EQUAL_NULL(t.QUERY_ID, s.QUERY_ID) AND EQUAL_NULL(t.QUERY_START_TIME, s.SEEN) AND t.REASON = s.FLAW
 			WHEN NOT MATCHED THEN INSERT (QUERY_ID, QUERY_START_TIME, REASON) VALUES (s.QUERY_ID, s.SEEN, s.FLAW)`, parts),
 	}
@@ -86,16 +92,20 @@ func objectsSQL(rows sqltext.Name) string {
 		  WHERE j.VALUE:node IS NOT NULL
 		), CELLS AS (
 		  SELECT N, QUERY_ID, SEEN, USER_NAME, SIDE, {givenName} AS GIVEN_NAME, {domain} AS DOMAIN, c.VALUE AS CELL,
+		    {objectID} AS OBJECT_ID,
+		    {columnID} AS COLUMN_ID,
 		    COALESCE(AS_VARCHAR(c.VALUE:columnName) = 'TRUNCATED' AND COALESCE(c.VALUE:columnId::VARCHAR, '-1') = '-1'
 		      OR AS_VARCHAR(e.ELEMENT:columns) = 'TRUNCATED', FALSE) AS CUT
 		  FROM ELEMENTS e, LATERAL FLATTEN(INPUT => e.ELEMENT:columns, OUTER => TRUE) c
 		)
 		SELECT N, QUERY_ID, SEEN, USER_NAME, SIDE, DOMAIN, CELL, {object} AS OBJECT_NAME, IFF(CUT, NULL, {column}) AS COLUMN_NAME,
-		  CASE WHEN CUT OR GIVEN_NAME = 'TRUNCATED' THEN 'truncated' WHEN GIVEN_NAME IS NULL THEN 'unreadable' END AS FLAW
+		  OBJECT_ID, COLUMN_ID, CASE WHEN CUT OR GIVEN_NAME = 'TRUNCATED' THEN 'truncated' WHEN GIVEN_NAME IS NULL THEN 'unreadable' END AS FLAW
 		FROM CELLS`, sqltext.Parts{
 		"rows":      rows,
 		"givenName": nameOf("e.ELEMENT"),
 		"domain":    domainOf("e.ELEMENT"),
+		"objectID":  ID("e.ELEMENT:objectId"),
+		"columnID":  ID("c.VALUE:columnId"),
 		"object":    usable("GIVEN_NAME"),
 		"column":    columnOf("CELL"),
 	})
@@ -103,9 +113,8 @@ func objectsSQL(rows sqltext.Name) string {
 
 // sightingsSQL gives a row for each edge of each statement. Whatever a statement
 // read leads to whatever it wrote, which takes in filters, joins and stages: the
-// columns' own sources name none of those. A swap gives both directions, since
-// Snowflake's row for the other one may be late.
-func sightingsSQL(rows, objects sqltext.Name) string {
+// columns' own sources name none of those.
+func sightingsSQL(objects, records sqltext.Name) string {
 	return sqltext.Fill(`
 		WITH WRITTEN AS (
 		  SELECT * FROM {objects} WHERE SIDE = 'modified' AND OBJECT_NAME IS NOT NULL
@@ -118,30 +127,22 @@ func sightingsSQL(rows, objects sqltext.Name) string {
 		  FROM {objects} r
 		  JOIN (SELECT DISTINCT N, OBJECT_NAME, DOMAIN FROM WRITTEN) w ON w.N = r.N
 		  WHERE r.SIDE <> 'modified'
-		), MOVES AS (
-		  SELECT QUERY_ID, SEEN, {alteredName} AS OLD_NAME, {alteredDomain} AS DOMAIN,
-		    AS_VARCHAR(DDL:properties:objectName:value) AS NEW_NAME,
-		    AS_VARCHAR(DDL:properties:swapTargetName:value) AS SWAPPED
-		  FROM {rows}
-		  WHERE COALESCE(UPPER(DDL:operationType::VARCHAR), 'ALTER') = 'ALTER'
-		    AND COALESCE({alteredDomain}, '') NOT IN ('USER', 'ROLE', 'DATABASE ROLE', 'WAREHOUSE')
+		), CHANGES AS (
+		{changes}
 		), SIGHTINGS AS (
 		  SELECT *, 'write' AS KIND FROM PAIRS WHERE COALESCE(SOURCE_COLUMN, TARGET_COLUMN) IS NOT NULL
 		  UNION ALL SELECT QUERY_ID, SEEN, SIDE, SOURCE_NAME, NULL, SOURCE_DOMAIN, TARGET_NAME, NULL, TARGET_DOMAIN, 'write' FROM PAIRS
-		  UNION ALL SELECT QUERY_ID, SEEN, 'direct', OLD_NAME, NULL, DOMAIN, NEW_NAME, NULL, DOMAIN, 'rename' FROM MOVES
-		  UNION ALL SELECT QUERY_ID, SEEN, 'direct', OLD_NAME, NULL, DOMAIN, SWAPPED, NULL, DOMAIN, 'swap' FROM MOVES
-		  UNION ALL SELECT QUERY_ID, SEEN, 'direct', SWAPPED, NULL, DOMAIN, OLD_NAME, NULL, DOMAIN, 'swap' FROM MOVES
+		  UNION ALL SELECT QUERY_ID, SEEN, 'direct', OBJECT_NAME, NULL, DOMAIN, DETAIL, NULL, DOMAIN, KIND FROM CHANGES
+		    WHERE KIND IN ('rename', 'swap')
 		)
 		SELECT *, SEEN::DATE AS SEEN_ON
 		FROM SIGHTINGS
 		WHERE SOURCE_NAME <> '' AND TARGET_NAME <> '' AND (SOURCE_NAME <> TARGET_NAME OR SOURCE_COLUMN <> TARGET_COLUMN)`,
 		sqltext.Parts{
-			"rows":          rows,
+			"changes":       changesSQL(records),
 			"objects":       objects,
 			"directSources": columnSourcesSQL("direct"),
 			"baseSources":   columnSourcesSQL("base"),
-			"alteredName":   usable(nameOf("DDL")),
-			"alteredDomain": domainOf("DDL"),
 		})
 }
 

@@ -30,6 +30,8 @@ type Question struct {
 // Answer is the answer to a Question.
 type Answer struct {
 	Name Ref `json:"name"`
+	// OtherNames are those that the same thing has had.
+	OtherNames []string `json:"other_names,omitempty"`
 	*Walk
 	// Readers read the start, or something downstream of it, since ReadSince. The latest come first.
 	Readers   []Consumer      `json:"readers,omitzero"`
@@ -53,15 +55,20 @@ func (r Reader) Ask(ctx context.Context, q Question) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	graph, err := r.Graph(ctx, q.Period, q.Columns || q.Start.Column != "")
-	if err != nil {
-		return nil, err
-	}
+	f := r.newFetch(ctx, q.Period)
+	graph := f.graph(q.Columns || q.Start.Column != "")
 	start, known, nearest := graph.find(q.Start)
+	holder, held := f.holder(graph.Names, start)
+	if f.err != nil {
+		return nil, f.err
+	}
 	if !known && !isLocation(start.Object) && len(sqltext.SplitPath(start.Object)) < 3 {
 		return nil, fmt.Errorf("%s is not a full name: write DB.SCHEMA.OBJECT or DB.SCHEMA.OBJECT.COLUMN%s", start, nearest)
 	}
-	a := &Answer{Name: start, Walk: graph.Walk(start, q.Direction), Covers: coverage, direction: q.Direction, graph: graph}
+	a := &Answer{
+		Name: start, OtherNames: OtherNames(graph.Names.Aliases(holder), start),
+		Walk: graph.Walk(start, held, q.Direction), Covers: coverage, direction: q.Direction, graph: graph,
+	}
 	if q.Direction == Downstream {
 		a.ReadSince = cmp.Or(q.Period.Since, q.Period.End(r.Now).Add(-readersWindow).Truncate(config.Day))
 		a.Readers, err = r.consumers(ctx, a, ledger.Period{Since: a.ReadSince, Until: q.Period.Until})
@@ -76,13 +83,28 @@ func (r Reader) Ask(ctx context.Context, q Question) (*Answer, error) {
 	return a, nil
 }
 
+// OtherNames lists the names among some aliases, but for one.
+func OtherNames(aliases []Alias, own Ref) (names []string) {
+	listed := map[Ref]bool{own: true}
+	for _, alias := range aliases {
+		if !listed[alias.Ref] {
+			names = append(names, alias.Ref.String())
+		}
+		listed[alias.Ref] = true
+	}
+	return names
+}
+
 // find looks a name up, in another case if only that is known. For an unknown one
 // it suggests the nearest.
 func (g *Graph) find(ref Ref) (_ Ref, known bool, suggestion string) {
-	if len(g.at[Downstream][ref])+len(g.at[Upstream][ref]) > 0 {
+	renamed := len(g.Names.leaving[ref])+len(g.Names.arriving[ref]) > 0
+	last := g.Names.Current(ref, g.Names.lastHeld(ref))
+	if len(g.at[Downstream][ref])+len(g.at[Upstream][ref])+len(g.at[Downstream][last])+len(g.at[Upstream][last]) > 0 ||
+		renamed && len(sqltext.SplitPath(ref.Object)) == 3 {
 		return ref, true, ""
 	}
-	fold := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, `"`, "")) }
+	fold := func(name string) string { return strings.ToUpper(withoutQuotes(name)) }
 	wanted, names := fold(ref.String()), map[string]Ref{}
 	for _, index := range g.at {
 		for other := range index {
@@ -105,43 +127,38 @@ func (g *Graph) find(ref Ref) (_ Ref, known bool, suggestion string) {
 	return ref, false, suggestion
 }
 
-// consumers finds who read what an answer names.
+// consumers finds who read what an answer names, under whichever name it had then.
 func (r Reader) consumers(ctx context.Context, a *Answer, period ledger.Period) ([]Consumer, error) {
-	affected, columns := map[Ref]bool{}, map[string]bool{}
-	for _, node := range append([]Node{{Ref: a.Name}}, a.Nodes...) {
-		affected[node.Ref] = true
-		if node.Ref.Column != "" {
-			columns[stored(node.Ref.Column)], columns[node.Ref.Column] = true, true
-		}
+	names := a.graph.Names
+	parts := sqltext.Parts{
+		"reads": tablesOf(r.Env).reads, "inPeriod": period.Overlaps("FIRST_SEEN", "LAST_SEEN"), "column": "NULL", "day": "NULL",
 	}
-	column := "NULL"
-	if len(columns) > 0 {
-		names := sqltext.List(slices.Sorted(maps.Keys(columns)), sqltext.Literal[string])
-		column = fmt.Sprintf("IFF(COLUMN_NAME IN (%s), COLUMN_NAME, NULL)", names)
+	if a.Name.Column != "" {
+		parts["column"] = "COLUMN_NAME"
 	}
-
+	if names.movedSince(period.Since) {
+		parts["day"] = "SEEN_ON"
+	}
 	query := sqltext.Fill(`
-		SELECT OBJECT_NAME, {column} AS WANTED, USER_NAME, MAX(LAST_SEEN) AS LATEST
+		SELECT OBJECT_NAME, {column} AS WANTED, USER_NAME, {day} AS DAY_READ, MIN(FIRST_SEEN) AS EARLIEST, MAX(LAST_SEEN) AS LATEST
 		FROM {reads}
 		WHERE {inPeriod} AND USER_NAME IS NOT NULL
-		GROUP BY 1, 2, 3`,
-		sqltext.Parts{"reads": tablesOf(r.Env).reads, "column": column, "inPeriod": period.Overlaps("FIRST_SEEN", "LAST_SEEN")})
+		GROUP BY 1, 2, 3, 4`, parts)
 	found := map[string]*Consumer{}
 	err := r.Session.Each(ctx, func(row snowflake.Row) error {
-		ref, user := refIn(row, "OBJECT_NAME", "WANTED"), row.Text("USER_NAME")
-		if !affected[ref] {
-			ref = ref.whole()
-		}
-		if !affected[ref] {
-			return nil
-		}
-		if found[user] == nil {
-			found[user] = &Consumer{User: user}
-		}
-		c := found[user]
-		c.Names = append(c.Names, ref.String())
-		if row.Time("LATEST").After(c.LastRead) {
-			c.LastRead = row.Time("LATEST")
+		name, user := refIn(row, "OBJECT_NAME", "WANTED"), row.Text("USER_NAME")
+		for _, at := range []time.Time{row.Time("EARLIEST"), row.Time("LATEST")} {
+			ref := names.Current(name, at)
+			if !a.reached[ref] {
+				ref = ref.whole()
+			}
+			if !a.reached[ref] || !precedes(at, period.Until) {
+				continue
+			}
+			c := cmp.Or(found[user], &Consumer{User: user})
+			c.Names = append(c.Names, ref.String())
+			c.LastRead = later(c.LastRead, at)
+			found[user] = c
 		}
 		return nil
 	}, query)

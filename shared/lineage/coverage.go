@@ -28,6 +28,9 @@ func (r Reader) Coverage(ctx context.Context, period ledger.Period, views ...sql
 	if err != nil {
 		return ledger.Coverage{}, err
 	}
+	if err := r.refuseSeveralAccounts(ctx, views); err != nil {
+		return ledger.Coverage{}, err
+	}
 	coverage := holdings.Cover(period, views...)
 	var sources []config.View
 	for _, name := range views {
@@ -44,6 +47,34 @@ func (r Reader) Coverage(ctx context.Context, period ledger.Period, views ...sql
 		return coverage, fmt.Errorf("read %s: %w", tablesOf(r.Env).schema.Display(), err)
 	}
 	return coverage, nil
+}
+
+// refuseSeveralAccounts fails if a view is an organization's, and has rows of more than one account.
+// Names and ids are unique only within an account, so any answer would mix them up.
+func (r Reader) refuseSeveralAccounts(ctx context.Context, views []sqltext.Ident) error {
+	f := r.newFetch(ctx, ledger.Period{})
+	for _, name := range views {
+		view, configured := r.Env.Archive.View(name)
+		if !configured || view.From.DB == "SNOWFLAKE" && view.From.Schema == "ACCOUNT_USAGE" {
+			continue
+		}
+		rows, archived := f.archived(name, "ACCOUNT_LOCATOR ACCOUNT_NAME READER_ACCOUNT_NAME")
+		if !archived {
+			continue
+		}
+		var accounts []string
+		query := sqltext.Fill(`
+			SELECT DISTINCT COALESCE(ACCOUNT_LOCATOR, ACCOUNT_NAME, READER_ACCOUNT_NAME) AS WHOSE
+			FROM {rows}
+			WHERE COALESCE(ACCOUNT_LOCATOR, ACCOUNT_NAME, READER_ACCOUNT_NAME) IS NOT NULL
+			ORDER BY 1`, sqltext.Parts{"rows": rows})
+		f.each(query, func(row snowflake.Row) { accounts = append(accounts, row.Text("WHOSE")) })
+		if len(accounts) > 1 {
+			return fmt.Errorf("%s holds several accounts (%s), whose users, roles and objects an answer would mix up: "+
+				"give each account an environment, with a source that has only its rows", view.Table.Display(), Some(accounts))
+		}
+	}
+	return f.err
 }
 
 // accessColumns are the columns of ACCESS_HISTORY that edges and readers come from.
@@ -78,23 +109,35 @@ func (r Reader) noteDerivation(
 	if len(steps) == 0 || !slices.ContainsFunc(views, func(view config.View) bool { return view.Name == accessHistory }) {
 		return nil
 	}
+	_, err = r.Session.Describe(ctx, tablesOf(r.Env).changes)
+	if snowflake.NotFound(err) {
+		c.Lacks("lineage is behind: it was derived by an earlier release, which missed some renames; run `firn archive`")
+	} else if err != nil {
+		return err
+	}
 	return r.noteUnknowns(ctx, c, period)
 }
 
 // noteUnknowns tells of the period's rows of ACCESS_HISTORY that could not be read whole.
+// A DDL record from before the period counts too, since it may have renamed what is asked about.
 func (r Reader) noteUnknowns(ctx context.Context, c *ledger.Coverage, period ledger.Period) error {
 	unknowns := tablesOf(r.Env).unknowns
 	query := sqltext.Fill(`
 		SELECT REASON, COUNT(*) AS TOTAL, MAX(QUERY_ID) AS EXAMPLE
 		FROM {unknowns}
-		WHERE {inPeriod}
+		WHERE {inPeriod} OR REASON = 'ddl' AND {known}
 		GROUP BY 1
-		ORDER BY 1`, sqltext.Parts{"unknowns": unknowns, "inPeriod": period.Overlaps("QUERY_START_TIME", "QUERY_START_TIME")})
+		ORDER BY 1`, sqltext.Parts{
+		"unknowns": unknowns,
+		"inPeriod": period.Overlaps("QUERY_START_TIME", "QUERY_START_TIME"),
+		"known":    ledger.Period{Until: period.Until}.Overlaps("QUERY_START_TIME", "QUERY_START_TIME"),
+	})
 	return r.Session.Each(ctx, func(row snowflake.Row) error {
-		what := "Snowflake truncated"
-		if row.Text("REASON") != "truncated" {
-			what = "an entry names no object in"
-		}
+		what := map[string]string{
+			"truncated":  "Snowflake truncated",
+			"unreadable": "an entry names no object in",
+			"ddl":        "a rename or swap may be missed: the DDL record has a shape that firn cannot read in",
+		}[row.Text("REASON")]
 		var example string
 		if !row.Null("EXAMPLE") {
 			example = ", such as query " + row.Text("EXAMPLE")

@@ -40,13 +40,11 @@ func (d deriver) dependencySQL(s step, columns []sqltext.Column) (prepare, write
 func dependencyEnd(columns []sqltext.Column, prefix sqltext.Ident, end string) string {
 	text := func(suffix sqltext.Ident) string { return pick(columns, prefix+suffix, sqltext.Varchar) }
 	return sqltext.Fill(`
-		COALESCE({database} || '.', '') || COALESCE({schema} || '.', '') || {object} AS {end}_NAME,
+		{name} AS {end}_NAME,
 		{domain} AS {end}_DOMAIN, {id} AS {end}_ID`, sqltext.Parts{
-		"end":      end,
-		"database": quoted(text("_DATABASE")),
-		"schema":   quoted(text("_SCHEMA")),
-		"object":   quoted(text("_OBJECT_NAME")),
-		"domain":   canonicalDomain(text("_OBJECT_DOMAIN")),
-		"id":       text("_OBJECT_ID"),
+		"end":    end,
+		"name":   fullName(text("_DATABASE"), text("_SCHEMA"), text("_OBJECT_NAME")),
+		"domain": canonicalDomain(text("_OBJECT_DOMAIN")),
+		"id":     text("_OBJECT_ID"),
 	})
 }

@@ -37,8 +37,11 @@ func (a *Answer) Lines() []string {
 		lines = append(lines, fmt.Sprintf("Nothing %s is on record.", a.direction))
 	}
 
+	if len(a.OtherNames) > 0 {
+		lines = append(lines, "", "Its other names: "+Some(a.OtherNames))
+	}
 	if len(a.Influenced) > 0 {
-		lines = append(lines, "", "Read while these were written, as for a filter or join: "+some(a.Influenced))
+		lines = append(lines, "", "Read while these were written, as for a filter or join: "+Some(a.Influenced))
 	}
 	if len(a.Readers) > 0 {
 		lines = append(lines, "", fmt.Sprintf("Read since %s by:", day(a.ReadSince)))
@@ -46,7 +49,7 @@ func (a *Answer) Lines() []string {
 		lines = append(lines, "", fmt.Sprintf("No read since %s is on record.", day(a.ReadSince)))
 	}
 	for _, reader := range a.Readers {
-		lines = append(lines, fmt.Sprintf("  %s, last on %s: %s", reader.User, day(reader.LastRead), some(reader.Names)))
+		lines = append(lines, fmt.Sprintf("  %s, last on %s: %s", reader.User, day(reader.LastRead), Some(reader.Names)))
 	}
 	return append(append(lines, ""), a.Caveats()...)
 }
@@ -70,6 +73,9 @@ func (n Node) notes() string {
 		how += " on " + last
 	default:
 		how += " from " + first + " to " + last
+	}
+	if n.Now != "" {
+		how += "; now " + n.Now
 	}
 	return strings.TrimPrefix(strings.ToLower(n.Domain)+"; "+how, "; ")
 }
@@ -112,7 +118,7 @@ func (a *Answer) Mermaid() []string {
 
 // ends returns a hop's ends in the direction of the data.
 func (a *Answer) ends(h hop) (source, target Ref) {
-	if a.direction == Upstream {
+	if a.direction == Upstream && !h.forward {
 		return h.to, h.from
 	}
 	return h.from, h.to

@@ -3,7 +3,9 @@ package lineage
 import (
 	"context"
 	"fmt"
-	"sync"
+	"slices"
+	"strings"
+	"time"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
@@ -11,33 +13,134 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Explainer returns a function that tells, for an alert, what lies downstream of a
-// table. It fetches the graph once, when first asked, and is safe for concurrent
-// use. Where no edges have been derived it says nothing.
+// An alert looks at no more than this many rounds of neighbours, names in a round, and edges of those.
+const (
+	mostRounds = 4
+	mostAsked  = 30
+	mostEdges  = 300
+)
+
+// Explainer returns a function that tells, for an alert, what lies downstream of a table. It reads only
+// the table's neighbourhood, whatever the size of the graph. Where no edges have been derived it says nothing.
 func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltext.Name) string {
-	var once sync.Once
-	var graph *Graph
-	var err error
 	return func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string {
-		once.Do(func() {
-			var edges []Edge
-			edges, err = Reader{Session: session, Env: env}.fetch(ctx, ledger.Period{}, false)
-			graph = newGraph(edges)
-		})
+		f := Reader{Session: session, Env: env}.newFetch(ctx, ledger.Period{})
+		near := neighbourhood{start: RefOf(table, ""), asked: map[Ref]bool{}, seen: map[Edge]bool{}}
+		derived := near.explore(f)
 		command := fmt.Sprintf("`firn impact %s --env %s`", table.Display(), env.Name)
 		switch {
-		case snowflake.NotFound(err):
+		case f.err != nil:
+			return fmt.Sprintf("What lies downstream could not be read (%v). Try %s.", f.err, command)
+		case !derived:
 			return ""
-		case err != nil:
-			return fmt.Sprintf("What lies downstream could not be read (%v). Try %s.", err, command)
+		case len(near.names) == 0 && near.partial:
+			return fmt.Sprintf("%s tells what lies downstream.", command)
+		case len(near.names) == 0:
+			return fmt.Sprintf("Nothing downstream is on record; %s also looks for clones and shares, and tells what may be missing.", command)
 		}
-		var names []string
-		for _, node := range graph.Walk(RefOf(table, ""), Downstream).Nodes {
-			names = append(names, node.Name)
+		names := strings.Join(near.names[:min(len(near.names), mostNamed)], ", ")
+		if near.partial || len(near.names) > mostNamed {
+			names += " and perhaps more"
 		}
-		if len(names) == 0 {
-			return fmt.Sprintf("Nothing downstream is on record; %s tells what may be missing.", command)
-		}
-		return fmt.Sprintf("Downstream, nearest first: %s. %s tells who reads them, and what may be missing.", some(names), command)
+		return fmt.Sprintf("Downstream, nearest first: %s. %s tells who reads them, and what may be missing.", names, command)
 	}
+}
+
+// neighbourhood is the part of the graph around a table that has been read so far.
+type neighbourhood struct {
+	start Ref
+	asked map[Ref]bool
+	seen  map[Edge]bool
+	edges []Edge
+	moves []change
+	// names are those found downstream, nearest first. partial is set if there was more to read.
+	names   []string
+	partial bool
+}
+
+// explore reads outwards until it has enough names, and reports whether edges have been derived at all.
+func (n *neighbourhood) explore(f *fetch) bool {
+	frontier := []Ref{n.start}
+	for round := 0; round < mostRounds && len(frontier) > 0 && len(n.names) <= mostNamed; round++ {
+		rows := 0
+		derived := f.each(n.edgesSQL(f.tables, frontier), func(row snowflake.Row) {
+			rows++
+			n.add(edgeIn(row))
+		})
+		if !derived {
+			return false
+		}
+		frontier = n.walk()
+		n.partial = n.partial || rows == mostEdges || len(frontier) > mostAsked
+		frontier = frontier[:min(len(frontier), mostAsked)]
+	}
+	n.partial = n.partial || len(frontier) > 0
+	return true
+}
+
+func (n *neighbourhood) add(e Edge) {
+	switch {
+	case n.seen[e]:
+	case !e.carries():
+		n.edges = append(n.edges, e)
+	case e.First.Equal(e.Last):
+		n.moves = append(n.moves, change{Edge: e, times: 1})
+	default:
+		n.moves = append(n.moves, change{Edge: e, times: routine})
+	}
+	n.seen[e] = true
+}
+
+// walk lists what lies downstream by the edges so far, and returns the names whose edges are still unread.
+func (n *neighbourhood) walk() (frontier []Ref) {
+	b := newBuilder(newNames(n.moves, nil))
+	for _, e := range n.edges {
+		b.add(e)
+	}
+	graph := b.graph(time.Time{})
+	things := []Ref{n.start}
+	n.names = nil
+	// The check has just read the table, so it has its name now.
+	for _, node := range graph.Walk(n.start, endOfTime, Downstream).Nodes {
+		things = append(things, node.Ref)
+		if node.Now == "" {
+			n.names = append(n.names, node.Name)
+		}
+	}
+	for _, thing := range things[:min(len(things), mostAsked)] {
+		for _, alias := range graph.Names.Aliases(thing) {
+			if !n.asked[alias.Ref] && !slices.Contains(frontier, alias.Ref) && len(frontier) <= mostAsked {
+				frontier = append(frontier, alias.Ref)
+			}
+		}
+	}
+	return frontier
+}
+
+// edgesSQL selects the latest edges from some names, and the renames and swaps of them and their containers.
+func (n *neighbourhood) edgesSQL(t tables, refs []Ref) string {
+	var places []string
+	for _, ref := range refs {
+		n.asked[ref] = true
+		for place := range ref.Places {
+			places = append(places, withoutQuotes(place.Object))
+		}
+	}
+	slices.Sort(places)
+	return sqltext.Fill(`
+		SELECT * FROM (
+		  SELECT {key}, FIRST_SEEN AS EARLIEST, LAST_SEEN AS LATEST, QUERY_ID AS EXAMPLE
+		  FROM {edges}
+		  WHERE SOURCE_COLUMN IS NULL AND TARGET_COLUMN IS NULL AND ({source} IN ({places}) OR KIND <> 'write' AND {target} IN ({places}))
+		  UNION ALL
+		  SELECT SOURCE_NAME, NULL, SOURCE_DOMAIN, TARGET_NAME, NULL, TARGET_DOMAIN, 'dependency', VALID_FROM, NULL, NULL
+		  FROM {dependencies}
+		  WHERE VALID_TO IS NULL AND {source} IN ({places})
+		)
+		ORDER BY ROW_NUMBER() OVER (PARTITION BY KIND ORDER BY LATEST DESC, SOURCE_NAME, TARGET_NAME), KIND
+		LIMIT {most}`, sqltext.Parts{
+		"key": edgeKey, "edges": t.edges, "dependencies": t.dependencies, "most": mostEdges,
+		"source": Unquoted("SOURCE_NAME"), "target": Unquoted("TARGET_NAME"),
+		"places": sqltext.List(slices.Compact(places), sqltext.Literal[string]),
+	})
 }

@@ -43,6 +43,33 @@ func domainOf(element string) string {
 	})
 }
 
+// ID is the SQL for an object's or a column's id as text. Snowflake writes ids as numbers or as text,
+// and -1 for one that it cut.
+func ID(value string) string {
+	return sqltext.Fill("IFF(REGEXP_LIKE({value}::VARCHAR, '[1-9][0-9]*'), {value}::VARCHAR, NULL)", sqltext.Parts{"value": value})
+}
+
+// idDomain names the domain within which an id is unique, and is NULL where ids are not followed.
+// A table's stage, for one, has the table's id.
+func idDomain(domain string) string {
+	return sqltext.Fill("CASE WHEN ENDSWITH({domain}, 'VIEW') THEN 'VIEW' WHEN COALESCE(ENDSWITH({domain}, 'TABLE'), TRUE) THEN 'TABLE' END",
+		sqltext.Parts{"domain": domain})
+}
+
+// Unquoted is the SQL that reads an objectName as SQL would if it has no quotes, and otherwise drops them.
+func Unquoted(name string) string {
+	return sqltext.Fill(`IFF(CONTAINS({name}, '"'), REPLACE({name}, '"', ''), UPPER({name}))`, sqltext.Parts{"name": name})
+}
+
+// fullName joins the columns that hold the parts of a name, as Display would. Only the last is required.
+func fullName(columns ...string) string {
+	var text string
+	for _, column := range columns[:len(columns)-1] {
+		text += "COALESCE(" + quoted(column) + " || '.', '') || "
+	}
+	return text + quoted(columns[len(columns)-1])
+}
+
 // canonicalDomain gives DYNAMIC_TABLE, DYNAMIC TABLE and Dynamic table one spelling.
 func canonicalDomain(domain string) string {
 	return fmt.Sprintf("UPPER(REPLACE(%s, '_', ' '))", domain)

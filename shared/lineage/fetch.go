@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
@@ -12,64 +13,125 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Graph fetches the edges of a period, in one statement: those between objects
-// and, if asked for, those of columns. Data that moved stays where it went, so
-// flows add up over time. A dependency counts only if it held at the period's
-// end or, where the period has a start, at any time since.
+// Graph fetches the edges of a period: those between objects and, if asked for, those of
+// columns. Data that moved stays where it went, so flows add up over time. A dependency or a
+// share counts only if it held at the period's end or, where the period has a start, at any time since.
 func (r Reader) Graph(ctx context.Context, period ledger.Period, columns bool) (*Graph, error) {
-	edges, err := r.fetch(ctx, period, columns)
+	f := r.newFetch(ctx, period)
+	graph := f.graph(columns)
+	return graph, f.err
+}
+
+// fetch reads what one question needs. After its first error it sends nothing more.
+type fetch struct {
+	Reader
+	tables
+	ctx    context.Context
+	period ledger.Period
+	err    error
+	// described holds the columns of each archive table that was looked at; none if it is absent.
+	described map[sqltext.Ident][]sqltext.Column
+}
+
+func (r Reader) newFetch(ctx context.Context, period ledger.Period) *fetch {
+	return &fetch{Reader: r, tables: tablesOf(r.Env), ctx: ctx, period: period, described: map[sqltext.Ident][]sqltext.Column{}}
+}
+
+// each runs a query, and reports whether its tables exist. If they do not, the answer's coverage says so.
+func (f *fetch) each(query string, visit func(snowflake.Row)) bool {
+	if f.err != nil {
+		return false
+	}
+	err := f.Session.Each(f.ctx, func(row snowflake.Row) error {
+		visit(row)
+		return nil
+	}, query)
 	if err != nil && !snowflake.NotFound(err) {
-		return nil, fmt.Errorf("read the edges in %s: %w", tablesOf(r.Env).schema.Display(), err)
+		f.err = fmt.Errorf("read the lineage in %s: %w", f.schema.Display(), err)
 	}
-	loads, err := r.loads(ctx, period)
-	if err != nil {
-		return nil, err
-	}
-	return newGraph(append(edges, loads...)), nil
+	return err == nil
 }
 
-func (r Reader) fetch(ctx context.Context, period ledger.Period, columns bool) ([]Edge, error) {
-	return snowflake.Collect(ctx, r.Session, func(row snowflake.Row) Edge {
-		return Edge{
-			Source: refIn(row, "SOURCE_NAME", "SOURCE_COLUMN"), Target: refIn(row, "TARGET_NAME", "TARGET_COLUMN"),
-			SourceDomain: row.Text("SOURCE_DOMAIN"), TargetDomain: row.Text("TARGET_DOMAIN"), Kind: Kind(row.Text("KIND")),
-			First: row.Time("EARLIEST"), Last: row.Time("LATEST"), QueryID: row.Text("EXAMPLE"),
+// archived returns a subquery for some columns of an archived view, if it is archived. Each column
+// is NAME, which is text, or NAME:TYPE, and is NULL if the archive lacks it.
+func (f *fetch) archived(name sqltext.Ident, columns string) (rows string, ok bool) {
+	view, configured := f.Env.Archive.View(name)
+	described, known := f.described[name]
+	if configured && !known && f.err == nil {
+		var err error
+		described, err = f.Session.Describe(f.ctx, view.Table)
+		if !snowflake.NotFound(err) {
+			f.err = err
 		}
-	}, tablesOf(r.Env).edgesSQL(period, columns))
+		f.described[name] = described
+	}
+	picked := sqltext.List(strings.Fields(columns), func(column string) string {
+		name, kind, _ := strings.Cut(column, ":")
+		return pick(described, sqltext.Ident(name), cmp.Or(sqltext.Kind(kind), sqltext.Varchar)) + " AS " + name
+	})
+	return fmt.Sprintf("(SELECT %s FROM %s)", picked, view.Table), len(described) > 0
 }
 
-func (t tables) edgesSQL(period ledger.Period, columns bool) string {
+// known is the condition that a moment does not come after the period.
+func (f *fetch) known(moment string) string {
+	return ledger.Period{Until: f.period.Until}.Overlaps(moment, moment)
+}
+
+// standing is the condition that something held at the period's end or, if that has a start, at any time since.
+func (f *fetch) standing(from, to string) string {
+	if f.period.Unbounded() {
+		return to + " IS NULL"
+	}
+	return ledger.Period{Since: cmp.Or(f.period.Since, f.period.Until), Until: f.period.Until}.Overlaps(from, to)
+}
+
+func (f *fetch) graph(columns bool) *Graph {
+	b := newBuilder(f.names())
+	f.each(f.edgesSQL(columns), func(row snowflake.Row) { b.add(edgeIn(row)) })
+	f.loads(b)
+	f.clones(b)
+	f.shares(b)
+	return b.graph(f.period.Since)
+}
+
+func (f *fetch) edgesSQL(columns bool) string {
 	level := "SOURCE_COLUMN IS NULL AND TARGET_COLUMN IS NULL"
 	if columns {
 		level = "TRUE"
 	}
 	parts := sqltext.Parts{
-		"edges": t.edges, "edgeDays": t.edgeDays, "key": edgeKey, "level": level,
-		"inPeriod": period.Overlaps("FIRST_SEEN", "LAST_SEEN"),
+		"edges": f.edges, "edgeDays": f.edgeDays, "key": edgeKey, "level": level,
+		"inPeriod": f.period.Overlaps("FIRST_SEEN", "LAST_SEEN"),
 	}
 	flows := sqltext.Fill(`
 		SELECT {key}, FIRST_SEEN AS EARLIEST, LAST_SEEN AS LATEST, QUERY_ID AS EXAMPLE
 		FROM {edges}
-		WHERE {level}`, parts)
-	standing := "VALID_TO IS NULL"
-	if !period.Unbounded() {
+		WHERE KIND = 'write' AND {level}`, parts)
+	if !f.period.Unbounded() {
 		flows = sqltext.Fill(`
 			SELECT {key}, MIN(FIRST_SEEN) AS EARLIEST, MAX(LAST_SEEN) AS LATEST, MAX_BY(QUERY_ID, LAST_SEEN) AS EXAMPLE
 			FROM {edgeDays}
-			WHERE {level} AND {inPeriod}
+			WHERE KIND = 'write' AND {level} AND {inPeriod}
 			GROUP BY {key}`, parts)
-		held := ledger.Period{Since: cmp.Or(period.Since, period.Until), Until: period.Until}
-		standing = held.Overlaps("VALID_FROM", "VALID_TO")
 	}
 	return sqltext.Fill(`
 		{flows}
 		UNION ALL
-		SELECT SOURCE_NAME, NULL, SOURCE_DOMAIN, TARGET_NAME, NULL, TARGET_DOMAIN, {kind},
-		  MIN(VALID_FROM), IFF(BOOLOR_AGG(VALID_TO IS NULL), NULL, MAX(VALID_TO)), NULL
+		SELECT SOURCE_NAME, NULL, SOURCE_DOMAIN, TARGET_NAME, NULL, TARGET_DOMAIN, 'dependency',
+		  MIN(VALID_FROM), IFF(BOOLOR_AGG(VALID_TO IS NULL OR NOT ({ended})), NULL, MAX(VALID_TO)), NULL
 		FROM {dependencies}
 		WHERE {standing}
-		GROUP BY SOURCE_NAME, SOURCE_DOMAIN, TARGET_NAME, TARGET_DOMAIN`,
-		sqltext.Parts{"flows": flows, "dependencies": t.dependencies, "standing": standing, "kind": sqltext.Literal(string(Dependency))})
+		GROUP BY SOURCE_NAME, SOURCE_DOMAIN, TARGET_NAME, TARGET_DOMAIN`, sqltext.Parts{
+		"flows": flows, "dependencies": f.dependencies, "standing": f.standing("VALID_FROM", "VALID_TO"), "ended": f.known("VALID_TO"),
+	})
+}
+
+func edgeIn(row snowflake.Row) Edge {
+	return Edge{
+		Source: refIn(row, "SOURCE_NAME", "SOURCE_COLUMN"), Target: refIn(row, "TARGET_NAME", "TARGET_COLUMN"),
+		SourceDomain: row.Text("SOURCE_DOMAIN"), TargetDomain: row.Text("TARGET_DOMAIN"), Kind: Kind(row.Text("KIND")),
+		First: row.Time("EARLIEST"), Last: row.Time("LATEST"), QueryID: row.Text("EXAMPLE"),
+	}
 }
 
 func refIn(row snowflake.Row, object, column string) Ref {
@@ -80,33 +142,29 @@ func refIn(row snowflake.Row, object, column string) Ref {
 	return ref
 }
 
-// loads gives the edges from the landing bucket, which Snowflake never sees: firn
+// loads adds the edges from the landing bucket, which Snowflake never sees: firn
 // stages the files first. In a bounded period, only loads that took a file count.
-func (r Reader) loads(ctx context.Context, period ledger.Period) (edges []Edge, _ error) {
+func (f *fetch) loads(b *builder) {
 	var active []string
-	if !period.Unbounded() && len(r.Env.Loads) > 0 {
-		var err error
-		files := r.Env.Schema(config.LoadsSchema).With("FILES")
-		active, err = snowflake.Collect(ctx, r.Session, func(row snowflake.Row) string { return row.Text("LOAD_NAME") },
-			fmt.Sprintf("SELECT DISTINCT LOAD_NAME FROM %s WHERE %s", files, period.Overlaps("LOADED_AT", "LOADED_AT")))
-		if err != nil && !snowflake.NotFound(err) {
-			return nil, fmt.Errorf("read %s: %w", files.Display(), err)
-		}
+	if !f.period.Unbounded() && len(f.Env.Loads) > 0 {
+		query := sqltext.Fill("SELECT DISTINCT LOAD_NAME FROM {files} WHERE {inPeriod}", sqltext.Parts{
+			"files": f.Env.Schema(config.LoadsSchema).With("FILES"), "inPeriod": f.period.Overlaps("LOADED_AT", "LOADED_AT"),
+		})
+		f.each(query, func(row snowflake.Row) { active = append(active, row.Text("LOAD_NAME")) })
 	}
-	for _, load := range r.Env.Loads {
-		if !period.Unbounded() && !slices.Contains(active, load.Name) {
+	for _, load := range f.Env.Loads {
+		if !f.period.Unbounded() && !slices.Contains(active, load.Name) {
 			continue
 		}
 		targets := []sqltext.Name{load.Table.Name}
 		if load.Table.Template != "" {
-			targets = r.Templated[load.Name]
+			targets = f.Templated[load.Name]
 		}
 		for _, table := range targets {
-			edges = append(edges, Edge{
-				Source: Ref{Object: "s3://" + r.Env.BucketOf(&load) + "/" + load.Prefix}, SourceDomain: locationDomain,
-				Target: RefOf(table, ""), TargetDomain: "TABLE", Kind: Load,
+			b.keep(Edge{
+				Source: Ref{Object: "s3://" + f.Env.BucketOf(&load) + "/" + load.Prefix}, SourceDomain: locationDomain,
+				Target: RefOf(table, ""), TargetDomain: tableDomain, Kind: Load,
 			})
 		}
 	}
-	return edges, nil
 }

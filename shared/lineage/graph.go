@@ -3,6 +3,7 @@ package lineage
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 )
@@ -17,17 +18,28 @@ const (
 	// Rename and Swap give an object, with all of its columns, another name.
 	Rename Kind = "rename"
 	Swap   Kind = "swap"
+	// Replace leads from a table that was moved aside and dropped to the one that took its name.
+	Replace Kind = "replace"
+	// Clone leads from the oldest table of a clone group to another.
+	Clone Kind = "clone"
 	// Dependency is a target whose definition refers to the source.
 	Dependency Kind = "dependency"
+	// Share leads from an object to a share that holds it, and from there to each account.
+	Share Kind = "share"
 	// Load is one of firn's own, from a folder of the landing bucket.
 	Load Kind = "load"
 )
 
-// The domains that hold files, and so have no columns.
 const (
+	tableDomain = "TABLE"
+	// Stages and locations hold files, and so have no columns.
 	stageDomain    = "STAGE"
 	locationDomain = "LOCATION"
 )
+
+func holdsFiles(domain string) bool { return domain == stageDomain || domain == locationDomain }
+
+func isContainer(domain string) bool { return domain == "SCHEMA" || domain == "DATABASE" }
 
 // Edge leads from a source to what is made from it. Between objects it has no
 // columns. With only a source column, a statement read that column while it wrote
@@ -41,9 +53,21 @@ type Edge struct {
 	First, Last time.Time
 	// QueryID is the latest statement that showed it.
 	QueryID string
+
+	// then is set if an end may have had another name at the time.
+	then *sighting
 }
 
-func (e *Edge) moves() bool { return e.Kind == Rename || e.Kind == Swap }
+// sighting is an edge under the names of its time. It is unsure if the edge was seen
+// only before and after these things had those names.
+type sighting struct {
+	source, target Ref
+	at             time.Time
+	unsure         bool
+}
+
+// carries reports whether the target got all that the source held at the time, column for column.
+func (e *Edge) carries() bool { return e.Kind == Rename || e.Kind == Swap || e.Kind == Clone }
 
 // since is the earliest time at which data can have crossed the edge. A dependency
 // may be much older than the archive's first sight of it.
@@ -54,32 +78,32 @@ func (e *Edge) since() (moment time.Time) {
 	return e.First
 }
 
-// Graph is all the edges of a period. It is safe for concurrent use.
+// Graph is all the edges of a period, between things under their current names. It is safe for concurrent use.
 type Graph struct {
 	// Edges are in order of source and target.
 	Edges []Edge
+	Names *Names
 	// at indexes the edges that can be followed from a name, for each Direction.
 	at [2]map[Ref][]*Edge
 	// traced holds the pairs of objects between which some column is known to have been read or written.
 	traced map[[2]string]bool
 	// sourced holds the objects that have a column whose sources are on record.
 	sourced map[string]bool
-	// unnamed is set if a dependency was left out, for want of a name at one end.
-	unnamed bool
+	// reasons tell of the edges that could not be read.
+	reasons []string
 }
 
-func newGraph(edges []Edge) *Graph {
-	named := slices.DeleteFunc(edges, func(e Edge) bool { return e.Source.Object == "" || e.Target.Object == "" })
+func newGraph(edges []Edge, names *Names, reasons []string) *Graph {
 	g := &Graph{
-		Edges: append(named, contentsMoved(named)...), at: [2]map[Ref][]*Edge{{}, {}},
-		traced: map[[2]string]bool{}, sourced: map[string]bool{}, unnamed: len(named) < len(edges),
+		Edges: edges, Names: names, at: [2]map[Ref][]*Edge{{}, {}},
+		traced: map[[2]string]bool{}, sourced: map[string]bool{}, reasons: reasons,
 	}
 	slices.SortFunc(g.Edges, func(a, b Edge) int {
 		if a.Source.Object != b.Source.Object {
 			return strings.Compare(a.Source.Object, b.Source.Object)
 		}
 		return cmp.Or(strings.Compare(a.Source.Column, b.Source.Column), strings.Compare(a.Target.Object, b.Target.Object),
-			strings.Compare(a.Target.Column, b.Target.Column), cmp.Compare(a.Kind, b.Kind), b.Last.Compare(a.Last))
+			strings.Compare(a.Target.Column, b.Target.Column), cmp.Compare(a.Kind, b.Kind), b.Last.Compare(a.Last), a.First.Compare(b.First))
 	})
 	for i := range g.Edges {
 		e := &g.Edges[i]
@@ -95,51 +119,27 @@ func newGraph(edges []Edge) *Graph {
 	return g
 }
 
-// contentsMoved gives an edge for each object in a schema or database that was
-// renamed or swapped, since Snowflake records only the container.
-func contentsMoved(edges []Edge) (moved []Edge) {
-	var moves []Edge
-	for _, e := range edges {
-		if e.moves() && (e.SourceDomain == "SCHEMA" || e.SourceDomain == "DATABASE") {
-			moves = append(moves, e)
-		}
-	}
-	if len(moves) == 0 {
-		return nil
-	}
-	type object struct {
-		domain string
-		since  time.Time
-	}
-	objects := map[string]object{}
-	note := func(e Edge) {
-		for name, domain := range map[string]string{e.Source.Object: e.SourceDomain, e.Target.Object: e.TargetDomain} {
-			if known, ok := objects[name]; !ok || e.since().Before(known.since) {
-				objects[name] = object{domain, e.since()}
-			}
-		}
-	}
-	for _, e := range edges {
-		if e.Source.Column == "" && e.Target.Column == "" {
-			note(e)
-		}
-	}
-	slices.SortFunc(moves, func(a, b Edge) int { return a.Last.Compare(b.Last) })
-	for _, move := range moves {
-		before, prefix := len(moved), move.Source.Object+"."
-		for name, o := range objects {
-			if rest, inside := strings.CutPrefix(name, prefix); inside && inOrder(o.since, move.Last) {
-				e := move
-				e.Source.Object, e.Target.Object, e.SourceDomain, e.TargetDomain = name, move.Target.Object+"."+rest, o.domain, o.domain
-				moved = append(moved, e)
-			}
-		}
-		for _, e := range moved[before:] {
-			note(e)
-		}
-	}
-	return moved
+// leading returns the edges whose source's name starts with a text.
+func (g *Graph) leading(prefix string) []Edge {
+	rest := g.Edges[sort.Search(len(g.Edges), func(i int) bool { return g.Edges[i].Source.Object >= prefix }):]
+	return rest[:sort.Search(len(rest), func(i int) bool { return !strings.HasPrefix(rest[i].Source.Object, prefix) })]
 }
 
-// inOrder reports whether one time is not known to come after another.
-func inOrder(first, then time.Time) bool { return then.IsZero() || !first.After(then) }
+// from returns the edges from an object and from its columns.
+func (g *Graph) from(object string) []Edge {
+	rest := g.leading(object)
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Source.Object != object })]
+}
+
+// Sources lists the objects that lead anywhere, within a database or schema or, with no name, the account.
+func (g *Graph) Sources(container string) (objects []string) {
+	if container != "" {
+		container += "."
+	}
+	for _, e := range g.leading(container) {
+		if len(objects) == 0 || objects[len(objects)-1] != e.Source.Object {
+			objects = append(objects, e.Source.Object)
+		}
+	}
+	return objects
+}

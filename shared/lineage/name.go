@@ -9,9 +9,6 @@ import (
 
 // Ref is an object or one of its columns, each written as Display writes it. The
 // object may also be a location, such as s3://bucket/folder/.
-//
-// Objects are known by name, not by id: people ask by name, and a table that is
-// replaced every night gets a new id each time.
 type Ref struct{ Object, Column string }
 
 // RefOf names a table, or with a column that is not empty, that column.
@@ -54,6 +51,33 @@ func (r Ref) String() string {
 func (r Ref) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
 
 func (r Ref) whole() Ref { return Ref{Object: r.Object} }
+
+// Places yields a name, and then each that contains it, up to its database.
+func (r Ref) Places(yield func(Ref) bool) {
+	if r.Column != "" && !yield(r) {
+		return
+	}
+	if !yield(r.whole()) || isLocation(r.Object) {
+		return
+	}
+	quoted := false
+	for i := len(r.Object) - 1; i > 0; i-- {
+		quoted = quoted != (r.Object[i] == '"')
+		if r.Object[i] == '.' && !quoted && !yield(Ref{Object: r.Object[:i]}) {
+			return
+		}
+	}
+}
+
+// moved returns the name after one of its places has become another.
+func (r Ref) moved(from, to Ref) Ref {
+	if from.Column != "" {
+		return to
+	}
+	return Ref{to.Object + r.Object[len(from.Object):], r.Column}
+}
+
+func withoutQuotes(name string) string { return strings.ReplaceAll(name, `"`, "") }
 
 // Canonical writes an objectName of ACCESS_HISTORY as Display would, whichever of
 // its parts Snowflake put in quotes.

@@ -78,6 +78,9 @@ func (a *Answer) Events(account string, now time.Time) []Event {
 		event.addFlow(account, source, target)
 	}
 	for _, e := range a.graph.Edges {
+		if e.then != nil {
+			e.Source, e.Target = e.then.source, e.then.target
+		}
 		if a.Name.Column == "" && followed[[2]string{e.Source.Object, e.Target.Object}] {
 			events[e.Target.Object].addFlow(account, e.Source, e.Target)
 		}

@@ -7,6 +7,7 @@ package lineage
 import (
 	"fmt"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -27,14 +28,15 @@ const edgeKey = "SOURCE_NAME, SOURCE_COLUMN, SOURCE_DOMAIN, TARGET_NAME, TARGET_
 
 // tables names lineage's own tables.
 type tables struct {
-	schema, edges, edgeDays, dependencies, reads, unknowns, progress sqltext.Name
+	schema, edges, edgeDays, dependencies, reads, sightings, changes, unknowns, progress sqltext.Name
 }
 
 func tablesOf(env *config.Env) tables {
 	own := env.Schema("LINEAGE")
 	return tables{
 		schema: own, edges: own.With("EDGES"), edgeDays: own.With("EDGE_DAYS"), dependencies: own.With("DEPENDENCIES"),
-		reads: own.With("READS"), unknowns: own.With("UNKNOWNS"), progress: own.With("PROGRESS"),
+		reads: own.With("READS"), sightings: own.With("NAMES"), changes: own.With("CHANGES"),
+		unknowns: own.With("UNKNOWNS"), progress: own.With("PROGRESS"),
 	}
 }
 
@@ -75,5 +77,25 @@ func migrations(env *config.Env) snowflake.Migrations {
 			TABLE_NAME VARCHAR, STEP NUMBER(38,0), AFTER_BATCH NUMBER(38,0), THROUGH_BATCH NUMBER(38,0),
 			PART NUMBER(38,0), PARTS NUMBER(38,0), ROWS_READ NUMBER(38,0), RUN_AT TIMESTAMP_LTZ`),
 		share(t.edges), share(t.dependencies),
+	}, {
+		create(t.sightings, `
+			DOMAIN VARCHAR, OBJECT_ID VARCHAR, COLUMN_ID VARCHAR, OBJECT_NAME VARCHAR, COLUMN_NAME VARCHAR,
+			SEEN_ON DATE, FIRST_SEEN TIMESTAMP_LTZ, LAST_SEEN TIMESTAMP_LTZ`),
+		t.rewindSQL(env),
+		create(t.changes, "KIND VARCHAR, DOMAIN VARCHAR, OBJECT_NAME VARCHAR, DETAIL VARCHAR, SEEN TIMESTAMP_LTZ, QUERY_ID VARCHAR"),
+		t.addChangesSQL(t.changesInEdgesSQL()),
 	}}}
+}
+
+// rewindSQL adds a step that leads back to the beginning, so that all of ACCESS_HISTORY is derived again.
+func (t tables) rewindSQL(env *config.Env) string {
+	dependencies, _ := env.Archive.View(objectDependencies)
+	return sqltext.Fill(`
+		INSERT INTO {progress} (TABLE_NAME, STEP, AFTER_BATCH, THROUGH_BATCH, PART, PARTS, ROWS_READ, RUN_AT)
+		SELECT TABLE_NAME, MAX(STEP) + 1, {beginning}, {beginning}, 1, 1, 0, CURRENT_TIMESTAMP()
+		FROM {progress}
+		WHERE TABLE_NAME <> {dependencies}
+		GROUP BY TABLE_NAME`, sqltext.Parts{
+		"progress": t.progress, "beginning": ledger.Beginning, "dependencies": sqltext.Literal(dependencies.Table.Display()),
+	})
 }

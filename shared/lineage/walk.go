@@ -3,7 +3,6 @@ package lineage
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -32,10 +31,12 @@ func (d Direction) far(e *Edge) (ref Ref, domain string) {
 type Node struct {
 	Ref  Ref    `json:"-"`
 	Name string `json:"name"`
-	// Distance is the fewest edges that lead to it.
+	// Now is set if Name is only a former name, and is what the thing is called at the period's end.
+	Now string `json:"now,omitempty"`
+	// Distance is how many edges lead to it, on the shortest path.
 	Distance int    `json:"distance"`
 	Domain   string `json:"domain,omitempty"`
-	// Via is the node before it on such a path. The rest describes the edge between them.
+	// Via is the node before it on that path. The rest describes the edge between them.
 	Via       string    `json:"via"`
 	Kind      Kind      `json:"kind"`
 	FirstSeen time.Time `json:"first_seen,omitzero"`
@@ -50,185 +51,97 @@ type Walk struct {
 	// Influenced names the objects whose rows a column may have helped to choose,
 	// as in a filter or join, without being copied into them.
 	Influenced []string `json:"influenced,omitempty"`
-	// Incomplete tells where the trail was lost, as Doubts has it.
+	// Incomplete tells where the trail was lost.
 	Incomplete []string `json:"incomplete"`
-	Doubts     Doubts   `json:"-"`
 
-	// hops are all that were taken, not only those of shortest paths.
+	// hops are all that were taken, between names as Nodes has them.
 	hops []hop
+	// reached holds the current names of the start and of all that it led to.
+	reached map[Ref]bool
 }
 
-// hop is an edge as a walk takes it. A column that crosses a rename keeps its name.
-type hop struct {
-	*Edge
-	from, to Ref
-	distance int
-}
-
-type walker struct {
-	*Graph
-	direction Direction
-	// influenced and untraced hold objects at which a column's trail ends.
-	influenced, untraced map[string]bool
-}
-
-// Walk searches breadth first, and takes each hop once, so cycles and depth cost nothing.
-func (g *Graph) Walk(start Ref, direction Direction) *Walk {
-	w := walker{g, direction, map[string]bool{}, map[string]bool{}}
-	walk := &Walk{Nodes: []Node{}, hops: w.firstHops(start)}
-	// waiting holds, for each name reached, the hops from it that are not yet taken.
-	waiting := map[Ref][]hop{start: nil}
-	for i := 0; i < len(walk.hops); i++ {
-		in := walk.hops[i]
-		next, reached := waiting[in.to]
-		if !reached {
-			_, domain := direction.far(in.Edge)
-			walk.Nodes = append(walk.Nodes, Node{
-				Ref: in.to, Name: in.to.String(), Distance: in.distance, Domain: domain,
-				Via: in.from.String(), Kind: in.Kind, FirstSeen: in.First, LastSeen: in.Last, QueryID: in.QueryID,
-			})
-			next = w.hopsFrom(in.to)
+// Walk goes from what had a name at some time. The search knows only current names, so each hop
+// is then spelled out: it leads to the name of its day, and on through each rename since.
+func (g *Graph) Walk(name Ref, at time.Time, direction Direction) *Walk {
+	start := g.Names.Current(name, at)
+	s := g.search(direction, start)
+	l := nodeList{
+		Walk:  &Walk{Nodes: []Node{}, Influenced: objectsIn(s.influenced), Incomplete: s.doubts(), reached: map[Ref]bool{start: true}},
+		nodes: []Node{{Ref: name}}, positions: map[Ref]int{name: 0}, things: map[Ref]Ref{name: start},
+	}
+	l.addTrail(g.Names.trail(name, at), start, "")
+	for _, h := range s.hops {
+		l.reached[h.to] = true
+		l.addHop(g.Names, h, direction)
+	}
+	for _, node := range l.nodes[1:] {
+		if !l.reached[node.Ref] {
+			node.Now = l.things[node.Ref].String()
 		}
-		waiting[in.to] = slices.DeleteFunc(next, func(out hop) bool {
-			open := w.connects(in.Edge, out.Edge)
-			if open {
-				out.distance = in.distance + 1
-				walk.hops = append(walk.hops, out)
-			}
-			return open
-		})
+		l.Nodes = append(l.Nodes, node)
 	}
-	slices.SortFunc(walk.Nodes, func(a, b Node) int { return cmp.Or(a.Distance-b.Distance, strings.Compare(a.Name, b.Name)) })
-
-	if start.Column != "" {
-		for ref := range waiting {
-			delete(w.influenced, ref.Object)
-			delete(w.untraced, ref.Object)
-		}
-	}
-	walk.Influenced = slices.Sorted(maps.Keys(w.influenced))
-	walk.Doubts = Doubts{w.untraced, g.unnamed}
-	walk.Incomplete = walk.Doubts.Reasons(direction)
-	return walk
+	slices.SortFunc(l.Nodes, func(a, b Node) int { return cmp.Or(a.Distance-b.Distance, strings.Compare(a.Name, b.Name)) })
+	return l.Walk
 }
 
-// Doubts are where walks lost the trail. The zero value is none.
-type Doubts struct {
-	untraced map[string]bool
-	unnamed  bool
+// nodeList lists each name once, under the name that first led to it.
+type nodeList struct {
+	*Walk
+	nodes     []Node
+	positions map[Ref]int
+	// things holds the current name of what each name was listed for.
+	things map[Ref]Ref
 }
 
-// Add takes in those of another walk.
-func (d *Doubts) Add(other Doubts) {
-	if d.untraced == nil {
-		d.untraced = map[string]bool{}
+func (l *nodeList) addHop(names *Names, h hop, direction Direction) {
+	_, domain := direction.far(h.Edge)
+	if h.then == nil {
+		l.add(h.Edge, h.from, h.to, h.to, domain)
+		return
 	}
-	maps.Copy(d.untraced, other.untraced)
-	d.unnamed = d.unnamed || other.unnamed
-}
-
-// Reasons tells of each kind of doubt once. It is never nil.
-func (d *Doubts) Reasons(direction Direction) []string {
-	reasons := []string{}
-	if len(d.untraced) > 0 {
-		reasons = append(reasons, fmt.Sprintf("Snowflake does not record which columns link to these %s objects: %s",
-			direction, some(slices.Sorted(maps.Keys(d.untraced)))))
+	near, far, nearDomain := h.then.source, h.then.target, h.SourceDomain
+	if direction == Upstream {
+		near, far, nearDomain = far, near, h.TargetDomain
 	}
-	if d.unnamed {
-		reasons = append(reasons, "a row of OBJECT_DEPENDENCIES lacks an object's name, so it could not be followed")
-	}
-	return reasons
-}
-
-// connects keeps apart the objects that have had one name: a rename or swap takes
-// along only what had arrived by then.
-func (w walker) connects(in, out *Edge) bool {
-	if w.direction == Upstream {
-		in, out = out, in
-	}
-	return !out.moves() || inOrder(in.since(), out.Last)
-}
-
-// firstHops leave the start. Downstream they include what it fed under earlier names.
-func (w walker) firstHops(start Ref) []hop {
-	hops := w.hopsFrom(start)
-	if w.direction == Downstream {
-		for _, rename := range w.renamesTo(start.Object) {
-			for _, h := range w.hopsFrom(Ref{rename.Source.Object, start.Column}) {
-				h.from = start
-				if h.Kind == Write && h.to != start && inOrder(h.First, rename.Last) {
-					hops = append(hops, h)
-				}
-			}
+	if direction == Upstream && near.Column == "" == (h.from.Column == "") {
+		trail := names.trail(near, h.then.at)
+		for i, e := range slices.Backward(trail) {
+			l.add(&trail[i], e.Target, e.Source, h.from, nearDomain)
 		}
 	}
-	for i := range hops {
-		hops[i].distance = 1
+	if l.things[near] != h.from {
+		near = h.from
 	}
-	return hops
+	l.add(h.Edge, near, far, h.to, domain)
+	l.addTrail(names.trail(far, h.then.at), h.to, domain)
 }
 
-// renamesTo lists the renames that have led to a name, directly or by way of others.
-func (g *Graph) renamesTo(object string) (renames []*Edge) {
-	for names, i := []string{object}, 0; i < len(names); i++ {
-		for _, e := range g.at[Upstream][Ref{Object: names[i]}] {
-			if e.Kind != Rename || e.Source.Object == object {
-				continue
-			}
-			renames = append(renames, e)
-			if !slices.Contains(names, e.Source.Object) {
-				names = append(names, e.Source.Object)
-			}
-		}
+func (l *nodeList) addTrail(trail []Edge, thing Ref, domain string) {
+	for i, e := range trail {
+		l.add(&trail[i], e.Source, e.Target, thing, domain)
+		l.hops[len(l.hops)-1].forward = true
 	}
-	return renames
 }
 
-// FormerNames lists the names that an object had before it was renamed.
-func (g *Graph) FormerNames(object string) (names []string) {
-	for _, rename := range g.renamesTo(object) {
-		names = append(names, rename.Source.Object)
+func (l *nodeList) add(e *Edge, from, to, thing Ref, domain string) {
+	l.hops = append(l.hops, hop{Edge: e, from: from, to: to})
+	if _, listed := l.positions[to]; listed {
+		return
 	}
-	return names
+	l.positions[to], l.things[to] = len(l.nodes), thing
+	l.nodes = append(l.nodes, Node{
+		Ref: to, Name: to.String(), Distance: l.nodes[l.positions[from]].Distance + 1, Domain: domain,
+		Via: from.String(), Kind: e.Kind, FirstSeen: e.First, LastSeen: e.Last, QueryID: e.QueryID,
+	})
 }
 
-// hopsFrom lists where a name leads. Files have no columns, so a column that is
-// unloaded or loaded leads to the whole stage, and from there on to whole objects.
-func (w walker) hopsFrom(from Ref) (hops []hop) {
-	take := func(e *Edge, to Ref) { hops = append(hops, hop{Edge: e, from: from, to: to}) }
-	if from.Column != "" {
-		for _, e := range w.at[w.direction][from] {
-			switch to, domain := w.direction.far(e); {
-			case to.Column != "" || w.direction == Upstream || holdsFiles(domain):
-				take(e, to)
-			case w.sourced[to.Object]:
-				w.influenced[to.Object] = true
-			default: // read, and nothing says whether it was copied
-				w.untraced[to.Object] = true
-			}
-		}
-	}
-	for _, e := range w.at[w.direction][from.whole()] {
-		switch to, domain := w.direction.far(e); {
-		case to.Column != "":
-		case e.moves():
-			take(e, Ref{to.Object, from.Column})
-		case from.Column == "" || w.direction == Upstream && holdsFiles(domain):
-			take(e, to)
-		case !w.traced[[2]string{e.Source.Object, e.Target.Object}] || w.direction == Upstream && !w.sourced[from.Object]:
-			w.untraced[to.Object] = true
-		}
-	}
-	return hops
-}
+// mostNamed is how many names a sentence lists.
+const mostNamed = 10
 
-func holdsFiles(domain string) bool { return domain == stageDomain || domain == locationDomain }
-
-// some lists the first few names.
-func some(names []string) string {
-	const most = 10
-	if len(names) <= most {
+// Some lists the first few names.
+func Some(names []string) string {
+	if len(names) <= mostNamed {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
 }

@@ -73,9 +73,10 @@ func TestAuditWritesAndExports(t *testing.T) {
 		"'2026-02-01 01:00', 'eu-west-1', TO_VARIANT(9007199254740993)", "'2026-02-01 02:00', 'eu-west-1', TO_VARIANT(2)")
 	a.archive()
 
-	a.ask(audit.Writes(a.path("D.S.T"))).has("writes", "USER_NAME OPERATION SOURCES THROUGH_VIEWS COLUMN_NAMES QUERIES", "ADMIN|ALTER|NULL|NULL|NULL|1",
-		"DBT|WRITE|D.S.V|D.S.RAW|A|1", "LOADER|WRITE|D.S.OUT|NULL|B|1", "RENAMER|RENAME|NULL|NULL|NULL|1", "SWAPPER|SWAP|NULL|NULL|NULL|1").
-		doubts("called D.S.T__DBT_TMP", "called D.S.NEXT")
+	a.ask(audit.Writes(a.path("D.S.NEXT"))).has("writes", "USER_NAME OPERATION SOURCES THROUGH_VIEWS COLUMN_NAMES QUERIES", "ADMIN|ALTER|NULL|NULL|NULL|1",
+		"DBT|WRITE|D.S.V|D.S.RAW|A|1", "LOADER|WRITE|D.S.OUT|NULL|B|1", "SWAPPER|SWAP|NULL|NULL|NULL|1").doubts()
+	a.ask(audit.Writes(a.path("D.S.T"))).has("writes", "USER_NAME OPERATION", "RENAMER|RENAME", "SWAPPER|SWAP").
+		notes("was the name of what is now D.S.NEXT").doubts()
 	a.ask(audit.Writes(a.path("D.S.T.A")), a.between("", "2026-01-03")).has("writes", "USER_NAME", "DBT")
 	a.ask(audit.Writes(a.path("D.S.T.B")), a.between("", "2026-01-03")).has("writes", "USER_NAME", "ADMIN", "LOADER")
 	a.ask(audit.User("DBT")).has("objects", "OBJECT_NAME ACCESS", "D.S.OTHER|write", "D.S.RAW|view", "D.S.T|write", "D.S.V|direct")
@@ -97,11 +98,13 @@ func TestAuditPointsToTheNameThatHasTheHistory(t *testing.T) {
 		"'D', 'S', 'INNER', 'SECURE VIEW', 'D', 'S', 'OUTER'")
 	a.archive()
 
-	a.ask(audit.Reads(a.path("D.NEW.T"))).has("reads", "USER_NAME").doubts("called D.OLD.T")
+	a.ask(audit.Reads(a.path("D.NEW.T"))).has("reads", "USER_NAME", "ANA").notes("has had: D.OLD.T").doubts()
 	a.ask(audit.Reads(a.path("D.NEW.T")), a.between("2026-01-21", "")).doubts()
-	a.ask(audit.Reads(a.path("D.OLD.T"))).has("reads", "USER_NAME", "ANA").doubts("called D.NEW.T")
+	a.ask(audit.Reads(a.path("D.OLD.T"))).has("reads", "USER_NAME", "ANA").notes("has had: D.NEW.T").doubts()
 	a.ask(audit.Reads(a.path("D.OLD.T")), a.between("", "2026-01-19")).doubts()
-	a.ask(audit.Writes(a.path("E.S.T"))).doubts("called WAS.S.T")
+	a.ask(audit.Writes(a.path("E.S.T"))).notes("has had: WAS.S.T").doubts()
+	a.ask(audit.Reads(a.path("D.NEW"))).has("reads", "USER_NAME OBJECT_NAME ACCESS", "ANA|D.OLD.T|direct").doubts()
+	a.ask(audit.Reads(a.path("D"))).has("reads", "USER_NAME OBJECT_NAME", "ANA|D.OLD.T", "BO|D.S.people").doubts()
 	a.ask(audit.Reads(a.path("D.S.INNER"))).doubts("ask about D.S.OUTER")
 
 	a.ask(audit.Reads(a.path("d.s.people"))).doubts(`ask about D.S."people"`)
@@ -135,4 +138,13 @@ func TestAuditSaysWhatIsUnknown(t *testing.T) {
 	a.ask(audit.Logins()).doubts("the archive is behind")
 	a.archive()
 	a.ask(audit.Logins()).doubts("has a gap")
+}
+
+// notes wants a note with the text.
+func (a audited) notes(text string) audited {
+	a.t.Helper()
+	if !strings.Contains(strings.Join(a.Notes, "\n"), text) {
+		a.t.Errorf("%s %s has the notes %q, want %q", a.Question, a.Subject, a.Notes, text)
+	}
+	return a
 }

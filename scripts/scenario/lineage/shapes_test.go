@@ -98,8 +98,8 @@ var accessShapes = map[string]struct {
 			copied("RBOTH", "ROLD", "2026-02-04"), copied("RBOTH", "RIN", "2026-02-01"),
 		},
 		map[string]string{
-			"impact RNEW.C": "RFED.C 1", "lineage RNEW": "ROLD 1, RIN 2, RBOTH 3", "impact RLATER": "ROLD 1, RFED 2, RFEDLATER 2",
-			"impact RBOTH": "RIN 1, ROLD 1, RFED 2, RFEDLATER 2, RNEW 3",
+			"impact RNEW.C": "RFED.C 1", "lineage RNEW": "ROLD 1, RIN 2, RBOTH 3", "impact RLATER": "ROLD 1, RFEDLATER 2",
+			"impact RBOTH": "RIN 1, ROLD 1, RFEDLATER 2, RNEW 2, RFED 3",
 		},
 	},
 	"a table that had one name twice": {
@@ -107,7 +107,7 @@ var accessShapes = map[string]struct {
 			renamed("YA", "YC", "2026-02-01"), renamed("YC", "YA", "2026-02-02"), copied("YA", "YFED", "2026-02-03"),
 			renamed("YA", "YB", "2026-02-04"), renamed("YB", "YC", "2026-02-05"),
 		},
-		map[string]string{"impact YC.C": "YA.C 1, YFED.C 1, YB.C 2"},
+		map[string]string{"impact YC.C": "YFED.C 1", "impact YA": "YB 1, YFED 1, YC 2"},
 	},
 	"a swap's two rows, or one of them": {
 		[]accessRow{
@@ -159,7 +159,7 @@ var accessShapes = map[string]struct {
 	"entries of no known shape": {
 		[]accessRow{{id: "odd", direct: `[null, 7, "text", [], {"objectName":{"a":1}}, {"objectName":"D.S.ODD","columns":7,"joinObjects":"x","locations":[]}]`,
 			modified: `[{"objectName":"D.S.EVEN","objectDomain":[1],"columns":[null,{"columnName":1,"directSources":"x","baseSources":[3,{}]}]}]`,
-			ddl:      `{"objectName":5,"properties":"x"}`}},
+			ddl:      `{"objectName":5,"operationType":"CREATE","properties":"x"}`}},
 		map[string]string{"impact ODD": "EVEN 1"},
 	},
 }
