@@ -2,18 +2,11 @@ package load_test
 
 import (
 	"bufio"
-	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,9 +15,9 @@ import (
 
 	"firn/events/corpus"
 	"firn/scripts/sandbox"
+	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/archive/catalogue"
 	"firn/shared/config"
-	"firn/shared/job"
 	"firn/shared/snowflake"
 	"firn/shared/store"
 )
@@ -33,19 +26,10 @@ import (
 // in a process of its own, from its start to the end of a batch of one file.
 func BenchmarkLoaderMemory(b *testing.B) {
 	const limit = 128e6
-	if _, err := os.Stat("/proc/self/status"); err != nil {
-		b.Skip("needs Linux, as Lambda does")
-	}
-	bootstrap := filepath.Join(b.TempDir(), "bootstrap")
-	build := exec.CommandContext(b.Context(), "go", "build", "-tags", "lambda.norpc,minicore_disabled", "-o", bootstrap, "firn/functions/loader")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, output)
-	}
 	for _, events := range []int{200_000, 2_000_000} {
 		b.Run(strconv.Itoa(events), func(b *testing.B) {
 			for b.Loop() {
-				peak := loadInOwnProcess(b, bootstrap, events)
+				peak := loadInOwnProcess(b, events)
 				if b.ReportMetric(peak/1e6, "peak-MB"); peak > limit {
 					b.Errorf("the loader used %.0f MB, and the limit is %.0f", peak/1e6, limit/1e6)
 				}
@@ -54,7 +38,7 @@ func BenchmarkLoaderMemory(b *testing.B) {
 	}
 }
 
-func loadInOwnProcess(b *testing.B, bootstrap string, events int) (peakBytes float64) {
+func loadInOwnProcess(b *testing.B, events int) (peakBytes float64) {
 	b.Helper()
 	check := func(err error) {
 		if b.Helper(); err != nil {
@@ -68,36 +52,10 @@ func loadInOwnProcess(b *testing.B, bootstrap string, events int) (peakBytes flo
 	defer box.Close()
 	check(dropCorpus(b, box, events))
 
-	settings := box.Env.Snowflake
-	deployed := fmt.Sprintf("snowflake: {account: %s, host: %s, port: %d, auth: {method: password, secret: %s}}\n%s",
-		settings.Account, settings.Host, settings.Port, settings.Auth.Secret, webLoad())
-	check(os.WriteFile(filepath.Join(filepath.Dir(bootstrap), config.DeployedFile), []byte(deployed), 0o600))
-
-	payloads, replies := make(chan []byte, 1), make(chan []byte, 1)
-	runtime := httptest.NewServer(lambdaRuntime(payloads, replies))
-	defer runtime.Close()
-	function := exec.CommandContext(b.Context(), bootstrap)
-	function.Env = append(box.Cloud.Environ(string(config.Loader)),
-		config.EnvVariable+"="+config.Local, "AWS_LAMBDA_RUNTIME_API="+runtime.Listener.Addr().String())
-	function.Stderr = os.Stderr
-	check(function.Start())
-	defer func() { _, _ = function.Process.Kill(), function.Wait() }()
-
-	_, err = box.Cloud.Poll(b.Context(), box.Env.Queue(), func(_ context.Context, payload []byte) ([]byte, error) {
-		payloads <- payload
-		select {
-		case reply := <-replies:
-			return reply, nil
-		case <-time.After(job.Timeout):
-			return nil, context.DeadlineExceeded
-		}
-	})
+	loader := sandboxtest.StartProcess(b, box, config.Loader, webLoad())
+	_, err = box.Cloud.Poll(b.Context(), box.Env.Queue(), loader.Invoke)
 	check(err)
-	// The figure that wait reports would include this process's, which the child inherits until it execs.
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", function.Process.Pid))
-	check(err)
-	kibibytes, err := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(string(status))[1], 64)
-	check(err)
+	_, peakBytes = loader.Stop()
 
 	session, err := box.Connect(b.Context(), "test")
 	check(err)
@@ -106,7 +64,7 @@ func loadInOwnProcess(b *testing.B, bootstrap string, events int) (peakBytes flo
 	if check(err); rows != int64(events) {
 		b.Fatalf("%d of %d events were loaded", rows, events)
 	}
-	return kibibytes * 1024
+	return peakBytes
 }
 
 func dropCorpus(b *testing.B, box *sandbox.Sandbox, events int) error {
@@ -128,23 +86,4 @@ func dropCorpus(b *testing.B, box *sandbox.Sandbox, events int) error {
 	landing := store.New(box.Cloud.Config("producer"), box.Env.LandingBucket())
 	_, err = landing.Client.PutObject(b.Context(), &s3.PutObjectInput{Bucket: &landing.Bucket, Key: new("web/events.ndjson.gz"), Body: file})
 	return err
-}
-
-// lambdaRuntime serves the two calls of https://docs.aws.amazon.com/lambda/latest/dg/runtimes-api.html that a function makes.
-func lambdaRuntime(payloads <-chan []byte, replies chan<- []byte) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasSuffix(r.URL.Path, "/next") {
-			reply, _ := io.ReadAll(r.Body)
-			replies <- reply
-			w.WriteHeader(http.StatusAccepted)
-			return
-		}
-		select {
-		case payload := <-payloads:
-			w.Header().Set("Lambda-Runtime-Aws-Request-Id", "benchmark")
-			w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(time.Now().Add(job.Timeout).UnixMilli(), 10))
-			_, _ = w.Write(payload)
-		case <-r.Context().Done():
-		}
-	}
 }
