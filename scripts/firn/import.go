@@ -9,18 +9,23 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"firn/scripts/importer/dbt"
 	"firn/scripts/importer/jitsu"
 )
 
-const maxImportBytes = 4 << 20
+// The largest files that are imported.
+const (
+	maxJitsuBytes    = 4 << 20
+	maxManifestBytes = 512 << 20
+)
 
 func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "import",
 		Short:   "Print a firn.yaml for another tool's configuration",
-		Example: "  firn import jitsu eventnative.yaml > firn.yaml",
+		Example: "  firn import dbt target/manifest.json > firn.yaml\n  firn import jitsu eventnative.yaml > firn.yaml",
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name the tool and its file: firn import jitsu FILE")
+			return errors.New("name the tool and its file: firn import dbt MANIFEST, or firn import jitsu FILE")
 		},
 	}
 	options := jitsu.Options{Getenv: os.Getenv}
@@ -37,38 +42,71 @@ ${env.NAME} is filled in from this command's environment.`,
 		RunE:    func(_ *cobra.Command, args []string) error { return a.importJitsu(args[0], options) },
 	}
 	fromJitsu.Flags().StringSliceVar(&options.Destinations, "destination", nil, "import only the destination of this `name`; may be repeated")
-	command.AddCommand(fromJitsu)
+	fromDBT := &cobra.Command{
+		Use:   "dbt MANIFEST",
+		Short: "Print a firn.yaml with a dbt project's tests as checks",
+		Long: `Print a firn.yaml with a rule for each data test and source freshness in a dbt manifest, and list
+what it could not carry over and why. MANIFEST may be - for standard input.
+
+Run dbt compile first, with the target whose tables are to be checked.`,
+		Example: "  dbt compile --target prod && firn import dbt target/manifest.json > firn.yaml",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(_ *cobra.Command, args []string) error { return a.importDBT(args[0]) },
+	}
+	command.AddCommand(fromDBT, fromJitsu)
 	return command
 }
 
-func (a *app) importJitsu(path string, options jitsu.Options) (err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return err
-		}
-		defer file.Close()
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxImportBytes+1))
+func (a *app) importDBT(path string) error {
+	text, err := readImport(path, maxManifestBytes, "import a manifest with fewer models")
 	if err != nil {
 		return err
 	}
-	if len(text) > maxImportBytes {
-		return fmt.Errorf("%s is over %d MiB: give Jitsu's configuration, not its events", path, maxImportBytes>>20)
+	imported, err := dbt.Import(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return a.printImport(imported, imported.Config, dbt.Describe(imported.Notes))
+}
+
+func (a *app) importJitsu(path string, options jitsu.Options) error {
+	text, err := readImport(path, maxJitsuBytes, "give Jitsu's configuration, not its events")
+	if err != nil {
+		return err
 	}
 	imported, err := jitsu.Import(text, options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	return a.printImport(imported, imported.Config, jitsu.Describe(imported.Notes))
+}
+
+// readImport reads a file, or standard input for -.
+func readImport(path string, limit int64, wayOut string) (text []byte, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+	}
+	text, err = io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is over %d MiB: %s", path, limit>>20, wayOut)
+	}
+	return text, err
+}
+
+func (a *app) printImport(imported any, config, notes string) error {
 	if a.json {
 		return a.print(imported, table{})
 	}
-	if _, err := io.WriteString(a.stdout, imported.Config); err != nil {
+	if _, err := io.WriteString(a.stdout, config); err != nil {
 		return err
 	}
 	// The file ends with the notes, so a terminal has just shown them.
-	if out, ok := a.stdout.(*os.File); len(imported.Notes) > 0 && (!ok || !term.IsTerminal(int(out.Fd()))) {
-		a.warn("%s", jitsu.Describe(imported.Notes))
+	if out, ok := a.stdout.(*os.File); notes != "" && (!ok || !term.IsTerminal(int(out.Fd()))) {
+		a.warn("%s", notes)
 	}
 	return nil
 }

@@ -1,0 +1,62 @@
+package dbt_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"firn/scripts/importer/dbt"
+)
+
+func TestAProjectComesOutAsSnowflakeWouldResolveIt(t *testing.T) {
+	manifest, err := os.ReadFile("testdata/manifest.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := os.ReadFile("testdata/firn.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, mark := range []string{"", "\uFEFF"} {
+		imported, err := dbt.Import(append([]byte(mark), manifest...))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if imported.Config != string(want) {
+			t.Errorf("got\n%s", imported.Config)
+		}
+	}
+}
+
+func TestNamesOfAnotherWarehouseLoseItsQuotes(t *testing.T) {
+	imported, err := dbt.Import([]byte(`{"metadata": {"adapter_type": "postgres"}, "nodes": {
+		"model.p.orders": {"name": "orders", "database": "my-shop", "schema": "marts", "alias": "fct_orders",
+			"relation_name": "\"my-shop\".\"marts\".\"fct_orders\""},
+		"test.p.none": {"resource_type": "test", "name": "none", "depends_on": {"nodes": ["model.p.orders"]},
+			"compiled_code": "select 1 from \"my-shop\".\"marts\".\"fct_orders\""}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`table: '"my-shop".MARTS.FCT_ORDERS'`, `from "my-shop"."MARTS"."FCT_ORDERS"`} {
+		if !strings.Contains(imported.Config, want) {
+			t.Errorf("no %s in\n%s", want, imported.Config)
+		}
+	}
+}
+
+func TestOtherFilesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                 "not a dbt manifest",
+		`name: shop`:       "not a dbt manifest",
+		`[]`:               "not a dbt manifest",
+		`{"nodes": {"a": `: "not a dbt manifest",
+		`{"results": []}`:  "not a dbt manifest",
+		`{"nodes": {}, "metadata": {"dbt_schema_version": "https://schemas.getdbt.com/dbt/catalog/v1.json"}}`: "not a dbt manifest",
+		`{"nodes": {"a": null}}`: "no test",
+		`{"nodes": {"t": {"resource_type": "test", "name": "lost"}}}`: "lost: it reads no model",
+	} {
+		if _, err := dbt.Import([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
