@@ -11,7 +11,8 @@ func relationships(a *arguments) measure {
 	child, parent, other := a.expression("column_name"), a.expression("field"), a.table("to")
 	var m measure
 	if parent.column() != "" && !a.has("from_condition") && !a.has("to_condition") {
-		m.system = onColumn(child, rule{Metric: "REFERENTIAL_INTEGRITY_COUNT", References: &reference{Table: other, Column: parent.column()}})
+		to := &reference{Table: other, Column: parent.column()}
+		m.system = onColumn(child, rule{Metric: "REFERENTIAL_INTEGRITY_COUNT", References: to})
 	}
 	m.count = fill(`
 		SELECT COUNT(*)

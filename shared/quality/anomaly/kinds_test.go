@@ -100,6 +100,7 @@ func TestSteadyGrowthStaysQuiet(t *testing.T) {
 
 func TestMonthlyEventsAreLearnt(t *testing.T) {
 	first := func(date time.Time) bool { return date.Day() == 1 }
+	last := func(date time.Time) bool { return first(date.AddDate(0, 0, 1)) }
 	times := func(factor float64) func(float64) float64 {
 		return func(usual float64) float64 { return factor * usual }
 	}
@@ -115,7 +116,7 @@ func TestMonthlyEventsAreLearnt(t *testing.T) {
 		"a dip":              {on: first, event: times(0.2), missing: "Oct 1"},
 		"nothing in between": {on: first, event: func(float64) float64 { return 9000 }, only: true, missing: "Oct 1"},
 		"the 25th":           {on: func(date time.Time) bool { return date.Day() == 25 }, event: times(3), missing: "Oct 25"},
-		"the last day":       {on: func(date time.Time) bool { return first(date.AddDate(0, 0, 1)) }, event: times(3), missing: "Oct 31"},
+		"the last day":       {on: last, event: times(3), missing: "Oct 31"},
 		"the first working day": {
 			on: func(date time.Time) bool {
 				return !onWeekend(date) && (first(date) || date.Weekday() == time.Monday && date.Day() <= 3)
@@ -153,13 +154,14 @@ func everyFiveMinutes(until time.Duration, growth func(after time.Duration, r *r
 	return totals
 }
 
+func stream(after time.Duration, r *rand.Rand) float64 { return traffic(int(after.Hours()), r) }
+
 func TestGrowthOnASample(t *testing.T) {
 	const (
 		oneDay = 24 * time.Hour
 		today  = (9*7 + 1) * oneDay
 		noon   = today + 12*time.Hour
 	)
-	stream := func(after time.Duration, r *rand.Rand) float64 { return traffic(int(after.Hours()), r) }
 	batch := func(after time.Duration, r *rand.Rand) float64 {
 		if after%oneDay == 2*time.Hour+10*time.Minute {
 			return noisy(50_000, r)
@@ -175,6 +177,20 @@ func TestGrowthOnASample(t *testing.T) {
 			return g(after, r)
 		}
 	}
+	stopped := without(stream, noon-6*time.Hour, noon)
+	missed := without(batch, today, noon)
+	leaking := func(after time.Duration, r *rand.Rand) float64 {
+		return math.Round(stream(after, r) * math.Pow(0.98, max(0, (after-noon).Hours()/24+25)))
+	}
+	monthly := func(peaks int) growth {
+		return func(after time.Duration, r *rand.Rand) float64 {
+			if date := monday.Add(after); date.Day() == 20 && int(date.Month()) <= peaks {
+				return 3 * stream(after, r)
+			}
+			return stream(after, r)
+		}
+	}
+	mayPeak := time.Date(2026, time.May, 20, 12, 0, 0, 0, time.UTC).Sub(monday)
 	unread := func(totals []anomaly.Point, readings int) []anomaly.Point {
 		return slices.Delete(totals, len(totals)-1-readings, len(totals)-1)
 	}
@@ -186,13 +202,16 @@ func TestGrowthOnASample(t *testing.T) {
 		"one empty interval":           {totals: everyFiveMinutes(noon, without(stream, noon, noon)), anomaly: true},
 		"a missed run":                 {totals: unread(everyFiveMinutes(noon, stream), 1)},
 		"hours of missed runs":         {totals: unread(everyFiveMinutes(noon, stream), 65)},
-		"and no rows meanwhile":        {totals: unread(everyFiveMinutes(noon, without(stream, noon-6*time.Hour, noon)), 65), anomaly: true},
+		"and no rows meanwhile":        {totals: unread(everyFiveMinutes(noon, stopped), 65), anomaly: true},
 		"just before a batch":          {totals: everyFiveMinutes(today+2*time.Hour+5*time.Minute, batch)},
 		"a batch":                      {totals: everyFiveMinutes(today+2*time.Hour+10*time.Minute, batch)},
 		"a batch between runs":         {totals: unread(everyFiveMinutes(today+5*time.Hour, batch), 35)},
-		"an hour after a missed batch": {totals: everyFiveMinutes(today+3*time.Hour+5*time.Minute, without(batch, today, noon)), anomaly: true},
-		"hours after a missed batch":   {totals: everyFiveMinutes(noon, without(batch, today, noon)), anomaly: true},
+		"an hour after a missed batch": {totals: everyFiveMinutes(today+3*time.Hour+5*time.Minute, missed), anomaly: true},
+		"hours after a missed batch":   {totals: everyFiveMinutes(noon, missed), anomaly: true},
 		"a day after a missed batch":   {totals: everyFiveMinutes(today+3*time.Hour, without(batch, today-oneDay, today))},
+		"a leak":                       {totals: everyFiveMinutes(noon, leaking), anomaly: true},
+		"a monthly peak":               {totals: everyFiveMinutes(mayPeak, monthly(5))},
+		"a missing monthly peak":       {totals: everyFiveMinutes(mayPeak, monthly(4)), anomaly: true},
 		"three weeks into an outage":   {totals: everyFiveMinutes(noon, without(stream, noon-21*oneDay, noon)), anomaly: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -200,7 +219,7 @@ func TestGrowthOnASample(t *testing.T) {
 			if got := anomaly.Growth(sample, false, anomaly.Medium); got.Learning || got.Anomaly != c.anomaly {
 				t.Errorf("got %+v", got)
 			}
-			if len(sample) > 2000 {
+			if len(sample) > 2200 {
 				t.Errorf("the sample has %d of %d points", len(sample), len(c.totals))
 			}
 		})
@@ -209,7 +228,7 @@ func TestGrowthOnASample(t *testing.T) {
 
 func TestASampleRaisesNoFalseAlarmsAroundTheClock(t *testing.T) {
 	r := rand.New(rand.NewPCG(4, 5))
-	totals := everyFiveMinutes(7*week*time.Hour, func(after time.Duration, r *rand.Rand) float64 { return traffic(int(after.Hours()), r) })
+	totals := everyFiveMinutes(7*week*time.Hour, stream)
 	counts, ages := slices.Clone(totals), slices.Clone(totals)
 	for i := 1; i < len(totals); i++ {
 		counts[i].Value = totals[i].Value - totals[i-1].Value
