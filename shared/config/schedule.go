@@ -123,7 +123,12 @@ func (s Schedule) firstAfter(date, after time.Time) (first time.Time) {
 			first = moment
 		}
 	}
-	for minute := range 24 * 60 {
+	// Away from a change of the clocks the firings come in order, so the search can start late and stop at the first.
+	inOrder, start := early == late, 0
+	if inOrder {
+		start = max(0, int(after.Add(early).Sub(date).Minutes()))
+	}
+	for minute := start; minute < 24*60 && (!inOrder || first.IsZero()); minute++ {
 		if !has(s.spec.Hour, minute/60) || !has(s.spec.Minute, minute%60) {
 			continue
 		}
