@@ -95,22 +95,6 @@ func (a alerts) quarantined() {
 	state.Told = a.run.Now()
 }
 
-// created alerts if a table that has just been made had rows before. The ledger still has their files.
-func (a alerts) created(name sqltext.Name, turnID string) {
-	state := &a.record.State
-	i := slices.Index(state.Filled, name)
-	if i < 0 {
-		return
-	}
-	state.Filled = slices.Delete(state.Filled, i, i+1)
-	a.record.Notify("lost/"+name.Display()+"/"+turnID, alert.Alert{
-		Severity: alert.Error,
-		Title:    fmt.Sprintf("The table %s was gone, and has been made again", name.Display()),
-		Detail:   "New files load into it. Those that loaded before do not load again, since the ledger has them.",
-		Action:   "If it was dropped by mistake, rename the new table, run UNDROP TABLE, and insert the new table's rows into the old.",
-	})
-}
-
 // unreadable alerts at once if access to a file is refused, and gives S3's own failures an hour to pass.
 func (a alerts) unreadable(err error) {
 	state := &a.record.State

@@ -36,6 +36,8 @@ type batcher struct {
 	count int
 	// reported holds the files of recent receipts. People have heard of those already.
 	reported map[inbox.ID]bool
+	// correction is set while the batches are those of a reload or a retraction.
+	correction *batch.Correction
 }
 
 func newBatcher(t *turn) *batcher {
@@ -60,12 +62,13 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 	if !rejected || !r.conn.Session.Usable() {
 		return err
 	}
+	half := batch.Halve(files)
 	switch f := files[0]; {
-	case len(files) > 1:
-		if err := r.loadFiles(ctx, files[:len(files)/2]); err != nil {
+	case half > 0:
+		if err := r.loadFiles(ctx, files[:half]); err != nil {
 			return err
 		}
-		return r.loadFiles(ctx, files[len(files)/2:])
+		return r.loadFiles(ctx, files[half:])
 	case f.IsRecord():
 		f.Status = batch.Pending
 		f.Refuse(rejection)
@@ -80,7 +83,7 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 // try reads, commits and settles one batch.
 func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	r.count++
-	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files}
+	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, Correction: r.correction}
 	route := r.routes.of(files[0])
 	sink, err := route.newSink(ctx, b)
 	if err != nil {
@@ -185,13 +188,13 @@ func (r *batcher) noteTimeout(ctx context.Context, files []*batch.File, err erro
 
 // commit wakes no warehouse if no file could be read.
 func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) error {
-	if len(b.Having(batch.Pending)) == len(b.Files) {
+	if len(b.Having(batch.Pending, batch.Kept)) == len(b.Files) {
 		return nil
 	}
 	err := table.Writer{Conn: r.conn, Load: r.load}.Commit(ctx, b, sink, r.state.Refused)
 	for _, share := range b.Shares {
 		if share.Created {
-			r.alerts.created(share.Table, r.id)
+			r.rows.created(share.Table)
 		}
 	}
 	if err == nil {
@@ -206,13 +209,15 @@ func (r *batcher) report(b *batch.Batch) {
 	refused := false
 	for _, f := range b.Files {
 		result := resultOf(f)
-		if !f.Skip || f.Status == batch.Loaded && !r.reported[f.ID()] {
+		if !f.Skip {
 			r.state.Quarantined += result.Quarantined
+		} else if result.Quarantined > 0 {
+			r.recount = true // the run that loaded it may have died before it counted them
 		}
-		if f.Replay == nil && f.Status == batch.Pending {
+		if f.IsNew() && f.Status == batch.Pending {
 			r.alerts.unreadable(f.Outcome.Err)
 		}
-		if f.Replay != nil || r.reported[f.ID()] {
+		if !f.IsNew() || r.reported[f.ID()] {
 			continue
 		}
 		refused = refused || f.Status == batch.Quarantined
@@ -229,7 +234,7 @@ func (r *batcher) report(b *batch.Batch) {
 	for _, share := range b.Shares {
 		r.alerts.unmapped(share)
 		if records > 0 {
-			remember(&r.state.Filled, share.Table)
+			r.rows.wrote(share)
 			r.run.Count(MetricRows, float64(share.Inserted))
 		}
 	}

@@ -124,14 +124,13 @@ func (d drainer) follow(ctx context.Context) error {
 	return nil
 }
 
-// replay loads what quarantine has of the files, or of all files.
-func (d drainer) replay(ctx context.Context, files []string) error {
+// replay loads some of what quarantine has.
+func (d drainer) replay(ctx context.Context, rows table.Filter) error {
 	if err := d.conn.Wake(ctx); err != nil {
 		return err
 	}
-	quarantine := table.Quarantine{Conn: d.conn, Load: d.load}
 	for after := ""; d.hasTime(ctx); {
-		page, err := quarantine.Page(ctx, files, after, d.id)
+		page, err := d.quarantine().Page(ctx, rows, after, d.id)
 		if err != nil || len(page) == 0 {
 			return err
 		}

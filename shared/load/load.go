@@ -8,13 +8,11 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load/inbox"
-	"firn/shared/load/table"
 	"firn/shared/store"
 )
 
@@ -57,29 +55,6 @@ func Now(ctx context.Context, run *job.Run, load *config.Load, files []Object) (
 		return newResult(load), err
 	}
 	return takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error { return newDrainer(t).drain(ctx, files) })
-}
-
-// Replay tries again what a load has in quarantine, or only what came from some
-// files. A row leaves quarantine in the transaction that loads it, so nothing is
-// doubled. A row that is still bad stays, with the new reason and its old date.
-func Replay(ctx context.Context, run *job.Run, load *config.Load, files []string) (Result, error) {
-	return takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error { return newDrainer(t).replay(ctx, files) })
-}
-
-// Discard deletes from quarantine what came from the files, and returns how many rows that was.
-func Discard(ctx context.Context, run *job.Run, load *config.Load, files []string) (discarded int64, err error) {
-	if len(files) == 0 {
-		return 0, errors.New(`a discard deletes for good, so it must name each file in "files"`)
-	}
-	_, err = takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) (err error) {
-		if err := t.conn.Wake(ctx); err != nil {
-			return err
-		}
-		discarded, err = table.Quarantine{Conn: t.conn, Load: load}.Discard(ctx, files)
-		t.state.release(discarded)
-		return err
-	})
-	return discarded, err
 }
 
 func inboxOf(run *job.Run, load *config.Load) inbox.Inbox {

@@ -28,12 +28,19 @@ type Result struct {
 	Quarantined int64 `json:"quarantined"`
 	// Unmapped counts the values that went to _UNMAPPED_DATA.
 	Unmapped int64 `json:"unmapped"`
+	// Removed counts the rows that a reload or a retraction took out, and Discarded those that a retraction took out of quarantine.
+	Removed   int64 `json:"removed,omitempty"`
+	Discarded int64 `json:"discarded,omitempty"`
+	// Kept counts the files that it could not read again.
+	Kept int64 `json:"kept,omitempty"`
 
 	// Files lists the first thousand files, and up to a thousand more that had trouble.
 	Files  []FileResult  `json:"files"`
 	Tables []TableResult `json:"tables"`
 	// Unfinished means that the time ran out with work left.
 	Unfinished bool `json:"unfinished"`
+	// Resume is where an unfinished reload or retraction goes on.
+	Resume Place `json:"resume,omitzero"`
 	// Woke means that the load used the wake-up that all loads share.
 	Woke bool `json:"-"`
 }
@@ -45,6 +52,7 @@ type FileResult struct {
 	Records     int64        `json:"records"`
 	Quarantined int64        `json:"quarantined"`
 	Unmapped    int64        `json:"unmapped"`
+	Removed     int64        `json:"removed,omitempty"`
 	// Reason says what was wrong with the file, or with its first bad record.
 	Reason string   `json:"reason,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
@@ -62,6 +70,8 @@ type TableResult struct {
 // maxListed keeps a result far below Lambda's limit on a reply.
 const maxListed = 1000
 
+const staysOut = "it was retracted, and stays out unless `firn reload` names it"
+
 func newResult(load *config.Load) Result {
 	return Result{Load: load.Name, Files: []FileResult{}, Tables: []TableResult{}}
 }
@@ -72,6 +82,9 @@ func resultOf(f *batch.File) FileResult {
 	case batch.Loaded:
 		r.Records, r.Quarantined, r.Unmapped = f.Outcome.Rows, f.Outcome.Bad, f.Outcome.Unmapped
 		r.Reason, r.Notes = f.Outcome.FirstBad, f.Outcome.Notes
+		if f.Reload != nil {
+			r.Removed = f.Reload.Rows
+		}
 	case batch.Quarantined:
 		refusal, _ := errors.AsType[*decode.Error](f.Outcome.Err)
 		r.Quarantined = 1
@@ -79,14 +92,23 @@ func resultOf(f *batch.File) FileResult {
 		if refusal.Line > 0 {
 			r.Reason = refusal.Error()
 		}
-	case batch.Pending:
+	case batch.Pending, batch.Kept:
 		r.Reason = f.Outcome.Err.Error()
-	case batch.Repeat:
+	case batch.Retracted:
+		r.Notes = []string{staysOut}
+	default:
 	}
 	return r
 }
 
 func (r *Result) addBatch(b *batch.Batch) {
+	r.Removed += b.Removed
+	if b.IsHandover() {
+		for _, share := range b.Shares {
+			r.addShare(share)
+		}
+		return
+	}
 	for _, f := range b.Files {
 		r.addFile(f)
 	}
@@ -127,9 +149,33 @@ func (r *Result) addFile(f *batch.File) {
 	if f.Status == batch.Repeat {
 		r.Repeats++
 	}
-	if len(r.Files) < maxListed || len(r.Files) < 2*maxListed && added.Reason != "" {
-		r.Files = append(r.Files, added)
+	r.list(added)
+}
+
+func (r *Result) list(file FileResult) {
+	if file.Status == batch.Kept {
+		r.Kept++
 	}
+	if len(r.Files) < maxListed || len(r.Files) < 2*maxListed && file.Reason != "" {
+		r.Files = append(r.Files, file)
+	}
+}
+
+// Add takes in the result of the invocation that went on with the same work.
+func (r *Result) Add(next Result) {
+	r.Loaded += next.Loaded
+	r.Repeats += next.Repeats
+	r.Pending += next.Pending
+	r.Records += next.Records
+	r.Duplicates += next.Duplicates
+	r.Quarantined += next.Quarantined
+	r.Unmapped += next.Unmapped
+	r.Removed += next.Removed
+	r.Discarded += next.Discarded
+	r.Kept += next.Kept
+	r.Files = append(r.Files, next.Files...)
+	r.Tables = append(r.Tables, next.Tables...)
+	r.Unfinished = next.Unfinished
 }
 
 func (r *Result) addShare(share *batch.Share) {

@@ -109,7 +109,7 @@ func (r routes) plan(files []*batch.File, attempts *inbox.Attempts) [][]*batch.F
 		last := len(batches) - 1
 		fits := last >= 0 && r.of(batches[last][0]) == route &&
 			len(batches[last]) < inbox.BatchFiles>>attempts.Halvings && size+bytes <= route.maxBytes>>attempts.Halvings
-		if fits {
+		if fits || last >= 0 && f.GoesWith(batches[last][len(batches[last])-1]) {
 			batches[last] = append(batches[last], f)
 			size += bytes
 		} else {

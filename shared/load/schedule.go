@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ func (s schedule) next(now time.Time) time.Time {
 		return now // the first run starts the clock of expect_every
 	}
 	// A run that was planned under other settings still takes place, or the record would show it as late for ever.
-	times := []time.Time{s.record.Next, s.load(), s.quarantineAlert(), s.expiry()}
+	times := []time.Time{s.record.Next, s.load(), s.quarantineAlert(), s.expiry(), s.rowCount()}
 	if problem := s.record.Problems[quietKey]; problem == nil || !problem.Standing() {
 		times = append(times, s.quiet())
 	}
@@ -58,6 +59,15 @@ func (s schedule) expiry() time.Time {
 		return time.Time{}
 	}
 	return days[0].Add(s.settings.KeepQuarantine.Duration + time.Hour)
+}
+
+// rowCount is when a load with no batches looks whether its tables still have their rows.
+func (s schedule) rowCount() time.Time {
+	state := &s.record.State
+	if len(state.Rows)+len(state.Filled) == 0 {
+		return time.Time{}
+	}
+	return s.settings.Sweep.Next(cmp.Or(state.Counted, state.Committed))
 }
 
 func later(a, b time.Time) time.Time {

@@ -12,6 +12,8 @@ import (
 
 // State is what a load keeps in its run record.
 type State struct {
+	// Folder is the URL of the load's files, by which the load is known again under another name.
+	Folder string `json:"folder,omitempty"`
 	// Committed is when the last batch was.
 	Committed time.Time `json:"committed,omitzero"`
 	// Behind is set while files that were due are still pending. They do not wait for the next period.
@@ -26,7 +28,10 @@ type State struct {
 
 	// Tables lists those that the load's template has made.
 	Tables []sqltext.Name `json:"tables,omitempty"`
-	// Filled lists the tables that have had rows, so that one which is dropped is missed.
+	// Rows has a count for each table that has rows, so that one which is emptied is noticed. They were last Counted then.
+	Rows    map[sqltext.Name]RowCount `json:"rows,omitempty"`
+	Counted time.Time                 `json:"counted,omitzero"`
+	// Filled is what the first release kept in place of Rows.
 	Filled []sqltext.Name `json:"filled,omitempty"`
 	// Unmapped lists, by table, the columns whose misfit values people have heard of.
 	Unmapped map[sqltext.Name][]string `json:"unmapped,omitempty"`
@@ -78,6 +83,23 @@ func (s *State) noteQuarantineDay(at time.Time) {
 	}
 	if len(s.QuarantineDays) > maxQuarantineDays {
 		s.QuarantineDays = slices.Delete(s.QuarantineDays, 1, 2)
+	}
+}
+
+// inheritTables takes over what a template made under the load's former name.
+func (s *State) inheritTables(old *State) {
+	for _, name := range old.Tables {
+		remember(&s.Tables, name)
+	}
+}
+
+// inheritQuarantine goes with the rows that the load has adopted.
+func (s *State) inheritQuarantine(old *State) {
+	for _, id := range old.Refused {
+		remember(&s.Refused, id)
+	}
+	for _, end := range old.QuarantineDays {
+		s.noteQuarantineDay(end.Add(-config.Day))
 	}
 }
 

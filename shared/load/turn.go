@@ -11,6 +11,7 @@ import (
 	"firn/shared/load/inbox"
 	"firn/shared/load/table"
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
 // messageMemory is how long the ledger knows a message. SQS keeps none for over 14 days.
@@ -41,7 +42,10 @@ type turn struct {
 	state  *State
 	conn   *table.Conn
 	alerts alerts
+	rows   rowWatch
 	budget budget
+	// recount is set if the turn cannot tell how many rows it leaves in quarantine.
+	recount bool
 }
 
 func newTurn(run *job.Run, load *config.Load) *turn {
@@ -66,10 +70,7 @@ func (t *turn) take(ctx context.Context, when urgency, work func(context.Context
 	task.Work = func(ctx context.Context, run *job.Run, record *job.Record[State]) error {
 		ctx = snowflake.WithItem(ctx, t.load.Name)
 		t.begin(ctx, run, record)
-		err := work(ctx, t)
-		if err == nil {
-			err = errors.Join(t.expireQuarantine(ctx), t.forgetMessages(ctx))
-		}
+		err := t.withUpkeep(ctx, when, work)
 		t.noteWakeUp(ctx)
 		t.sendDueAlerts()
 		return err
@@ -81,12 +82,30 @@ func (t *turn) take(ctx context.Context, when urgency, work func(context.Context
 	return t.result, err
 }
 
+func (t *turn) withUpkeep(ctx context.Context, when urgency, work func(context.Context, *turn) error) error {
+	if t.state.Folder == "" || when == atOnce {
+		if err := t.adopt(ctx); err != nil {
+			return err
+		}
+	}
+	t.state.Folder = t.run.Env.FolderURL(t.load)
+	if err := work(ctx, t); err != nil {
+		return err
+	}
+	if err := errors.Join(t.expireQuarantine(ctx), t.recountQuarantine(ctx), t.forgetMessages(ctx)); err != nil {
+		return err
+	}
+	t.countRows(ctx, when)
+	return nil
+}
+
 func (t *turn) begin(ctx context.Context, run *job.Run, record *job.Record[State]) {
 	t.run = run
 	t.record = record
 	t.state = &record.State
 	t.conn = &table.Conn{Env: run.Env, Connect: run.Connect}
 	t.alerts = alerts{run, t.load, record}
+	t.rows = newRowWatch(run, t.load, record)
 	t.budget = newBudget(ctx, run)
 	t.state.Review(t.inbox)
 	record.Next = time.Time{} // this is the run that was planned
@@ -127,30 +146,25 @@ func (t *turn) sendDueAlerts() {
 	}
 }
 
-// expireQuarantine runs at most once a day, and if it can, while the warehouse is awake anyway.
-func (t *turn) expireQuarantine(ctx context.Context) error {
-	keep := t.load.KeepQuarantine.Duration
-	cutoff := t.run.Now().Add(-keep)
-	expired := func(day time.Time) bool { return !day.After(cutoff) }
-	if keep == 0 || !slices.ContainsFunc(t.state.QuarantineDays, expired) {
-		return nil
+// countRows looks for an emptied table after a batch or a command, and otherwise when the sweep is due.
+// A batch with bad records has taken a statement more, and leaves it to the next.
+func (t *turn) countRows(ctx context.Context, when urgency) {
+	active := t.conn.Awake() || when == atOnce
+	if !t.reached(t.schedule().rowCount()) && (!active || t.result.Quarantined > 0) {
+		return
 	}
-	if !t.conn.Awake() && !t.reached(t.schedule().expiry()) {
-		return nil
+	if err := t.rows.look(ctx, t.conn, t.ownTables()); err != nil {
+		t.run.Log.WarnContext(ctx, "the tables' rows were not counted", "error", err)
 	}
-	if err := t.conn.Wake(ctx); err != nil {
-		return err
+}
+
+// ownTables lists the tables that the load writes under today's settings.
+func (t *turn) ownTables() []sqltext.Name {
+	if t.load.Table.Template == "" {
+		return []sqltext.Name{t.load.Table.Name}
 	}
-	deleted, err := table.Quarantine{Conn: t.conn, Load: t.load}.Expire(ctx, cutoff)
-	if err != nil {
-		return err
-	}
-	t.state.release(deleted)
-	t.state.QuarantineDays = slices.DeleteFunc(t.state.QuarantineDays, expired)
-	if len(t.state.QuarantineDays) == 0 {
-		t.state.Quarantined = 0
-	}
-	return nil
+	elsewhere := func(name sqltext.Name) bool { return name.With("") != t.load.Table.With("") }
+	return slices.DeleteFunc(slices.Clone(t.state.Tables), elsewhere)
 }
 
 // forgetMessages keeps the ledger, which every batch searches, from growing by a row a message for ever.

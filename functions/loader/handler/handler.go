@@ -22,6 +22,8 @@ const (
 	ActionReplay  = "replay"
 	ActionDiscard = "discard"
 	ActionRetype  = "retype"
+	ActionRetract = "retract"
+	ActionReload  = "reload"
 )
 
 // Request is a command's payload.
@@ -31,8 +33,11 @@ type Request struct {
 	Load string `json:"load,omitempty"`
 	// Objects are what to load.
 	Objects []load.Object `json:"objects,omitempty"`
-	// Files narrows a replay to some keys. A discard must name its files.
+	// Files narrows a replay or a reload to some keys. A discard and a retraction must name their files.
 	Files []string `json:"files,omitempty"`
+	// Apply has a reload or a retraction make its change. After is the Resume of its last result, if that was unfinished.
+	Apply bool       `json:"apply,omitempty"`
+	After load.Place `json:"after,omitzero"`
 
 	Table  string `json:"table,omitempty"`
 	Column string `json:"column,omitempty"`
@@ -78,19 +83,22 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 // decodeRequest also refuses a key of another action. A replay that named "objects" would otherwise replay every file.
 func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 	var request Request
-	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype}
+	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype, ActionRetract, ActionReload}
 	if !slices.Contains(actions, action) {
 		return request, job.UnknownAction(action, actions...)
 	}
 	if err := job.Decode(payload, &request); err != nil {
 		return request, err
 	}
+	corrects := action == ActionRetract || action == ActionReload
 	var stray string
 	switch {
 	case len(request.Objects) > 0 && action != ActionLoad:
 		stray = `"objects"`
-	case len(request.Files) > 0 && action != ActionReplay && action != ActionDiscard:
+	case len(request.Files) > 0 && action != ActionReplay && action != ActionDiscard && !corrects:
 		stray = `"files"`
+	case (request.Apply || request.After.File != "") && !corrects:
+		stray = `"apply" or "after"`
 	case request.Table+request.Column+request.Type != "" && action != ActionRetype:
 		stray = `"table", "column" or "type"`
 	default:
@@ -105,9 +113,14 @@ func serve(ctx context.Context, run *job.Run, request Request) (response Respons
 		return response, err
 	}
 	named, err := run.Env.Load(request.Load)
+	if err != nil && request.Action == ActionDiscard {
+		response.Discarded, err = load.DiscardFormer(ctx, run, request.Load, request.Files)
+		return response, err
+	}
 	if err != nil {
 		return response, err
 	}
+	correction := load.Correction{Files: request.Files, Apply: request.Apply, After: request.After}
 	switch request.Action {
 	case ActionLoad:
 		response.Result, err = load.Now(ctx, run, named, request.Objects)
@@ -117,6 +130,10 @@ func serve(ctx context.Context, run *job.Run, request Request) (response Respons
 		response.Result, err = load.Replay(ctx, run, named, request.Files)
 	case ActionDiscard:
 		response.Discarded, err = load.Discard(ctx, run, named, request.Files)
+	case ActionRetract:
+		response.Result, err = load.Retract(ctx, run, named, correction)
+	case ActionReload:
+		response.Result, err = load.Reload(ctx, run, named, correction)
 	}
 	return response, err
 }

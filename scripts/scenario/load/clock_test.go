@@ -76,6 +76,18 @@ loads: [{name: a}, {name: b}, {name: c}, {name: d}, {name: e}]`)
 	l.Expect("SELECT COUNT(*) FROM FIRN.LOADS.FILES", fmt.Sprint(dropped))
 }
 
+// expectNoWakeUp allows a sign-in, as for the daily count of a table's rows.
+func (l loading) expectNoWakeUp(do func()) {
+	l.t.Helper()
+	seen := len(l.Snowflake.Statements())
+	do()
+	for _, statement := range l.Snowflake.Statements()[seen:] {
+		if statement.UsedWarehouse {
+			l.t.Errorf("the warehouse woke for %s", statement.SQL)
+		}
+	}
+}
+
 func TestLoadsShareTheWakeUpOfAPeriod(t *testing.T) {
 	t.Parallel()
 	l := newLoads(t, "loads: [{name: a}, {name: b}, {name: slow, every: 1h}]")

@@ -60,7 +60,7 @@ func TestExistingBucketsAreOnlyRead(t *testing.T) {
 	l.Expect(sums, "3|13|13")
 	l.TickAfter(config.Day, config.Loader)
 	l.Expect(sums, "3|113|113")
-	l.ExpectSilence(func() { l.TickAfter(config.Day, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
 
 	for _, call := range l.Cloud.Calls() {
 		foreign := strings.Contains(call.Resource, ":::lake") || strings.Contains(call.Resource, ":::pond")

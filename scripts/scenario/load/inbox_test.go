@@ -19,10 +19,10 @@ func TestOldReceiptsAreCompacted(t *testing.T) {
 		for n := range 3 {
 			l.batch(fmt.Sprint(day, "/", n), `{"n":1}`)
 		}
-		l.ExpectSilence(func() { l.TickAfter(2*config.Day, config.Loader) })
+		l.expectNoWakeUp(func() { l.TickAfter(2*config.Day, config.Loader) })
 		l.Equal(len(l.Keys(l.State(), "loads/web/receipts/")), 1)
 	}
-	l.ExpectSilence(func() { l.Equal(l.ask(handler.Request{Action: handler.ActionSweep}).Result.Found, int64(0)) })
+	l.expectNoWakeUp(func() { l.Equal(l.ask(handler.Request{Action: handler.ActionSweep}).Result.Found, int64(0)) })
 }
 
 func TestTheMarkLosesNoNote(t *testing.T) {

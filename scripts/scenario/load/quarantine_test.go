@@ -39,7 +39,7 @@ func TestQuarantineIsKeptUnlessALimitIsSet(t *testing.T) {
 	l := newLoading(t)
 	l.batch("a", "{broken")
 	l.ExpectAlerts("until they are replayed or discarded", 1)
-	l.ExpectSilence(func() { l.TickAfter(400*config.Day, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(400*config.Day, config.Loader) })
 	l.batch("b", "{broken")
 	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE ORDER BY 1", "web/a", "web/b")
 

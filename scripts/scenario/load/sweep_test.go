@@ -79,5 +79,5 @@ func TestRecordThatHeldTheSweepCarriesOn(t *testing.T) {
 	l.ExpectSilence(func() { l.TickAfter(2*time.Hour, config.Loader) })
 	after, err := job.ReadRecord[struct{}](t.Context(), l.State(), "loader/web")
 	l.Must(err)
-	l.Equal(after.Next.IsZero(), true)
+	l.Equal(after.Next.After(l.Now()), true)
 }

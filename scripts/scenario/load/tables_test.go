@@ -136,18 +136,18 @@ func TestQuarantineAlertsDailyAndExpires(t *testing.T) {
 		l.batch(name, ndjson("{}", `{"secret":`))
 	}
 	l.ExpectAlerts("quarantined", 1)
-	l.ExpectSilence(func() { l.TickAfter(config.Day, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
 	l.ExpectAlerts("quarantined records or files: 2", 1)
 	l.ExpectAlerts("secret", 0)
 
 	l.batch("4", ndjson("{}", "{late"))
-	l.ExpectSilence(func() { l.TickAfter(47*time.Hour, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(47*time.Hour, config.Loader) })
 	l.TickAfter(14*time.Hour, config.Loader)
 	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE", "web/4")
 	l.ExpectSilence(func() { l.TickAfter(time.Hour, config.Loader) })
 	l.TickAfter(config.Day, config.Loader)
 	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE")
-	l.ExpectSilence(func() { l.TickAfter(config.Day, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
 }
 
 func TestRetypeRoundsNothing(t *testing.T) {

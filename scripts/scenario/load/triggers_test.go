@@ -124,7 +124,7 @@ func TestLoadWaitsForEvery(t *testing.T) {
 	})
 	l.TickAfter(time.Minute, config.Loader)
 	l.Expect("SELECT COUNT(*), COUNT(DISTINCT _LOADED_AT) FROM FIRN.PUBLIC.EVENTS", "15|2")
-	l.ExpectSilence(func() {
+	l.expectNoWakeUp(func() {
 		for range 4 {
 			l.TickAfter(config.Day/2, config.Loader)
 		}
@@ -232,7 +232,7 @@ func TestSweepLoadsFilesWhoseNotificationsWereLost(t *testing.T) {
 	l.Reconfigure(webLoad("every: 25h"))
 	listing := func(c cloud.Call) bool { return c.Action == "s3:ListBucketVersions" }
 	disarm := l.Cloud.Inject(cloud.Fault{Nth: 2, Denied: true, Match: listing})
-	l.ExpectSilence(func() { l.TickAfter(config.Day, config.Loader) })
+	l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
 	l.Equal(disarm(), true)
 	disarm = l.Cloud.Inject(cloud.Fault{Nth: 3, Match: listing})
 	l.Sent(config.Loader)
@@ -242,7 +242,7 @@ func TestSweepLoadsFilesWhoseNotificationsWereLost(t *testing.T) {
 		t.Errorf("a steady batch took %d statements, want at most 10: %v", len(sent), sent)
 	}
 	l.Expect("SELECT COUNT(N), COUNT(DISTINCT N), COUNT(DISTINCT _LOADED_AT) FROM FIRN.PUBLIC.EVENTS", "2501|2501|2")
-	l.ExpectSilence(func() {
+	l.expectNoWakeUp(func() {
 		l.TickAfter(config.Day, config.Loader)
 		l.Equal(l.ask(handler.Request{Action: handler.ActionSweep}).Result.Found, int64(0))
 	})

@@ -17,6 +17,8 @@ type Batch struct {
 	ID    string
 	At    time.Time
 	Files []*File
+	// Correction is set in a reload or a retraction.
+	Correction *Correction
 
 	// A reader sets the next three. Shares holds what each table is to get.
 	Shares []*Share
@@ -24,8 +26,8 @@ type Batch struct {
 	StagedRows  int64
 	StagedWidth int
 
-	// Released counts the rows that the commit took out of quarantine.
-	Released int64
+	// Released counts the rows that the commit took out of quarantine, and Removed those that a correction took out of tables.
+	Released, Removed int64
 }
 
 // Columns gives the types of a table's columns. It is nil where there is no table.
@@ -96,6 +98,9 @@ func (b *Batch) Judge() error {
 		f.Skip = seen[id]
 		seen[id] = true
 	}
+	if b.Correction != nil {
+		b.keepUnread()
+	}
 	return nil
 }
 
@@ -114,12 +119,15 @@ func (b *Batch) Records() (good, bad int64) {
 	return good, bad
 }
 
-// Arrived returns when the batch's oldest record first came. In a replay that is before the batch.
+// Arrived returns when the batch's oldest record first came. In a replay or a reload that is before the batch.
 func (b *Batch) Arrived() time.Time {
 	arrived := b.At
 	for _, f := range b.Files {
 		if f.Replay != nil && f.Replay.Since.Before(arrived) {
 			arrived = f.Replay.Since
+		}
+		if f.Reload != nil && f.Reload.Since.Before(arrived) {
+			arrived = f.Reload.Since
 		}
 	}
 	return arrived

@@ -22,6 +22,13 @@ const (
 	Quarantined Status = "quarantined"
 	// Pending means that the file could not be read, and will be tried again.
 	Pending Status = "pending"
+	// Retracted means that the file has been taken out, and does not load again.
+	Retracted Status = "retracted"
+	// Kept means that the file could not be read again, and so keeps the rows that it has.
+	Kept Status = "kept"
+	// ToRetract and ToReload say what a correction would do, were it applied.
+	ToRetract Status = "to retract"
+	ToReload  Status = "to reload"
 )
 
 // ByETag starts the Digest of a file that firn never opened.
@@ -36,6 +43,8 @@ type File struct {
 	Duplicates []inbox.Object
 	// Replay is the quarantine row that the file comes from, if any.
 	Replay *Replay
+	// Reload is set if the ledger has the file, and a correction reads it again.
+	Reload *Reload
 	// Refusal quarantines the file unread.
 	Refusal *decode.Error
 
@@ -64,6 +73,9 @@ type Replay struct {
 // IsRecord reports whether the file is one quarantined record.
 func (f *File) IsRecord() bool { return f.Replay != nil && f.Replay.Record != nil }
 
+// IsNew reports whether the file comes from the inbox, and not from a replay or a correction.
+func (f *File) IsNew() bool { return f.Replay == nil && f.Reload == nil }
+
 // InMemory reports whether the file's text is at hand, and not in a bucket.
 func (f *File) InMemory() bool { return f.IsRecord() || f.IsMessage() }
 
@@ -71,7 +83,7 @@ func (f *File) InMemory() bool { return f.IsRecord() || f.IsMessage() }
 // duplicate may still be readable where the file itself was deleted or archived.
 func (f *File) SettledVersions() []inbox.Object {
 	switch {
-	case f.Status == Pending || f.IsRecord():
+	case f.Status == Pending || f.Status == Kept || f.IsRecord():
 		return nil
 	case errors.Is(f.Outcome.Err, inbox.ErrDeleted) || errors.Is(f.Outcome.Err, inbox.ErrArchived):
 		return []inbox.Object{f.Object}

@@ -111,7 +111,7 @@ func triage(f *batch.File, c *current, entered map[inbox.ID]int64) bool {
 	f.Outcome = flatten.Outcome{}
 	// A file with unmapped values is read again, in case the run that loaded it died before it could tell of them.
 	unmapped, loaded := entered[f.ContentID()]
-	f.InLedger = loaded && (unmapped == 0 || !readable || f.Refusal != nil)
+	f.InLedger = loaded && f.Reload == nil && (unmapped == 0 || !readable || f.Refusal != nil)
 	switch {
 	case f.InLedger:
 	case f.Refusal != nil:

@@ -169,6 +169,19 @@ func (in Inbox) Pending(ctx context.Context) (files int, oldest time.Time, err e
 	return files, oldest, err
 }
 
+// PendingFiles returns the waiting files that are wanted. A message comes without its body.
+func (in Inbox) PendingFiles(ctx context.Context, wanted func(Object) bool) (files []Object, err error) {
+	err = in.eachNote(ctx, func(note *Note) {
+		for _, file := range note.Files {
+			if wanted(file) {
+				file.Body = ""
+				files = append(files, file)
+			}
+		}
+	})
+	return files, err
+}
+
 func (in Inbox) eachNote(ctx context.Context, visit func(*Note)) error {
 	keys, err := in.NoteKeys(ctx)
 	for err == nil && len(keys) > 0 {

@@ -66,5 +66,8 @@ func Message(load *config.Load, name, body string) Object {
 	}
 }
 
+// MessageScheme starts the key of every message.
+const MessageScheme = "sqs:"
+
 // MessagePrefix starts the key of each of a load's messages.
-func MessagePrefix(load *config.Load) string { return "sqs:" + load.Name + "/" }
+func MessagePrefix(load *config.Load) string { return MessageScheme + load.Name + "/" }

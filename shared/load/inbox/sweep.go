@@ -4,13 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"firn/shared/config"
 	"firn/shared/store"
@@ -107,10 +102,7 @@ func (s Sweep) Tidy(ctx context.Context, hasTime func() bool) error {
 
 func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Object, time.Time) bool) (int64, error) {
 	load := s.Inbox.Load
-	page, err := s.Bucket.Client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{
-		Bucket: &s.Bucket.Bucket, Prefix: &load.Prefix, KeyMarker: state.Key, VersionIdMarker: state.Version,
-		EncodingType: types.EncodingTypeUrl, // XML cannot carry every character that a key can
-	})
+	page, err := s.Bucket.listPage(ctx, load.Prefix, listPlace{state.Key, state.Version})
 	if store.Status(err) == http.StatusBadRequest {
 		state.Key, state.Version = nil, nil // S3 may refuse a place whose version has expired since
 	}
@@ -119,36 +111,22 @@ func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Obj
 	}
 	var found []Object
 	// A key's versions are listed newest first, and should load oldest first.
-	for _, version := range slices.Backward(page.Versions) {
-		key, err := url.QueryUnescape(aws.ToString(version.Key))
-		if err != nil {
-			return 0, err
-		}
-		o := Object{Key: key, Version: aws.ToString(version.VersionId), ETag: BareETag(aws.ToString(version.ETag)), Size: aws.ToInt64(version.Size)}
+	for _, version := range slices.Backward(page.versions) {
 		// What the owner of an existing bucket has replaced or deleted, as by compaction, would double its rows.
-		withdrawn := load.Bucket != "" && !aws.ToBool(version.IsLatest)
-		if !withdrawn && missed(o, aws.ToTime(version.LastModified)) {
-			found = append(found, o)
+		withdrawn := load.Bucket != "" && !version.Latest
+		if !withdrawn && missed(version.Object, version.Modified) {
+			found = append(found, version.Object)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Object) int { return cmp.Compare(a.Key, b.Key) })
 	if err := s.Inbox.Announce(ctx, found, s.Now()); err != nil {
 		return 0, err
 	}
-	return int64(len(found)), state.advance(page)
-}
-
-// advance moves past a page of the listing, and ends the sweep after the last.
-func (s *SweepState) advance(page *s3.ListObjectVersionsOutput) error {
-	if !aws.ToBool(page.IsTruncated) {
-		*s = SweepState{Scope: s.Scope, Covered: s.Started}
-		return nil
+	state.Key, state.Version = page.next.key, page.next.version
+	if state.Key == nil {
+		*state = SweepState{Scope: state.Scope, Covered: state.Started}
 	}
-	key, err := url.QueryUnescape(aws.ToString(page.NextKeyMarker))
-	if err == nil {
-		s.Key, s.Version = &key, page.NextVersionIdMarker
-	}
-	return err
+	return int64(len(found)), nil
 }
 
 // knownFiles returns, sorted, the files that are pending or were dealt with since

@@ -33,22 +33,39 @@ func (w Writer) Commit(ctx context.Context, b *batch.Batch, sink Sink, refused [
 			return err
 		}
 	}
-	ledger, quarantine := Ledger(w), Quarantine(w)
-	return fenceOf(w.Conn, w.Load).transact(ctx, b.ID, StagedIn(w.Conn.Env).allRead(b), func() error {
-		if err := quarantine.release(ctx, b, refused); err != nil {
+	if b.IsHandover() {
+		return w.handOver(ctx, b)
+	}
+	return w.transact(ctx, b, func() error {
+		if err := w.admit(ctx, b, refused); err != nil {
 			return err
-		}
-		if err := ledger.enter(ctx, b); err != nil {
-			return err
-		}
-		if slices.ContainsFunc(b.Files, func(f *batch.File) bool { return f.InLedger && !f.Skip }) {
-			return errors.New("the ledger lost a file during the batch, so the batch was undone")
 		}
 		if err := w.appendRows(ctx, b); err != nil {
 			return err
 		}
-		return quarantine.insert(ctx, b)
+		return Quarantine(w).insert(ctx, b)
 	})
+}
+
+func (w Writer) transact(ctx context.Context, b *batch.Batch, work func() error) error {
+	return fenceOf(w.Conn, w.Load).transact(ctx, b.ID, StagedIn(w.Conn.Env).allRead(b), work)
+}
+
+// admit settles which of the batch's files are to load, and takes out what they replace.
+func (w Writer) admit(ctx context.Context, b *batch.Batch, refused []inbox.ID) error {
+	if b.Correction != nil {
+		return w.withdraw(ctx, b)
+	}
+	if err := Quarantine(w).release(ctx, b, refused); err != nil {
+		return err
+	}
+	if err := Ledger(w).enter(ctx, b); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(b.Files, func(f *batch.File) bool { return f.InLedger && !f.Skip }) {
+		return errors.New("the ledger lost a file during the batch, so the batch was undone")
+	}
+	return Ledger(w).skipRetracted(ctx, b)
 }
 
 // stage makes the temporary table, and has the sink fill it.

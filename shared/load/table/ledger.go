@@ -75,7 +75,7 @@ func keyRange(b *batch.Batch) (first, last string) {
 // skipRepeats marks the files that an earlier batch entered, and counts them.
 func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64, err error) {
 	query := l.fill(`
-		SELECT f.FILE_INDEX, l.VERSION_ID, l.RECORDS, l.QUARANTINED, l.UNMAPPED
+		SELECT f.FILE_INDEX, l.VERSION_ID, l.RECORDS, l.QUARANTINED, l.UNMAPPED, l.RETRACTED_AT
 		FROM {files} f
 		JOIN {ledger} l ON {sameFile}
 		WHERE l.BATCH <> ?`, nil)
@@ -87,6 +87,10 @@ func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64,
 		}
 		repeats++
 		f.Skip = true
+		if !row.Null("RETRACTED_AT") {
+			f.Status = batch.Retracted
+			return nil
+		}
 		f.Status = batch.Repeat
 		isEntered := func(o inbox.Object) bool { return o.Versioned() && o.Version == row.Text("VERSION_ID") }
 		if slices.ContainsFunc(f.SettledVersions(), isEntered) {
@@ -115,12 +119,12 @@ func (l Ledger) Find(ctx context.Context, keys []string) (map[inbox.ID]int64, er
 	return found, err
 }
 
-// ForgetMessages deletes the entries of the messages that were loaded before a time.
+// ForgetMessages deletes the entries of the messages that were loaded before a time, and not retracted.
 // An entry stays while quarantine has a whole message of its name, or a replay would load that a second time.
 func (l Ledger) ForgetMessages(ctx context.Context, before time.Time) error {
 	_, err := l.Conn.Session.Exec(ctx, l.fill(`
 		DELETE FROM {ledger}
-		WHERE LOAD_NAME = ? AND STARTSWITH(FILE, ?) AND LOADED_AT < ?::TIMESTAMP_LTZ
+		WHERE LOAD_NAME = ? AND STARTSWITH(FILE, ?) AND LOADED_AT < ?::TIMESTAMP_LTZ AND RETRACTED_AT IS NULL
 		  AND FILE NOT IN (SELECT q.FILE FROM {quarantine} q WHERE q.WHOLE_FILE AND q.FILE IS NOT NULL)`, nil),
 		l.Load.Name, inbox.MessagePrefix(l.Load), before)
 	if err != nil {

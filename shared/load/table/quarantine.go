@@ -17,8 +17,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Quarantine is one load's view of LOADS.QUARANTINE. Its methods name a file by
-// its key, with or without the load's prefix, and take no files to mean all.
+// Quarantine is one load's view of LOADS.QUARANTINE.
 type Quarantine struct {
 	Conn *Conn
 	// Load may be nil for List, which then covers every load.
@@ -41,20 +40,22 @@ func (q Quarantine) fill(statement string, more sqltext.Parts) string {
 	return sqltext.Fill(statement, parts.With(more))
 }
 
-// chosen is the condition for the rows that came from the files.
-func (q Quarantine) chosen(files []string) string {
+// chosen is the condition for those of the load's rows that pass a filter.
+func (q Quarantine) chosen(rows Filter) string {
+	return fmt.Sprintf("LOAD_NAME = %s AND %s", sqltext.Literal(q.Load.Name), rows)
+}
+
+// listed also takes in the rows that a renamed load is about to adopt.
+func (q Quarantine) listed(files []string) string {
 	if q.Load == nil {
 		return "TRUE"
 	}
-	condition := "LOAD_NAME = " + sqltext.Literal(q.Load.Name)
-	if len(files) == 0 {
-		return condition
-	}
-	keys := slices.Clone(files)
-	for _, file := range files {
-		keys = append(keys, q.Load.Prefix+file)
-	}
-	return condition + " AND COLLATE(FILE, '') IN (" + sqltext.List(keys, sqltext.Literal) + ")"
+	return sqltext.Fill(`(LOAD_NAME = {load} OR LOAD_NAME NOT IN ({loads}) AND {inFolder}) AND {named}`, sqltext.Parts{
+		"load":     sqltext.Literal(q.Load.Name),
+		"loads":    sqltext.List(q.Conn.Env.Loads, func(l config.Load) string { return sqltext.Literal(l.Name) }),
+		"inFolder": string(FromFolder(q.Load.Prefix)),
+		"named":    string(q.Named(files)),
+	})
 }
 
 // List returns the newest rows, up to a limit, and how many there are in all.
@@ -64,7 +65,7 @@ func (q Quarantine) List(ctx context.Context, files []string, limit int) (rows [
 		FROM {quarantine}
 		WHERE {chosen}
 		ORDER BY QUARANTINED_AT DESC, FILE, LINE, BYTE_OFFSET
-		LIMIT {limit}`, sqltext.Parts{"chosen": q.chosen(files), "limit": limit})
+		LIMIT {limit}`, sqltext.Parts{"chosen": q.listed(files), "limit": limit})
 	rows, err = snowflake.Collect(ctx, q.Conn.Session, func(row snowflake.Row) Quarantined {
 		total = row.Int("TOTAL")
 		return Quarantined{
@@ -77,17 +78,17 @@ func (q Quarantine) List(ctx context.Context, files []string, limit int) (rows [
 
 // Page reads about a batch of rows to replay, in the order of their ids, from the one after the given id.
 // It leaves out those that this run has put back, whose ids start with runID.
-func (q Quarantine) Page(ctx context.Context, files []string, after, runID string) ([]*batch.File, error) {
+func (q Quarantine) Page(ctx context.Context, rows Filter, after, runID string) ([]*batch.File, error) {
 	query := q.fill(`
 		SELECT ID, FILE, VERSION_ID, ETAG, BYTES, QUARANTINED_AT, WHOLE_FILE, LINE, BYTE_OFFSET, RAW, CONTEXT
 		FROM {quarantine}
 		WHERE {chosen} AND ID > ? AND NOT STARTSWITH(ID, ?)
 		QUALIFY SUM(COALESCE(LENGTH(RAW), 0)) OVER (ORDER BY ID) - COALESCE(LENGTH(RAW), 0) < {maxBytes}
 		ORDER BY ID
-		LIMIT {maxRows}`, sqltext.Parts{"chosen": q.chosen(files), "maxBytes": inbox.HeldBytes, "maxRows": inbox.BatchFiles})
+		LIMIT {maxRows}`, sqltext.Parts{"chosen": q.chosen(rows), "maxBytes": inbox.HeldBytes, "maxRows": inbox.BatchFiles})
 	return snowflake.Collect(ctx, q.Conn.Session, func(row snowflake.Row) *batch.File {
 		f := &batch.File{
-			Object: inbox.Object{Key: row.Text("FILE"), Version: row.Text("VERSION_ID"), ETag: row.Text("ETAG"), Size: row.Int("BYTES")},
+			Object: readObject(row),
 			Replay: &batch.Replay{ID: row.Text("ID"), Since: row.Time("QUARANTINED_AT")},
 		}
 		switch {
@@ -95,26 +96,41 @@ func (q Quarantine) Page(ctx context.Context, files []string, after, runID strin
 			f.Replay.Record = &decode.Fragment{
 				Line: row.Int("LINE"), Offset: row.Int("BYTE_OFFSET"), Raw: row.Text("RAW"), Context: row.Text("CONTEXT"),
 			}
-		case strings.HasPrefix(f.Key, inbox.MessagePrefix(q.Load)):
+		case strings.HasPrefix(f.Key, inbox.MessageScheme):
 			f.Body = row.Text("RAW")
 		}
 		return f
 	}, query, after, runID)
 }
 
-// Discard deletes what came from the files, and returns how many rows that was.
-func (q Quarantine) Discard(ctx context.Context, files []string) (int64, error) {
-	return q.Conn.Session.Exec(ctx, q.fill(`DELETE FROM {quarantine} WHERE {chosen}`, sqltext.Parts{"chosen": q.chosen(files)}))
+// Delete returns how many rows it deleted.
+func (q Quarantine) Delete(ctx context.Context, rows Filter) (int64, error) {
+	return q.Conn.Session.Exec(ctx, q.fill(`DELETE FROM {quarantine} WHERE {chosen}`, sqltext.Parts{"chosen": q.chosen(rows)}))
 }
 
-// Expire deletes what was first quarantined before a time, and returns how many rows that was.
-func (q Quarantine) Expire(ctx context.Context, before time.Time) (int64, error) {
-	statement := q.fill(`DELETE FROM {quarantine} WHERE LOAD_NAME = ? AND QUARANTINED_AT < ?::TIMESTAMP_LTZ`, nil)
-	deleted, err := q.Conn.Session.Exec(ctx, statement, q.Load.Name, before)
-	if err != nil {
-		return 0, fmt.Errorf("expire the quarantine: %w", err)
-	}
-	return deleted, nil
+// Count counts the load's rows.
+func (q Quarantine) Count(ctx context.Context) (int64, error) {
+	query := q.fill(`SELECT COUNT(*) AS N FROM {quarantine} WHERE LOAD_NAME = ?`, nil)
+	return snowflake.One(ctx, q.Conn.Session, readCount, query, q.Load.Name)
+}
+
+// Withheld returns the files of which the rows hold only a part, or nothing. The bucket lets none of them expire.
+func (q Quarantine) Withheld(ctx context.Context, rows Filter) ([]inbox.Object, error) {
+	query := q.fill(`
+		SELECT DISTINCT FILE, VERSION_ID, ETAG, BYTES
+		FROM {quarantine}
+		WHERE {chosen} AND (WHOLE_FILE OR TRY_PARSE_JSON(CONTEXT):cut IS NOT NULL)`, sqltext.Parts{"chosen": q.chosen(rows)})
+	return snowflake.Collect(ctx, q.Conn.Session, readObject, query)
+}
+
+func readObject(row snowflake.Row) inbox.Object {
+	return inbox.Object{Key: row.Text("FILE"), Version: row.Text("VERSION_ID"), ETag: row.Text("ETAG"), Size: row.Int("BYTES")}
+}
+
+// Adopt makes some rows of another load this one's, and returns how many.
+func (q Quarantine) Adopt(ctx context.Context, from string, rows Filter) (int64, error) {
+	statement := q.fill(`UPDATE {quarantine} SET LOAD_NAME = ? WHERE LOAD_NAME = ? AND {rows}`, sqltext.Parts{"rows": string(rows)})
+	return q.Conn.Session.Exec(ctx, statement, q.Load.Name, from)
 }
 
 // release takes out what is being tried again, by a replay or by another upload.

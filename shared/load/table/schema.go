@@ -32,7 +32,7 @@ func CreateLedger(env *config.Env) string {
 // Migrations is the history of the ledger, the quarantine and the fence.
 func Migrations(env *config.Env) snowflake.Migrations {
 	own := tablesOf(env)
-	names := sqltext.Parts{"quarantine": own.quarantine, "fence": own.fence}
+	names := sqltext.Parts{"quarantine": own.quarantine, "fence": own.fence, "ledger": own.ledger}
 	return snowflake.Migrations{Schema: env.Schema(config.LoadsSchema), Component: "loader", Steps: [][]string{{
 		CreateLedger(env),
 		sqltext.Fill(`
@@ -45,6 +45,10 @@ func Migrations(env *config.Env) snowflake.Migrations {
 			CREATE TABLE IF NOT EXISTS {fence} (BATCH VARCHAR)
 			COMMENT = 'Each transaction of the loader updates this first, and so waits for the one before.'`, names),
 		sqltext.Fill(`INSERT INTO {fence} (BATCH) SELECT '' WHERE NOT EXISTS (SELECT 1 FROM {fence})`, names),
+	}, {
+		sqltext.Fill(`
+			ALTER TABLE {ledger} ADD COLUMN
+			  IF NOT EXISTS RELOADED_AT TIMESTAMP_LTZ, IF NOT EXISTS RETRACTED_AT TIMESTAMP_LTZ, IF NOT EXISTS RETRACTED_FOLDER VARCHAR`, names),
 	}}}
 }
 

@@ -1,0 +1,252 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"firn/shared/config"
+	"firn/shared/job"
+	"firn/shared/load/batch"
+	"firn/shared/load/inbox"
+	"firn/shared/load/table"
+	"firn/shared/sqltext"
+)
+
+// Correction asks for a retraction or a reload. Either is safe to repeat.
+type Correction struct {
+	// Files holds keys as in _FILE, with or without the load's prefix. One that ends in a slash is a folder.
+	Files []string
+	// Apply makes the change. Without it, the result says what would be done.
+	Apply bool
+	// After goes on from where an unfinished result stopped.
+	After Place
+}
+
+// Place is a file's place in the order of arrival.
+type Place struct {
+	Since time.Time `json:"since"`
+	File  string    `json:"file"`
+}
+
+func (p Place) compare(other Place) int {
+	return cmp.Or(p.Since.Compare(other.Since), strings.Compare(p.File, other.File))
+}
+
+// corrector has what a retraction and a reload share.
+type corrector struct {
+	*turn
+	Correction
+	chosen  batch.Selection
+	batches *batcher
+	ledger  table.Ledger
+	// counts has the rows of each of the load's tables that exists.
+	counts map[sqltext.Name]int64
+}
+
+// correct runs work under the load's lease. A table.Mistake goes to whoever asked, and is no failure of the load.
+func correct(ctx context.Context, run *job.Run, load *config.Load, asked Correction, work func(context.Context, *corrector) error) (Result, error) {
+	if slices.Contains(asked.Files, "") {
+		return newResult(load), errors.New("a file's key is empty")
+	}
+	var mistake error
+	result, err := takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error {
+		c := &corrector{turn: t, Correction: asked, batches: newBatcher(t), ledger: table.Ledger{Conn: t.conn, Load: load}}
+		for _, file := range asked.Files {
+			c.chosen = append(c.chosen, spellings(load, file)...)
+		}
+		err := c.begin(ctx)
+		if err == nil {
+			err = work(ctx, c)
+		}
+		if _, ok := errors.AsType[table.Mistake](err); ok {
+			mistake = err
+			return nil
+		}
+		return err
+	})
+	return result, errors.Join(mistake, err)
+}
+
+// spellings lets a person leave out the load's prefix.
+func spellings(load *config.Load, file string) batch.Selection {
+	if strings.HasPrefix(file, load.Prefix) || strings.HasPrefix(file, inbox.MessageScheme) {
+		return batch.Selection{file}
+	}
+	return batch.Selection{file, load.Prefix + file}
+}
+
+func (c *corrector) begin(ctx context.Context) (err error) {
+	if err := table.Writer(c.ledger).AwaitCommits(ctx, c.id); err != nil {
+		return err
+	}
+	c.counts, err = c.conn.CountRows(ctx, c.ownTables())
+	return err
+}
+
+func (c *corrector) tables() []sqltext.Name {
+	byName := func(a, b sqltext.Name) int { return strings.Compare(a.String(), b.String()) }
+	return slices.SortedFunc(maps.Keys(c.counts), byName)
+}
+
+// checkFound refuses a key that names no file, as it is most likely mistyped.
+func (c *corrector) checkFound(holdings []*table.Holding) error {
+	for _, file := range c.Files {
+		named := spellings(c.load, file)
+		if !slices.ContainsFunc(holdings, func(h *table.Holding) bool { return named.Has(h.Key) }) {
+			return table.Mistake(fmt.Sprintf(
+				"the load %s has loaded no file %s, so nothing was changed: give a key as in _FILE, or a folder that ends in /", c.load.Name, file))
+		}
+	}
+	return nil
+}
+
+// startChanges comes before the first change, as the run may end at any of them.
+func (c *corrector) startChanges(ctx context.Context) error {
+	c.recount = true
+	c.rows.expectDeletes()
+	return c.record.Save(ctx)
+}
+
+// finish ends the problem of an emptied table, once no file's rows are unaccounted for.
+func (c *corrector) finish(ctx context.Context) error {
+	if !c.rows.anyLost() || c.result.Pending > 0 {
+		return nil
+	}
+	if len(c.chosen) > 0 {
+		others, err := c.ledger.HasOthers(ctx, c.chosen)
+		if err != nil || others {
+			return err
+		}
+	}
+	c.rows.mended()
+	return nil
+}
+
+// reading is a key whose versions are to be read again.
+type reading struct {
+	*table.Holding
+	entries []table.Entry
+}
+
+func (r reading) place() Place { return Place{r.entries[0].Since, r.Key} }
+
+// leftOut is about how many of the file's records gave no row.
+func (r reading) leftOut() (count int64) {
+	for _, e := range r.entries {
+		count += e.Records
+	}
+	return count - r.Rows
+}
+
+// inChunks calls do for the readings that are left, in the order of their arrival, for as long as there is time.
+func (c *corrector) inChunks(ctx context.Context, readings []reading, do func([]reading) error) error {
+	readings = slices.DeleteFunc(readings, func(r reading) bool { return r.place().compare(c.After) <= 0 })
+	slices.SortFunc(readings, func(a, b reading) int { return a.place().compare(b.place()) })
+	for len(readings) > 0 {
+		n := c.chunkLength(readings)
+		chunk := readings[:n]
+		reached := chunk[n-1].place()
+		// The ledger does not say how the files of one batch arrived. One that won its keys then comes first now.
+		slices.SortStableFunc(chunk, func(a, b reading) int {
+			return cmp.Or(a.place().Since.Compare(b.place().Since), cmp.Compare(a.leftOut(), b.leftOut()))
+		})
+		if err := do(chunk); err != nil {
+			return err
+		}
+		readings = readings[n:]
+		if len(readings) > 0 && !c.hasTime(ctx) {
+			c.result.Resume = reached
+			break
+		}
+	}
+	return nil
+}
+
+// chunkLength takes about a batch.
+func (c *corrector) chunkLength(readings []reading) int {
+	var size int64
+	for i, r := range readings {
+		for _, e := range r.entries {
+			size += e.Size
+		}
+		if i > 0 && (i == inbox.BatchFiles || size > c.batches.routes.objects.maxBytes) {
+			return i
+		}
+	}
+	return len(readings)
+}
+
+// located is the versions of a reading that can still be read, and why any other cannot.
+type located struct {
+	files []*batch.File
+	lost  error
+}
+
+func (c *corrector) locateAll(ctx context.Context, readings []reading) (map[string]located, error) {
+	var mu sync.Mutex
+	found := map[string]located{}
+	err := inbox.Each(ctx, readings, func(ctx context.Context, r reading) error {
+		one, err := c.locate(ctx, r)
+		mu.Lock()
+		defer mu.Unlock()
+		found[r.Key] = one
+		return err
+	})
+	return found, err
+}
+
+var (
+	errMessage     = errors.New("a message is in no bucket")
+	errNotTaken    = errors.New("the load's prefix or exclude no longer takes it")
+	errGone        = errors.New("the bucket no longer has it")
+	errOverwritten = errors.New("it has been overwritten, and Snowflake reads only a file's newest version")
+)
+
+func (c *corrector) locate(ctx context.Context, r reading) (found located, _ error) {
+	switch {
+	case strings.HasPrefix(r.Key, inbox.MessageScheme):
+		return located{lost: errMessage}, nil
+	case !c.load.Takes(r.Key):
+		return located{lost: errNotTaken}, nil
+	}
+	versions, err := c.batches.bucket.VersionsOf(ctx, r.Key)
+	if err != nil {
+		return found, err
+	}
+	for _, e := range r.entries {
+		// Any upload of the same bytes will do.
+		i := slices.IndexFunc(versions, func(v inbox.Version) bool { return v.ContentID() == e.ContentID() })
+		switch {
+		case i < 0:
+			found.lost = errGone
+		case c.load.Mode == config.Direct && !versions[i].Latest:
+			found.lost = errOverwritten
+		default:
+			past := &batch.Reload{Since: e.Since, Uploaded: versions[i].Modified}
+			if len(found.files) == 0 {
+				past.Rows = r.Rows
+			}
+			found.files = append(found.files, &batch.File{Object: versions[i].Object, Reload: past})
+		}
+	}
+	return found, nil
+}
+
+// readAgain commits the files in as many batches as they need.
+func (c *corrector) readAgain(ctx context.Context, files []*batch.File, retracted batch.Selection) error {
+	c.batches.correction = &batch.Correction{Tables: c.tables(), Retracted: retracted}
+	for _, planned := range c.batches.plan(files) {
+		if err := c.batches.loadFiles(ctx, planned); err != nil {
+			c.batches.noteTimeout(ctx, planned, err)
+			return err
+		}
+	}
+	return nil
+}

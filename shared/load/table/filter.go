@@ -1,0 +1,38 @@
+package table
+
+import (
+	"slices"
+	"time"
+
+	"firn/shared/load/batch"
+	"firn/shared/sqltext"
+)
+
+// Filter is a condition that chooses some of a load's rows in quarantine.
+type Filter string
+
+// Named chooses what came from some files, each named with or without the load's prefix. No files mean all.
+func (q Quarantine) Named(files []string) Filter {
+	if len(files) == 0 {
+		return "TRUE"
+	}
+	keys := slices.Clone(files)
+	for _, file := range files {
+		keys = append(keys, q.Load.Prefix+file)
+	}
+	return FromFiles(keys)
+}
+
+// FromFiles chooses what came from the files.
+func FromFiles(files batch.Selection) Filter { return Filter(selected(files, "FILE")) }
+
+// FromFolder chooses what came from the keys that start with a prefix.
+func FromFolder(prefix string) Filter {
+	return Filter("STARTSWITH(" + uncollated("FILE") + ", " + sqltext.Literal(prefix) + ")")
+}
+
+// RefusedFiles chooses those of the files that were quarantined whole.
+func RefusedFiles(files batch.Selection) Filter { return "WHOLE_FILE AND " + FromFiles(files) }
+
+// Before chooses what was first quarantined before a time.
+func Before(moment time.Time) Filter { return Filter("QUARANTINED_AT < " + sqltext.Literal(moment)) }
