@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/shared/archive"
+	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/sqltext"
 )
@@ -27,22 +29,14 @@ The first run copies all that Snowflake still holds. Running it again doubles no
   firn archive --confirm-keep`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
-			outcomes, followUp, err := a.runArchiver(command.Context(), request, views)
+			response, err := a.runArchiver(command.Context(), request, views)
 			if err != nil {
 				return err
 			}
-			result := table{header: []string{"VIEW", "STATUS", "ADDED", "UPDATED", "REMOVED", "READ THROUGH"}}
-			for _, o := range outcomes {
-				through := "never"
-				if !o.Through.IsZero() {
-					through = o.Through.Format(time.RFC3339)
-				}
-				result.rows = append(result.rows, []any{o.View.Display(), o.Status, o.Added, o.Updated, o.Removed, through})
-			}
-			if err := a.print(outcomes, result); err != nil {
+			if err := a.printViews(response.Views); err != nil {
 				return err
 			}
-			return a.explainViews(outcomes, followUp)
+			return a.explainViews(response)
 		},
 	}
 	command.Flags().BoolVar(&request.ConfirmKeep, "confirm-keep", false, "accept a shorter keep, and delete the rows that are older")
@@ -61,82 +55,120 @@ func (a *app) completeViews(_ *cobra.Command, given []string, _ string) (names [
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+// mostListed is the number of views up to which each gets a line, even if there is nothing to say of it.
+const mostListed = 20
+
+// printViews lists the views. Of many, it only counts those that are empty or that the account lacks.
+func (a *app) printViews(outcomes []archive.Outcome) error {
+	result := table{header: []string{"VIEW", "STATUS", "ADDED", "UPDATED", "REMOVED", "READ THROUGH"}}
+	var empty, unchanged, skipped int
+	for _, o := range outcomes {
+		quiet := o.Status == archive.Archived && o.Counts == ledger.Counts{}
+		switch {
+		case len(outcomes) <= mostListed || !quiet && !o.Optional:
+			through := "never"
+			if !o.Through.IsZero() {
+				through = o.Through.Format(time.RFC3339)
+			}
+			result.rows = append(result.rows, []any{o.View.Display(), o.Status, o.Added, o.Updated, o.Removed, through})
+		case o.Optional:
+			skipped++
+		case o.Rows == 0:
+			empty++
+		default:
+			unchanged++
+		}
+	}
+	if result.rows == nil {
+		result.header = nil
+	}
+	if err := a.print(outcomes, result); err != nil {
+		return err
+	}
+	if rest := empty + unchanged + skipped; rest > 0 {
+		a.say("Not listed, of %d views: %d with nothing new, %d empty, %d skipped. --json lists them all.",
+			len(outcomes), unchanged, empty, skipped)
+	}
+	return nil
+}
+
 // runArchiver invokes the archiver until no view is unfinished, and adds up its answers.
-func (a *app) runArchiver(ctx context.Context, request handler.Request, views []string) (outcomes []archive.Outcome, followUp handler.FollowUp, _ error) {
+func (a *app) runArchiver(ctx context.Context, request handler.Request, views []string) (total handler.Response, _ error) {
 	env, err := a.env()
 	if err != nil {
-		return nil, followUp, err
+		return total, err
 	}
 	for _, text := range views {
 		name, err := sqltext.ParseIdent(text)
 		if err != nil {
-			return nil, followUp, err
+			return total, err
 		}
 		request.Views = append(request.Views, name)
 	}
 	if _, err := archive.Select(env, request.Views); err != nil {
-		return nil, followUp, err
+		return total, err
 	}
 
-	// A slice that was too slow is cut smaller, so one idle round is not yet a standstill.
-	for idle, reached := 0, map[sqltext.Ident]time.Time{}; idle < 3; {
+	// A slice that was too slow is cut smaller, so a few idle rounds are not yet a standstill.
+	for idle := 0; idle < 4; idle++ {
 		var response handler.Response
 		if err := a.invoke(ctx, config.Archiver, request, &response); err != nil {
-			return nil, followUp, err
+			return total, err
 		}
-		followUp = response.After(followUp)
-		last := reached
-		request.Views, reached = nil, map[sqltext.Ident]time.Time{}
-		for _, o := range response.Views {
-			if i := slices.IndexFunc(outcomes, func(earlier archive.Outcome) bool { return earlier.View == o.View }); i >= 0 {
-				outcomes[i] = o.After(outcomes[i], request.Repair)
-			} else {
-				outcomes = append(outcomes, o)
-			}
-			if o.Status == archive.Unfinished {
-				request.Views, reached[o.View] = append(request.Views, o.View), o.Resume
-			}
-		}
-		if len(reached) == 0 {
-			break
-		}
-		if idle++; !maps.EqualFunc(last, reached, time.Time.Equal) {
+		total.FollowUp = response.After(total.FollowUp)
+		if total.Join(response.Result, request.Repair) {
 			idle = 0
 		}
-		request.Resume = reached
-		a.warn("The function's time ran out; going on with %s.", sqltext.List(request.Views, sqltext.Ident.Display))
+		request.Request = request.For(response.Result)
+		if len(request.Views) == 0 {
+			break
+		}
+		a.warn("The function's time ran out; going on with %s.", someViews(request.Views))
 	}
-	return outcomes, followUp, nil
+	return total, nil
+}
+
+func someViews(names []sqltext.Ident) string {
+	if len(names) > mostListed {
+		return fmt.Sprintf("%d views", len(names))
+	}
+	return sqltext.List(names, sqltext.Ident.Display)
 }
 
 // explainViews tells what needs a person, and returns the command's exit status.
-func (a *app) explainViews(outcomes []archive.Outcome, followUp handler.FollowUp) error {
+func (a *app) explainViews(response handler.Response) error {
 	gaps := map[string][]string{}
-	for _, o := range outcomes {
-		view := o.View.Display()
+	for _, o := range response.Views {
 		for _, note := range o.Notes {
-			a.warn("%s: %s", view, note)
+			a.warn("%s: %s", o.View.Display(), note)
 		}
-		if o.Reason != "" {
-			a.warn("%s", strings.TrimSpace(view+" "+string(o.Status)+": "+o.Reason+". "+o.Action))
+		for _, gap := range o.Gaps {
+			gaps[gap.String()] = append(gaps[gap.String()], o.View.Display())
+		}
+	}
+	for _, group := range archive.ByRemedy(response.Views) {
+		o := group[0]
+		lacking := o.Optional && o.Action == ""
+		switch {
+		case len(group) > 1:
+			a.warn("%d views %s: %s. %s", len(group), o.Status, archive.SharedReason(group), o.Action)
+		case o.Reason != "" && (!lacking || len(response.Views) <= mostListed):
+			a.warn("%s", strings.TrimSpace(o.View.Display()+" "+string(o.Status)+": "+o.Reason+". "+o.Action))
 		}
 		for _, statement := range o.SQL {
 			a.warn("    %s", statement)
-		}
-		for _, gap := range o.Gaps {
-			gaps[gap.String()] = append(gaps[gap.String()], view)
 		}
 	}
 	for _, gap := range slices.Sorted(maps.Keys(gaps)) {
 		a.warn("A gap %s (%s)", gap, strings.Join(gaps[gap], ", "))
 	}
-	for _, note := range followUp.Notes() {
+	for _, note := range slices.Concat(response.Notices, response.Notes()) {
 		a.warn("%s", note)
 	}
 	switch {
-	case len(followUp.Problems) > 0 || slices.ContainsFunc(outcomes, archive.Outcome.Incomplete):
+	case len(response.Problems) > 0 || slices.ContainsFunc(response.Views, archive.Outcome.Incomplete):
 		return errIncomplete
-	case slices.ContainsFunc(outcomes, archive.Outcome.Found):
+	case slices.ContainsFunc(response.Views, archive.Outcome.Found):
 		return errFound
 	default:
 		return nil

@@ -23,20 +23,25 @@ On a live account, rows that arrived since the last run count as missing.`,
   firn verify LOGIN_HISTORY --repair --env prod`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
-			outcomes, followUp, err := a.runArchiver(command.Context(), request, views)
+			response, err := a.runArchiver(command.Context(), request, views)
 			if err != nil {
 				return err
 			}
+			outcomes := response.Views
 			var result table
-			var verified int
+			var verified, expected int
 			var repaired ledger.Counts
 			for _, o := range outcomes {
 				for _, day := range o.Days {
 					result.header = []string{"VIEW", "DAY", "MISSING", "OUTDATED", "DOUBLED", "INHERITED COPIES"}
 					result.rows = append(result.rows, []any{o.View.Display(), cmp.Or(day.Day, "undated"), day.Missing, day.Outdated, day.Doubled, day.Inherited})
 				}
-				if repaired.Add(o.Counts); o.Status == archive.Verified {
+				repaired.Add(o.Counts)
+				if o.Status == archive.Verified {
 					verified++
+				}
+				if !o.Optional {
+					expected++
 				}
 			}
 			if err := a.print(outcomes, result); err != nil {
@@ -45,8 +50,8 @@ On a live account, rows that arrived since the last run count as missing.`,
 			if request.Repair {
 				a.say("Repaired: %d added, %d updated, %d removed.", repaired.Added, repaired.Updated, repaired.Removed)
 			}
-			a.say("Views that match the source: %d of %d.", verified, len(outcomes))
-			return a.explainViews(outcomes, followUp)
+			a.say("Views that match the source: %d of %d.", verified, expected)
+			return a.explainViews(response)
 		},
 	}
 	command.Flags().BoolVar(&request.Repair, "repair", false, "merge what is missing or outdated")

@@ -192,14 +192,14 @@ func (r reader) archiver(ctx context.Context) ([]Job, error) {
 			j.Gaps[view.Name.Display()] = state.Gaps
 		}
 		if reached := cmp.Or(state.CaughtUp, state.Through); !reached.IsZero() && state.Status != archive.Skipped {
-			j.noteLag(view.Name.Display(), r.now.Sub(reached))
+			j.noteLag(view.Name.Display(), state.Lag(r.env, view, reached, r.now))
 		}
 		tried = append(tried, state.Tried)
 	}
 	earliest := slices.MinFunc(tried, time.Time.Compare)
 	if !earliest.IsZero() && j.failures == 0 {
 		// The record's own figure may be from before the schedule was changed.
-		j.NextRun = r.env.Archive.Schedule.Next(earliest)
+		j.NextRun = record.State.Next(r.env, r.now)
 	}
 	followers, err := r.followers(ctx, earliest)
 	return append([]Job{j}, followers...), err

@@ -1,6 +1,10 @@
 // Package archive keeps views that forget, such as SNOWFLAKE.ACCOUNT_USAGE, in
-// tables that do not. No row passes through this process: each stretch of a view
-// is compared with the archive inside Snowflake, and the difference merged.
+// tables that do not. No row passes through this process: each view is read once
+// inside Snowflake, compared with its table, and the difference merged.
+//
+// A driver hands each view that is due to a worker, as a viewRun. That opens the view's
+// Table and goes through its rows in slices that a pacer sizes. Package diff writes the
+// SQL for a slice, and Table.Commit writes the result together with the ledger's row.
 package archive
 
 import (
@@ -14,51 +18,39 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Request is a run that a person asks for.
-type Request struct {
-	// Views names the views to work on. None means all that are configured.
-	Views []sqltext.Ident `json:"views,omitempty"`
-	// ConfirmKeep accepts a keep that is shorter than the one in force.
-	ConfirmKeep bool `json:"confirm_keep,omitempty"`
-	// ConfirmEmpty accepts that a state view really has no rows left.
-	ConfirmEmpty bool `json:"confirm_empty,omitempty"`
-	// Repair makes Verify merge what it finds missing.
-	Repair bool `json:"repair,omitempty"`
-	// Resume tells Verify where to go on, from the Resume of unfinished outcomes.
-	Resume map[sqltext.Ident]time.Time `json:"resume,omitempty"`
-}
-
 // Tick archives the views that are due or unfinished. With none, it does not connect.
-func Tick(ctx context.Context, run *job.Run) ([]Outcome, error) {
+func Tick(ctx context.Context, run *job.Run) (Result, error) {
 	due := func(state State) []config.View {
 		return slices.DeleteFunc(slices.Clone(run.Env.Archive.Views), func(view config.View) bool {
-			return state.due(run, view).After(run.Now())
+			return state.Views[view.Name].Due(view, run.Now()).After(run.Now())
 		})
 	}
-	outcomes, err := perform(ctx, run, false, due, (*keeper).archive, Request{})
-	return outcomes, job.Unhandled(err)
+	result, err := perform(ctx, run, false, due, archiveView, Request{})
+	return result, job.Unhandled(err)
 }
 
 // Archive archives views now, as far as the time allows. A view's own failure is
 // in its outcome; the error is for a run that could not start.
-func Archive(ctx context.Context, run *job.Run, request Request) ([]Outcome, error) {
-	return performNow(ctx, run, request, (*keeper).archive)
+func Archive(ctx context.Context, run *job.Run, request Request) (Result, error) {
+	return performNow(ctx, run, request, archiveView)
 }
 
-func performNow(ctx context.Context, run *job.Run, request Request, do work) ([]Outcome, error) {
+func performNow(ctx context.Context, run *job.Run, request Request, do work) (Result, error) {
 	views, err := Select(run.Env, request.Views)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	outcomes, err := perform(ctx, run, true, func(State) []config.View { return views }, do, request)
-	if slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Status == Failed }) {
+	result, err := perform(ctx, run, true, func(State) []config.View { return views }, do, request)
+	if slices.ContainsFunc(result.Views, func(o Outcome) bool { return o.Status == Failed }) {
 		err = job.Unhandled(err)
 	}
-	return outcomes, err
+	return result, err
 }
 
 // perform does the work under the archiver's lease, and records how it went.
-func perform(ctx context.Context, run *job.Run, now bool, choose func(State) []config.View, do work, request Request) (outcomes []Outcome, err error) {
+func perform(
+	ctx context.Context, run *job.Run, now bool, choose func(State) []config.View, do work, request Request,
+) (result Result, err error) {
 	var latest State
 	defer func() { run.Peak(job.MetricArchiveLag, latest.lag(run).Seconds()) }()
 	_, err = job.Task[State]{
@@ -66,18 +58,19 @@ func perform(ctx context.Context, run *job.Run, now bool, choose func(State) []c
 		Now:  now,
 		Next: func(record *job.Record[State]) time.Time {
 			latest = record.State
-			return record.State.next(run)
+			return record.State.Next(run.Env, run.Now())
 		},
 		Work: func(ctx context.Context, run *job.Run, record *job.Record[State]) error {
-			crew := crew{run: run, request: request, state: record.State, writes: true}
-			outcomes, err = crew.work(ctx, choose(record.State), do)
+			d := newDriver(ctx, run, request, record.State)
+			result.Views, err = d.work(ctx, choose(record.State), do)
 			if err != nil {
 				return err
 			}
-			return settle(run, record, outcomes)
+			result.Notices = slices.Concat(tellOfClock(record, d.ahead), tellOfNewViews(record, d.inventory.unknownViews()))
+			return settle(run, record, result.Views)
 		},
 	}.Do(ctx, run)
-	return outcomes, err
+	return result, err
 }
 
 // Select finds configured views by name. With no names it returns them all.
@@ -99,4 +92,19 @@ func Select(env *config.Env, names []sqltext.Ident) ([]config.View, error) {
 	return slices.DeleteFunc(slices.Clone(env.Archive.Views), func(view config.View) bool {
 		return len(names) > 0 && !slices.Contains(names, view.Name)
 	}), nil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// earlier ignores a time that is zero.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

@@ -15,13 +15,17 @@ func Grants(env *config.Env) []snowflake.Grant {
 	grants := []snowflake.Grant{createTables(ledger.Of(env).Schema())}
 	for _, view := range env.Archive.Views {
 		for _, grant := range append(toRead(view), createTables(view.Table.With(""))) {
-			if !slices.Contains(grants, grant) {
+			if grant != importedPrivileges && !slices.Contains(grants, grant) {
 				grants = append(grants, grant)
 			}
 		}
 	}
 	return grants
 }
+
+// importedPrivileges opens all of the SNOWFLAKE database, which is more than the archiver needs.
+// It is suggested for the views that no viewer role is documented to cover, and never granted by setup.
+var importedPrivileges = snowflake.Grant{Privilege: "IMPORTED PRIVILEGES", On: "DATABASE", Name: sqltext.Name{DB: config.SharedDatabase}}
 
 func createTables(schema sqltext.Name) snowflake.Grant {
 	return snowflake.Grant{Privilege: "CREATE TABLE", On: "SCHEMA", Name: schema}
@@ -30,7 +34,7 @@ func createTables(schema sqltext.Name) snowflake.Grant {
 // toRead lists the grants that let a role read a view. The SNOWFLAKE database is
 // shared, so it can be opened only through its database roles.
 func toRead(view config.View) []snowflake.Grant {
-	const shared = "SNOWFLAKE"
+	const shared = config.SharedDatabase
 	if view.From.DB != shared {
 		return []snowflake.Grant{
 			{Privilege: "USAGE", On: "DATABASE", Name: sqltext.Name{DB: view.From.DB}},
@@ -42,6 +46,8 @@ func toRead(view config.View) []snowflake.Grant {
 	switch {
 	case view.From.Schema == "ORGANIZATION_USAGE" && !strings.HasPrefix(string(view.Role), "ORGANIZATION_"):
 		roles = []sqltext.Ident{"ORGANIZATION_USAGE_VIEWER"}
+	case view.Role == "" && view.Documented:
+		return []snowflake.Grant{importedPrivileges}
 	case view.Role == "":
 		roles = []sqltext.Ident{"OBJECT_VIEWER", "USAGE_VIEWER", "GOVERNANCE_VIEWER", "SECURITY_VIEWER"}
 	}

@@ -3,128 +3,123 @@ package archive
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
-	"firn/shared/config"
-	"firn/shared/snowflake"
 )
 
-// horizon is the time before which the source is expected to have forgotten.
-// For a state view, which has no past, it is the present.
-func (k *keeper) horizon() time.Time {
-	if k.Kind == config.StateView {
-		return k.now
-	}
-	return later(k.now.Add(-k.Retention.Duration), minTime)
+// history brings an event or bucket view up to date. What is new and the share of
+// reconciliation that is owed go into one read, unless they are too much for it.
+type history struct {
+	*viewRun
+	purpose ledger.Purpose
+	ring    ring
 }
 
-// oldest returns where the source begins: at its horizon, or before if it holds
-// more than it promised. Starting there keeps the archive's own past unread.
-func (k *keeper) oldest(ctx context.Context) (time.Time, error) {
-	if !k.floor().Before(k.horizon()) {
-		return k.floor(), nil
-	}
-	first, err := snowflake.One(ctx, k.Session, func(row snowflake.Row) time.Time { return row.Time("OLDEST") },
-		fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s WHERE %s", k.Time, k.layout.source, span{from: later(minTime, k.floor()), to: k.horizon()}.covers(k.Time.String())))
-	if err != nil {
-		return first, fmt.Errorf("find the oldest row of %s: %w", k.From.Display(), err)
-	}
-	return cmp.Or(first, k.horizon()), nil
-}
-
-// gapAfter returns the time after a moment that the source has forgotten, if any.
-func (k *keeper) gapAfter(ctx context.Context, archived time.Time) (*ledger.Gap, error) {
-	from := later(archived, k.floor())
-	if !from.Before(k.horizon()) {
-		return nil, nil
-	}
-	oldest, err := k.oldest(ctx)
-	if err != nil || !from.Before(oldest) {
-		return nil, err
-	}
-	return &ledger.Gap{From: from, To: oldest, Reason: "the source forgot these rows before they were archived"}, nil
-}
-
-// history brings an event or bucket view up to date.
-func (k *keeper) history(ctx context.Context) error {
-	if err := k.recordGap(ctx); err != nil {
+func readHistory(ctx context.Context, v *viewRun) error {
+	h := history{viewRun: v}
+	v.outcome.caughtUp = false
+	h.noteColumns()
+	if err := recordGap(ctx, v); err != nil {
 		return err
 	}
-	if err := k.rewind(ctx); err != nil {
-		return err
-	}
-	if names := k.layout.columns.names(); !slices.Equal(names, k.at.Columns) {
-		if k.at.Columns != nil {
-			k.at.Drifted = k.now
-		}
-		k.at.Columns = names
-	}
-	purpose, unread, err := k.unread(ctx)
+	spans, err := h.plan(ctx)
 	if err != nil {
 		return err
 	}
-	unread.from = later(unread.from, k.floor())
-	if purpose == ledger.PurposeWindow {
-		return k.reconcileBeside(ctx, unread.from, func() error { return k.catchUp(ctx, purpose, unread) })
+	err = v.pacer.inSlices(ctx, v.Table, diff.Rows{Spans: spans}, func(rows diff.Rows) (int64, error) { return h.read(ctx, rows) })
+	if err != nil {
+		return err
 	}
-	return k.catchUp(ctx, purpose, unread)
+	return recordLoss(ctx, v)
 }
 
-// unread returns what must be read to reach the present: everything the first
-// time, and then from one window before the last run.
-func (k *keeper) unread(ctx context.Context) (purpose ledger.Purpose, _ span, _ error) {
-	switch {
-	case !k.at.Resume.IsZero():
-		return ledger.PurposeBackfill, span{from: k.at.Resume, undated: !k.at.Resume.After(k.horizon())}, nil
-	case k.at.Through.IsZero():
-		oldest, err := k.oldest(ctx)
-		return ledger.PurposeBackfill, span{from: oldest, undated: true}, err
-	case k.at.Rows <= k.crew.run.Env.Archive.SmallView && k.pace >= k.Retention.Duration:
-		// Reading all of a small view costs less than a second statement would.
-		return ledger.PurposeWhole, span{undated: true}, nil
-	default:
-		return ledger.PurposeWindow, span{from: earlier(k.at.Through, k.now).Add(-k.Window.Duration)}, nil
+// noteColumns rewinds for a column that is new, or no longer excluded, since its oldest values are about to expire.
+func (h *history) noteColumns() {
+	last, names := h.Position.Columns, h.Layout.Columns.Names()
+	for _, name := range names {
+		if last != nil && !slices.Contains(last, name) {
+			h.rewind()
+		}
 	}
+	h.Position.Columns = names
 }
 
-func (k *keeper) catchUp(ctx context.Context, purpose ledger.Purpose, unread span) error {
-	err := k.inSlices(ctx, unread, func(ctx context.Context, slice span) error {
-		advance := func(next *ledger.Position) {
-			if slice.undated {
-				next.Since = earlier(next.Since, later(k.horizon(), k.floor()))
-				next.Reconciled = k.now
-			}
-			next.Resume, next.Through = slice.to, later(next.Through, cmp.Or(slice.to, k.now))
-		}
-		if purpose == ledger.PurposeWindow {
-			return k.window(ctx, slice, advance)
-		}
-		d, err := k.compare(ctx, slice)
+// plan returns what must be read to reach the present, and then what is to be reconciled.
+func (h *history) plan(ctx context.Context) ([]diff.Span, error) {
+	position := &h.Position
+	if position.Resume.Equal(diff.MinTime) || position.Resume.IsZero() && position.Through.IsZero() {
+		oldest, err := probeOldest(ctx, h.viewRun)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		return k.apply(ctx, purpose, d, advance)
-	})
-	k.outcome.caughtUp = err == nil
-	return err
+		position.Resume = oldest
+		position.Rewound = oldest
+		position.Reconciled = h.Now
+	}
+	window := diff.Span{From: later(earlier(position.Through, h.Now).Add(-h.View.Window.Duration), h.floor())}
+	unread := window
+	switch {
+	case !position.Resume.IsZero():
+		h.purpose = ledger.PurposeBackfill
+		unread.From = later(position.Resume, h.floor())
+	case position.Rows <= h.run.Env.Archive.SmallView && h.pacer.length >= h.View.Retention.Duration:
+		h.purpose = ledger.PurposeWhole
+		unread.From = h.floor()
+		position.Reconciled = h.Now
+	default:
+		h.purpose = ledger.PurposeWindow
+	}
+	h.ring = ring{bottom: later(h.horizon(), h.floor()), top: window.From, now: h.Now}
+	shares, err := planShares(ctx, h.viewRun, h.ring)
+	if shares != nil && h.onlyReconciling() {
+		h.outcome.caughtUp = true
+		return shares, err
+	}
+	return append([]diff.Span{unread}, shares...), err
 }
 
-func (k *keeper) recordGap(ctx context.Context) error {
-	if k.at.Through.IsZero() {
-		return nil
+// onlyReconciling reports whether a slow view has reached the present in this night's earlier
+// invocations. If it began each with its window again, it might never get to its share.
+func (h *history) onlyReconciling() bool {
+	lately := h.Now.Sub(h.Position.Through) < 12*time.Hour
+	return h.interrupted && lately && h.purpose == ledger.PurposeWindow && h.pacer.took >= slow
+}
+
+// read compares and merges one slice. Its first span leads to the present, unless an earlier slice got there.
+func (h *history) read(ctx context.Context, rows diff.Rows) (int64, error) {
+	rows.Undated = true // an event that has no time yet can get one in any slice
+	c, err := compare(ctx, h.Table, rows)
+	if err != nil {
+		return 0, err
 	}
-	complete := k.at.Through
-	if k.at.Resume.IsZero() {
-		complete = complete.Add(-k.Latency)
+	b := Batch{Purpose: h.purpose, Read: rows.Spans[0], Reconciled: rows.Spans[1:], Next: h.Position}
+	if h.outcome.caughtUp {
+		b.Purpose = ledger.PurposeReconcile
+		h.ring.advance(&b.Next, rows.Spans)
+	} else {
+		advance(&b.Next, b.Read, h.Now)
+		h.ring.advance(&b.Next, b.Reconciled)
 	}
-	gap, err := k.gapAfter(ctx, complete)
-	if gap == nil {
-		return err
+	expire(h.Table, &b)
+	if err := merge(ctx, h.Table, c, b); err != nil {
+		return 0, err
 	}
-	next := k.at
-	next.Through, next.Resume = gap.To, gap.To
-	return k.commit(ctx, batch{purpose: ledger.PurposeGap, gap: gap, next: next})
+	h.outcome.Resume = rows.Spans[len(rows.Spans)-1].To
+	h.outcome.caughtUp = h.Position.Resume.IsZero()
+	return c.Tally.Held, nil
+}
+
+// advance moves a position past a span that was read on the way to the present. Time that
+// a rewind adds counts as covered only once it has joined up with what was covered before.
+func advance(position *ledger.Position, read diff.Span, now time.Time) {
+	reached := cmp.Or(read.To, now)
+	if !reached.Before(position.Through) || read.To.IsZero() {
+		position.Since = earlier(position.Since, position.Rewound)
+		position.Rewound = time.Time{}
+	}
+	position.Resume = read.To
+	position.Through = later(position.Through, reached)
 }

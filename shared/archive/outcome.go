@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"slices"
 	"time"
 
 	"firn/shared/archive/ledger"
@@ -27,7 +28,7 @@ const (
 	Empty Status = "empty"
 	// Unavailable means that the view can be read, but the account does not fill it.
 	Unavailable Status = "unavailable"
-	// Skipped means that the edition or the role lacks the view.
+	// Skipped means that the account or the role lacks the view.
 	Skipped Status = "skipped"
 	// Failed means that an error stopped the view.
 	Failed Status = "failed"
@@ -39,7 +40,7 @@ type Outcome struct {
 	Table  sqltext.Name    `json:"table"`
 	Kind   config.ViewKind `json:"kind"`
 	Status Status          `json:"status"`
-	// Optional marks a skipped view that only some editions have.
+	// Optional marks a skipped view that an account need not have.
 	Optional bool `json:"optional,omitempty"`
 	// Reason explains a status that needs a person, and Action says what to do.
 	Reason string `json:"reason,omitempty"`
@@ -50,6 +51,8 @@ type Outcome struct {
 	Notes []string `json:"notes,omitempty"`
 
 	ledger.Counts
+	// Rows is how many the table holds.
+	Rows int64 `json:"rows"`
 	// Lost counts the rows that something else has deleted from the table since the last run.
 	Lost int64 `json:"lost,omitempty"`
 	// Through is the time up to which the view has been read.
@@ -59,13 +62,20 @@ type Outcome struct {
 
 	// Days lists the days on which Verify found a difference.
 	Days []Day `json:"days,omitempty"`
-	// Resume is how far unfinished work came. Verify needs it to go on.
-	Resume time.Time `json:"resume,omitzero"`
+	// Resume is how far unfinished work came, and ResumePart the same for a state view. Verify needs them to go on.
+	Resume     time.Time `json:"resume,omitzero"`
+	ResumePart int       `json:"resume_part,omitempty"`
+	// Batch is the table's latest.
+	Batch int64 `json:"batch,omitempty"`
 
 	err      error
-	pace     time.Duration
+	pace     Pace
 	caughtUp bool
 	adopted  bool
+	// warn asks for Reason to be sent once, as a warning.
+	warn bool
+	// held counts the source's rows that the run saw.
+	held int64
 }
 
 // Day is how the archive differs from the source on one UTC day.
@@ -100,4 +110,25 @@ func (o Outcome) Incomplete() bool {
 // Found reports whether the work was done, and found something for a person to see to.
 func (o Outcome) Found() bool {
 	return o.Status == Differs || o.Status == Empty || o.Status == Unconfirmed
+}
+
+// ByRemedy groups the skipped views that the same grants would mend. Every other outcome is a group of its own.
+func ByRemedy(outcomes []Outcome) (groups [][]Outcome) {
+	for _, o := range outcomes {
+		i := slices.IndexFunc(groups, func(group []Outcome) bool {
+			return o.Status == Skipped && group[0].Status == Skipped && o.SQL != nil && slices.Equal(group[0].SQL, o.SQL)
+		})
+		if i < 0 {
+			groups = append(groups, []Outcome{o})
+		} else {
+			groups[i] = append(groups[i], o)
+		}
+	}
+	return groups
+}
+
+// SharedReason is the reason of a group of several.
+func SharedReason(group []Outcome) string {
+	names := sqltext.List(group, func(o Outcome) string { return o.View.Display() })
+	return "these views do not exist, or the archiver's role may not read them: " + names
 }

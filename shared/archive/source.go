@@ -5,100 +5,111 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"firn/shared/archive/ledger"
+	"firn/shared/archive/diff"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
-// describeSource returns all the columns of the source, once it has checked those to archive.
-func (k *keeper) describeSource(ctx context.Context) ([]sqltext.Column, error) {
-	described, err := k.Describe(ctx, k.From)
+// describeSource sets the table's source: the view's columns, and which of their cells are not to be archived.
+func describeSource(ctx context.Context, t *Table) error {
+	from := t.View.From
+	columns, err := t.inventory.describe(ctx, t.Session, from)
 	if err != nil && !snowflake.Retryable(err) {
 		// Snowflake does not promise DESCRIBE on a shared view to a role that can read it.
 		var none snowflake.Table
-		none, err = k.Query(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT 0", k.From))
-		described = none.Columns
+		none, err = t.Session.Query(ctx, fmt.Sprintf("SELECT * FROM %s LIMIT 0", from))
+		columns = none.Columns
 	}
 	if snowflake.NotFound(err) || snowflake.Is(err, snowflake.CodeNoPrivilege) {
-		return nil, k.skip()
+		entitled, err := t.inventory.entitled(ctx, t.Session, t.View)
+		if passing(err) {
+			return err
+		}
+		return unreadable(t, entitled)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("describe %s: %w", k.From.Display(), err)
+		return fmt.Errorf("describe %s: %w", from.Display(), err)
 	}
-	if k.at.Version == 0 {
+	if err := checkColumns(t, columns); err != nil {
+		return err
+	}
+	if err := checkTime(t, columns); err != nil {
+		return err
+	}
+	t.source = diff.Source{Name: from, Columns: columns}
+	t.source.Blanks = redactionOf(t).blanks(columns)
+	return nil
+}
+
+func checkColumns(t *Table, columns []sqltext.Column) error {
+	view := t.View
+	if t.Position.Version == 0 && view.Follows == "" {
 		// Later on, a column that is absent has drifted away; now it may be a typo.
-		for _, name := range slices.Concat(k.Key, k.Exclude) {
-			if _, ok := find(described, name); !ok {
-				k.note("%s has no column %s, which its key or exclude names", k.From.Display(), name.Display())
+		for _, name := range slices.Concat(view.Key, view.Exclude) {
+			if _, found := diff.Find(columns, name); !found {
+				t.note("%s has no column %s, which its key or exclude names", view.From.Display(), name.Display())
 			}
 		}
 	}
-	columns := k.withoutExcluded(described)
-	if i := slices.IndexFunc(columns, func(c sqltext.Column) bool { return isReserved(c.Name) }); i >= 0 {
-		return nil, fmt.Errorf("firn uses the name of the column %s for itself: add it to the view's exclude", columns[i].Name.Display())
+	kept := slices.DeleteFunc(slices.Clone(columns), func(c sqltext.Column) bool { return slices.Contains(view.Exclude, c.Name) })
+	if i := slices.IndexFunc(kept, func(c sqltext.Column) bool { return diff.IsReserved(c.Name) }); i >= 0 {
+		return fmt.Errorf("firn uses the name of the column %s for itself: add it to the view's exclude", kept[i].Name.Display())
 	}
-	if at, _ := find(columns, k.Time); k.Kind != config.StateView && timeRank(at.Type) == 0 {
-		return nil, fmt.Errorf("%s has no date or timestamp column %s: set the view's time in firn.yaml", k.From.Display(), k.Time.Display())
+	if len(kept) == 0 {
+		return errors.New("exclude leaves no column to archive")
 	}
-	if len(columns) == 0 {
-		return nil, errors.New("exclude leaves no column to archive")
-	}
-	return described, nil
+	return nil
 }
 
-func (k *keeper) withoutExcluded(columns []sqltext.Column) []sqltext.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c sqltext.Column) bool { return slices.Contains(k.Exclude, c.Name) })
-}
-
-func (k *keeper) skip() error {
-	role := k.crew.run.Env.Role(config.Archiver)
-	for _, grant := range toRead(k.View) {
-		k.outcome.SQL = append(k.outcome.SQL, grant.To(role)+";")
-	}
-	skipped := &stop{
-		status: Skipped,
-		reason: fmt.Sprintf("%s does not exist, or %s may not read it", k.From.Display(), role.Display()),
-		action: "Grant the following as ACCOUNTADMIN, or add the view to archive.skip.",
-	}
-	if k.outcome.Optional = k.Enterprise && k.at.Rows == 0; k.outcome.Optional {
-		skipped.reason += "; it needs Enterprise Edition"
-	}
-	return skipped
-}
-
-// checkWitness tells a view that the edition leaves empty from a quiet account.
-func (k *keeper) checkWitness(ctx context.Context) error {
-	if k.Witness == "" || k.outcome.Added > 0 {
+// checkTime makes sure that a history view has its time column. If the catalogue names one
+// that the view never had, the view is kept as a state view, which needs none and loses no row.
+func checkTime(t *Table, columns []sqltext.Column) error {
+	view, position := t.View, &t.Position
+	if view.Kind == config.StateView {
 		return nil
 	}
-	hasRows := func(view sqltext.Name) (bool, error) {
-		rows, err := k.Query(ctx, fmt.Sprintf("SELECT 1 FROM %s LIMIT 1", view))
-		return len(rows.Rows) > 0, err
-	}
-	if filled, err := hasRows(k.From); filled || err != nil {
-		return err
-	}
-	busy, err := hasRows(k.From.With(k.Witness))
-	if !busy {
-		if snowflake.NotFound(err) {
-			return nil
+	at, _ := diff.Find(columns, view.Time)
+	if diff.TimeRank(at.Type) > 0 {
+		if position.AsState {
+			position.AsState = false
+			position.Through = time.Time{}
 		}
-		return err
+		return nil
 	}
-	if k.crew.writes {
-		next := k.at
-		if next.Rows == 0 {
-			next.Since = k.now // an empty view says nothing of the past
-		}
-		if err := k.commit(ctx, batch{purpose: ledger.PurposeUnavailable, next: next}); err != nil {
-			return err
-		}
+	missing := fmt.Sprintf("%s has no date or timestamp column %s", view.From.Display(), view.Time.Display())
+	if !view.Documented || !position.Through.IsZero() && !position.AsState {
+		return errors.New(missing + ": set the view's time in firn.yaml")
 	}
+	position.AsState = true
+	t.View.Kind = config.StateView
+	t.View.Time = ""
+	t.outcome.warn = true
+	t.outcome.Reason = missing + ", so it is read whole and kept as dated versions"
+	t.outcome.Action = "To read less, set the view's time in archive.also."
+	return nil
+}
+
+// unreadable ends the work on a view that Snowflake does not show. If the role is entitled to
+// it, the account lacks it, and that is nobody's fault unless the view used to have rows.
+func unreadable(t *Table, entitled bool) error {
+	view, o := t.View, t.outcome
+	neverHadRows := t.Position.Rows == 0
+	if entitled && neverHadRows {
+		o.Optional = true
+		return &stop{status: Skipped, reason: "this account has no view " + view.From.Display()}
+	}
+	role := t.run.Env.Role(config.Archiver)
+	for _, grant := range toRead(view) {
+		o.SQL = append(o.SQL, grant.To(role)+";")
+	}
+	o.Optional = neverHadRows && (view.Enterprise || view.Documented && !view.Core)
+	o.warn = o.Optional
 	return &stop{
-		status: Unavailable,
-		reason: fmt.Sprintf("%s is empty although %s is not, as on Standard Edition", k.Name.Display(), k.Witness.Display()),
-		action: "Move to Enterprise Edition, or add the view to archive.skip.",
+		status: Skipped,
+		reason: fmt.Sprintf("%s does not exist, or %s may not read it", view.From.Display(), role.Display()),
+		action: "Grant the following as ACCOUNTADMIN, or add the view to archive.skip.",
 	}
 }

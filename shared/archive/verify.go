@@ -2,63 +2,58 @@ package archive
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 )
 
 // Verify compares the archive with all that the source still holds. Without
 // Repair it changes nothing, not even a table's columns, and so takes no lease.
-func Verify(ctx context.Context, run *job.Run, request Request) ([]Outcome, error) {
+func Verify(ctx context.Context, run *job.Run, request Request) (result Result, err error) {
 	if request.Repair {
-		return performNow(ctx, run, request, (*keeper).verify)
+		return performNow(ctx, run, request, verifyView)
 	}
 	views, err := Select(run.Env, request.Views)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	record, err := job.ReadRecord[State](ctx, run.Store, string(config.Archiver))
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	left := job.TimeLeft(ctx)
 	ctx, cancel := context.WithTimeout(ctx, left-left/30) // leaves time to answer
 	defer cancel()
-	return (&crew{run: run, request: request, state: record.State}).work(ctx, views, (*keeper).verify)
+	d := newDriver(ctx, run, request, record.State)
+	d.readOnly = true
+	result.Views, err = d.work(ctx, views, verifyView)
+	return result, err
 }
 
-func (k *keeper) verify(ctx context.Context) (err error) {
-	k.outcome.Status, k.expired = Verified, true // a repair only adds
-	if k.crew.writes {
-		err = k.open(ctx)
-	} else {
-		var table []sqltext.Column
-		if _, table, err = k.describe(ctx); table == nil {
-			k.start(k.Keep.Duration)
-		}
-	}
-	switch {
-	case err != nil:
-	case k.Kind == config.StateView:
-		err = k.verifySlice(ctx, span{})
-	default:
-		err = k.verifyHistory(ctx)
-	}
-	if err != nil {
+// verifyView goes on from the outcome's Resume, so that a second attempt counts no day twice.
+func verifyView(ctx context.Context, v *viewRun) error {
+	v.outcome.Status = Verified
+	if err := v.Open(ctx); err != nil {
 		return err
 	}
-	if differ(k.outcome.Days, k.crew.writes) {
-		k.outcome.Status = Differs
-		return nil
+	left := diff.Rows{FromPart: v.outcome.ResumePart, ToPart: diff.Parts}
+	if v.View.Kind != config.StateView {
+		var err error
+		if left, err = verifyForgotten(ctx, v); err != nil {
+			return err
+		}
 	}
-	return k.checkWitness(ctx)
+	err := v.pacer.inSlices(ctx, v.Table, left, func(rows diff.Rows) (int64, error) { return verifySlice(ctx, v, rows) })
+	if err == nil && differ(v.outcome.Days, !v.readOnly) {
+		v.outcome.Status = Differs
+	}
+	return err
 }
 
 // differ reports whether days show something wrong that a repair has not mended.
@@ -66,92 +61,92 @@ func differ(days []Day, repaired bool) bool {
 	return slices.ContainsFunc(days, func(day Day) bool { return day.Doubled > 0 || !repaired && day.Missing+day.Outdated > 0 })
 }
 
-func (k *keeper) verifyHistory(ctx context.Context) error {
-	oldest, err := k.oldest(ctx)
-	if err != nil {
-		return err
-	}
-	from := k.crew.request.Resume[k.Name]
-	if from.IsZero() {
-		past := span{from: minTime, to: oldest}
-		if from, err = snowflake.One(ctx, k.Session, func(row snowflake.Row) time.Time { return earlier(row.Time("OLDEST"), oldest) },
-			fmt.Sprintf("SELECT MIN(%s) AS OLDEST FROM %s WHERE %s", k.Time, k.layout.stored, past.covers(k.Time.String()))); err != nil {
-			return fmt.Errorf("read %s: %w", k.Table.Display(), err)
+// verifyForgotten searches the years that the source has forgotten for doubles, and returns the rows that are left to compare.
+func verifyForgotten(ctx context.Context, v *viewRun) (diff.Rows, error) {
+	bottom := later(v.horizon(), v.floor())
+	oldest := later(earlier(v.Position.Oldest, bottom), v.floor())
+	var err error
+	if v.outcome.Resume.IsZero() {
+		if oldest, err = probeOldest(ctx, v); err != nil {
+			return diff.Rows{}, err
 		}
+		first, err := firstTime(ctx, v.Table, v.Layout.Stored, diff.Span{From: diff.MinTime, To: oldest})
+		if err != nil {
+			return diff.Rows{}, err
+		}
+		v.outcome.Resume = earlier(first, oldest)
 	}
+	from := v.outcome.Resume
 	if from.Before(oldest) {
-		// The source has forgotten these years, so they can only be searched for doubles.
-		if err := k.inSlices(ctx, span{from: from, to: oldest}, func(ctx context.Context, slice span) error {
-			days, err := k.tally(ctx, k.doublesSQL(slice))
+		err = v.pacer.inSlices(ctx, v.Table, diff.Rows{Spans: []diff.Span{{From: from, To: oldest}}}, func(rows diff.Rows) (int64, error) {
+			days, err := findings(ctx, v.Session, v.Layout.DoublesSQL(rows))
 			if err == nil {
-				k.outcome.Days = addDays(k.outcome.Days, days)
+				v.outcome.verified(rows, days)
 			}
-			return err
-		}); err != nil {
-			return err
-		}
-		from, k.outcome.Resume = oldest, oldest
+			return fewRows, err // their number is unknown, and they say nothing of the source's fixed cost
+		})
+		from = oldest
 	}
-	return k.inSlices(ctx, span{from: from, undated: from.Equal(oldest)}, k.verifySlice)
+	return diff.Rows{Spans: []diff.Span{{From: from}}, Undated: !from.After(bottom)}, err
 }
 
-func (k *keeper) verifySlice(ctx context.Context, slice span) error {
-	d, err := k.compare(ctx, slice)
+func verifySlice(ctx context.Context, v *viewRun, rows diff.Rows) (int64, error) {
+	c, err := compare(ctx, v.Table, rows)
 	if err != nil {
-		return err
+		return 0, err
 	}
-	days, err := k.tally(ctx, k.plannedSQL(d)+"\n  UNION ALL\n  "+k.doublesSQL(slice))
-	switch {
-	case err != nil:
-	case k.Kind == config.StateView && d.held == 0 && d.orphans > 0:
-		err = k.suddenlyEmpty(d)
-	case !k.crew.writes:
-	case k.Kind != config.StateView:
-		err = k.apply(ctx, ledger.PurposeRepair, d, func(*ledger.Position) {})
-	case differ(days, false):
-		err = k.applySnapshot(ctx, ledger.PurposeRepair, d)
+	isState := v.View.Kind == config.StateView
+	if isState {
+		if err := checkEmptied(v.Table, c); err != nil {
+			return 0, err
+		}
+	}
+	days, err := findings(ctx, v.Session, c.FindingsSQL())
+	if err != nil {
+		return 0, err
+	}
+	// Merging a state view also counts as a sighting of its missing rows, so it is done only at need.
+	if !v.readOnly && (!isState || differ(days, false)) {
+		err = repair(ctx, v.Table, c)
 	}
 	if err == nil {
-		k.outcome.Days = addDays(k.outcome.Days, days)
+		v.outcome.verified(rows, days)
 	}
-	return err
+	return c.Tally.Held, err
 }
 
-// tally adds up findings by day.
-func (k *keeper) tally(ctx context.Context, findings string) ([]Day, error) {
-	return snowflake.Collect(ctx, k.Session, func(row snowflake.Row) Day {
+func repair(ctx context.Context, t *Table, c diff.Comparison) error {
+	b := Batch{Purpose: ledger.PurposeRepair, Next: t.Position}
+	if t.View.Kind != config.StateView {
+		b.Read = c.Rows.Spans[0]
+		return merge(ctx, t, c, b)
+	}
+	// A clock that was set back must not date a version before the last one.
+	t.Now = later(t.Now, t.Position.Through)
+	c.Now = t.Now
+	if c.Rows.AllParts() {
+		noteSnapshot(t, &b.Next)
+	}
+	return merge(ctx, t, c, b)
+}
+
+func findings(ctx context.Context, session *snowflake.Session, query string) ([]Day, error) {
+	return snowflake.Collect(ctx, session, func(row snowflake.Row) Day {
 		day := Day{Missing: row.Int("MISSING"), Outdated: row.Int("OUTDATED"), Doubled: row.Int("DOUBLED"), Inherited: row.Int("INHERITED")}
 		if !row.Null("ON_DAY") {
 			day.Day = row.Time("ON_DAY").Format(time.DateOnly)
 		}
 		return day
-	}, fmt.Sprintf(`SELECT TO_DATE(_AT::TIMESTAMP_LTZ) AS ON_DAY, SUM(MISSING) AS MISSING, SUM(OUTDATED) AS OUTDATED, SUM(DOUBLED) AS DOUBLED, SUM(INHERITED) AS INHERITED FROM (
-  %s
-) GROUP BY 1`, findings))
+	}, query)
 }
 
-// plannedSQL finds what a difference's plan would do. A state row that has
-// vanished is not counted: the archive is right to wait for a second run.
-func (k *keeper) plannedSQL(d difference) string {
-	planned := fmt.Sprintf("SELECT _AT, 1 AS MISSING, 0 AS OUTDATED, 0 AS DOUBLED, 0 AS INHERITED FROM (%s)", k.additionsSQL(d))
-	if d.paired {
-		planned += fmt.Sprintf("\n  UNION ALL\n  SELECT _AT, 0, 1, 0, 0 FROM (%s) WHERE _ACTION IN ('revise', 'remove')", k.changesSQL())
+// verified notes what was found in a slice, and where to go on.
+func (o *Outcome) verified(rows diff.Rows, days []Day) {
+	o.Days = addDays(o.Days, days)
+	o.ResumePart = rows.ToPart
+	if rows.Spans != nil {
+		o.Resume = rows.Spans[0].To
 	}
-	return planned
-}
-
-// doublesSQL finds the rows that are stored twice.
-func (k *keeper) doublesSQL(slice span) string {
-	return sqltext.Fill(`
-		SELECT _AT, 0 AS MISSING, 0 AS OUTDATED,
-		  IFF(COUNT({firstBatch}) > 0, COUNT(*) - 1, 0) AS DOUBLED,
-		  IFF(COUNT({firstBatch}) = 0, COUNT(*) - 1, 0) AS INHERITED
-		FROM (SELECT {time} AS _AT, HASH({wholeRow}) AS _HASH, {firstBatch} FROM {stored} WHERE {live})
-		GROUP BY _AT, _HASH
-		HAVING COUNT(*) > 1`, sqltext.Parts{
-		"stored": k.layout.stored, "firstBatch": firstBatch.Name, "time": k.timeOf(""), "live": k.live("", slice),
-		"wholeRow": strings.Join(append([]string{k.identity("")}, k.layout.retired...), ", "),
-	})
 }
 
 // addDays adds up two lists of days, and sorts the result.

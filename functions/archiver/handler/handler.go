@@ -26,7 +26,7 @@ type Request struct {
 
 // Response has an outcome for each view that was worked on.
 type Response struct {
-	Views []archive.Outcome `json:"views"`
+	archive.Result
 	FollowUp
 }
 
@@ -37,8 +37,8 @@ func Function() job.Function {
 
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {
 	if action == job.ActionTick {
-		views, err := archive.Tick(ctx, run)
-		return Response{views, follow(ctx, run, views)}, err
+		result, err := archive.Tick(ctx, run)
+		return Response{result, follow(ctx, run, result.Views)}, err
 	}
 	do := archive.Archive
 	switch action {
@@ -52,9 +52,9 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 	if err := job.Decode(payload, &request); err != nil {
 		return nil, err
 	}
-	views, err := do(ctx, run, request.Request)
+	result, err := do(ctx, run, request.Request)
 	if err != nil || action == ActionVerify && !request.Repair {
-		return Response{Views: views}, err
+		return Response{Result: result}, err
 	}
-	return Response{views, follow(ctx, run, views)}, nil
+	return Response{result, follow(ctx, run, result.Views)}, nil
 }

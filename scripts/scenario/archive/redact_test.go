@@ -59,7 +59,7 @@ func TestArchiveRemovesBoundValuesThatItAlreadyHolds(t *testing.T) {
 	a.finds(a.verify()[0], archive.Verified)
 
 	a.Snowflake.Intercept(func(statement wire.Statement) (fault wire.Fault) {
-		if strings.Contains(statement.SQL, `SET "BIND_VALUES" = NULL`) {
+		if strings.Contains(statement.SQL, `"BIND_VALUES" = NULL`) {
 			fault.After = wire.Internal
 		}
 		return fault

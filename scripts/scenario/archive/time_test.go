@@ -61,7 +61,7 @@ func TestArchiveBackfillResumes(t *testing.T) {
 	})
 	a.TickAfter(0, config.Archiver)
 	// What was about to expire came first.
-	a.Expect("SELECT MIN(EVENT_ID), MAX(EVENT_ID) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "358|364")
+	a.Expect("SELECT MIN(EVENT_ID), MAX(EVENT_ID) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "362|364")
 	a.TickAfter(5*time.Minute, config.Archiver)
 	a.Expect("SELECT COUNT(*), COUNT(DISTINCT EVENT_ID) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "365|365")
 	a.Expect("SELECT COUNT(*) FROM FIRN.ARCHIVE.BATCHES a JOIN FIRN.ARCHIVE.BATCHES b ON b.BATCH = a.BATCH + 1 WHERE b.READ_FROM <> a.READ_TO", "0")
@@ -156,7 +156,6 @@ func TestArchiveKeep(t *testing.T) {
 	a.Expect("SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.SESSIONS", "1")
 }
 
-// Reconciliation usually compares keys alone. These are the times when it may not.
 func TestArchiveReconcilesEveryColumn(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t, largeLogins)

@@ -32,7 +32,7 @@ func TestArchiveVerify(t *testing.T) {
 	a.change("INSERT INTO SRC.METERING_HISTORY (START_TIME, CREDITS_USED) SELECT %s, 1 FROM VALUES (1), (2); INSERT INTO SRC.ROLES (ROLE_ID) VALUES (1)", a.ago(100))
 	a.finds(a.verify()[0], archive.Differs, archive.Day{Day: "2025-01-26", Missing: 1}, archive.Day{Day: "2025-11-22", Missing: 3})
 	for _, statement := range a.Sent(config.Archiver) {
-		if verb := strings.Fields(statement.SQL)[0]; verb != "SELECT" && verb != "DESCRIBE" && !strings.Contains(statement.SQL, "TEMPORARY") && !strings.Contains(statement.SQL, "_PAIRS") {
+		if verb := strings.Fields(statement.SQL)[0]; verb != "SELECT" && verb != "DESCRIBE" && !strings.Contains(statement.SQL, "TEMPORARY") && !strings.Contains(statement.SQL, "_DIFFERENCE") {
 			t.Errorf("verify sent %s", statement.SQL)
 		}
 	}

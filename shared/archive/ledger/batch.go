@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"firn/shared/config"
@@ -21,6 +22,7 @@ const (
 	PurposeWindow    Purpose = "window"
 	PurposeReconcile Purpose = "reconcile"
 	PurposeWhole     Purpose = "whole"
+	PurposePart      Purpose = "part"
 	PurposeSnapshot  Purpose = "snapshot"
 	PurposeRepair    Purpose = "repair"
 )
@@ -29,6 +31,8 @@ const (
 const (
 	PurposeAdopt       Purpose = "adopt"
 	PurposeGap         Purpose = "gap"
+	PurposeIdentify    Purpose = "identify"
+	PurposeProbe       Purpose = "probe"
 	PurposeRecreate    Purpose = "recreate"
 	PurposeRedact      Purpose = "redact"
 	PurposeUnavailable Purpose = "unavailable"
@@ -39,14 +43,20 @@ type Batch struct {
 	View    config.View
 	RunID   string
 	Purpose Purpose
-	// ReadFrom and ReadTo bound the stretch of the source that was compared. A zero end is open.
-	ReadFrom, ReadTo time.Time
-	Counts           Counts
+	// Read is the stretch of the source that was compared.
+	Read Stretch
+	// Reconciled lists older stretches that were compared with it. Each gets a row of its own, with
+	// the numbers just before the batch's and with no counts.
+	Reconciled []Stretch
+	Counts     Counts
 	// Gap is set if the batch found one.
 	Gap *Gap
 	// Position is where the table stands afterwards, but for what Counts and Gap add to it.
 	Position Position
 }
+
+// Stretch is a part of the source's time. A zero end is open.
+type Stretch struct{ From, To time.Time }
 
 // Counts says what was written.
 type Counts struct {
@@ -92,26 +102,32 @@ func (l Ledger) Append(ctx context.Context, session *snowflake.Session, last Pos
 	if !last.RunAt.IsZero() {
 		sinceLast = "(RUN_AT >= " + sqltext.Literal(last.RunAt) + ")"
 	}
+	var rows []string
+	var values []any
+	addRow := func(number int64, purpose Purpose, read Stretch, counts Counts) {
+		rows = append(rows, "SELECT ? AS BATCH, ? AS PURPOSE, ?::TIMESTAMP_LTZ AS READ_FROM, ?::TIMESTAMP_LTZ AS READ_TO, "+
+			"? AS ADDED, ? AS UPDATED, ? AS REMOVED, ? AS SHARED")
+		values = append(values, number, string(purpose), orNull(read.From), orNull(read.To),
+			counts.Added, counts.Updated, counts.Removed, counts.SharedKeys)
+	}
+	for i, stretch := range b.Reconciled {
+		addRow(next.Batch-int64(len(b.Reconciled)-i), PurposeReconcile, stretch, Counts{})
+	}
+	addRow(next.Batch, b.Purpose, b.Read, b.Counts)
+
 	insert := sqltext.Fill(`
 		INSERT INTO {batches} (
-		  VIEW_NAME, TABLE_NAME, KIND, BATCH, RUN_ID, RUN_AT,
-		  PURPOSE, READ_FROM, READ_TO,
-		  ROWS_ADDED, ROWS_UPDATED, ROWS_REMOVED, SHARED_KEYS,
-		  COVERED_FROM, COVERED_TO, PROGRESS)
-		SELECT
-		  ?, ?, ?, ?, ?, ?::TIMESTAMP_LTZ,
-		  ?, ?::TIMESTAMP_LTZ, ?::TIMESTAMP_LTZ,
-		  ?, ?, ?, ?,
-		  ?::TIMESTAMP_LTZ, ?::TIMESTAMP_LTZ, ?
-		FROM (SELECT COUNT(*) AS TAKEN FROM {batches} WHERE TABLE_NAME = ? AND BATCH > ? AND {sinceLast})
-		WHERE TAKEN = 0`, sqltext.Parts{"batches": l.batches, "sinceLast": sinceLast})
+		  VIEW_NAME, TABLE_NAME, KIND, RUN_ID, RUN_AT, COVERED_FROM, COVERED_TO, PROGRESS,
+		  BATCH, PURPOSE, READ_FROM, READ_TO, ROWS_ADDED, ROWS_UPDATED, ROWS_REMOVED, SHARED_KEYS)
+		SELECT ?, ?, ?, ?, ?::TIMESTAMP_LTZ, ?::TIMESTAMP_LTZ, ?::TIMESTAMP_LTZ, ?, b.*
+		FROM ({rows}) b
+		CROSS JOIN (SELECT COUNT(*) AS TAKEN FROM {batches} WHERE TABLE_NAME = ? AND BATCH > ? AND {sinceLast}) others
+		WHERE TAKEN = 0`, sqltext.Parts{"batches": l.batches, "sinceLast": sinceLast, "rows": strings.Join(rows, " UNION ALL ")})
 	table := b.View.Table.Display()
-	added, err := session.Exec(ctx, insert,
-		b.View.Name.Display(), table, string(b.View.Kind), next.Batch, b.RunID, next.RunAt,
-		string(b.Purpose), orNull(b.ReadFrom), orNull(b.ReadTo),
-		b.Counts.Added, b.Counts.Updated, b.Counts.Removed, b.Counts.SharedKeys,
-		orNull(next.Since), orNull(next.Through), string(progress),
-		table, last.Batch)
+	shared := []any{
+		b.View.Name.Display(), table, string(b.View.Kind), b.RunID, next.RunAt, orNull(next.Since), orNull(next.Through), string(progress),
+	}
+	added, err := session.Exec(ctx, insert, slices.Concat(shared, values, []any{table, last.Batch})...)
 	if err != nil {
 		return last, err
 	}

@@ -92,7 +92,7 @@ func (h Holdings) Reasons(view config.View, period Period) []Reason {
 	if !s.Unavailable && h.startsLater(view, period) {
 		add(StartsLater, "%s is archived only from %s", name, stamp(s.Since))
 	}
-	overdue := view.NextRun(s.Through, s.Unavailable || view.Weekly && !s.Filled).Add(job.Grace).Before(h.now)
+	overdue := view.NextRun(s.Through, s.Unavailable || view.Weekly && s.Rows == 0).Add(job.Grace).Before(h.now)
 	if overdue && s.Through.Before(period.End(h.now)) {
 		add(Behind, "the archive is behind: %s was last read up to %s", name, stamp(s.Through))
 	}

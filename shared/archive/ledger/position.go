@@ -30,23 +30,45 @@ type Position struct {
 	Rows int64 `json:"rows"`
 	// KeepSeconds is the keep in force. Zero is forever.
 	KeepSeconds int64 `json:"keep_seconds,omitempty"`
-	// Resume is where an interrupted catch-up goes on.
+	// Expired is the time before which keep last deleted rows.
+	Expired time.Time `json:"expired,omitzero"`
+	// Resume is where an interrupted catch-up goes on, and Part the same for a state view.
 	Resume time.Time `json:"resume,omitzero"`
+	Part   int       `json:"part,omitempty"`
+	// Rewound is where a reading of the whole source began, until it has reached Through.
+	Rewound time.Time `json:"rewound,omitzero"`
+	// Oldest is where the source began at the time Probed.
+	Oldest time.Time `json:"oldest,omitzero"`
+	Probed time.Time `json:"probed,omitzero"`
+	// Newest is the time of the latest archived row.
+	Newest time.Time `json:"newest,omitzero"`
+	// Loss is set while deleted rows are being looked for in the source.
+	Loss Loss `json:"loss,omitzero"`
 	// Reconcile is where reconciliation goes on, and Reconciled the time up to
 	// which it has done its share.
 	Reconcile  time.Time `json:"reconcile,omitzero"`
 	Reconciled time.Time `json:"reconciled,omitzero"`
-	// Columns are the source's at the last run, and Drifted is when they last changed.
+	// Columns are the source's at the last run.
 	Columns []sqltext.Ident `json:"columns,omitempty"`
-	Drifted time.Time       `json:"drifted,omitzero"`
-	// Redacted lists the users whose bound values the table is known not to hold.
-	Redacted []sqltext.Ident `json:"redacted,omitempty"`
+	// AsState marks a history view that is kept as a state view, for want of its time column.
+	AsState bool `json:"as_state,omitempty"`
+	// Identified is set once every row has a _ROW_ID.
+	Identified bool `json:"identified,omitempty"`
+	// Redacted lists the users for whose statements the table's RedactedColumns are known to be empty.
+	Redacted        []sqltext.Ident `json:"redacted,omitempty"`
+	RedactedColumns []sqltext.Ident `json:"redacted_columns,omitempty"`
 	// Gaps repeats the table of gaps, which spares each run a statement.
 	Gaps []Gap `json:"gaps,omitempty"`
 }
 
-// recent is how far back Positions looks at first.
-const recent = 28 * config.Day
+// Loss counts rows that something else has deleted. None of them was later than Through.
+type Loss struct {
+	Rows    int64     `json:"rows"`
+	Through time.Time `json:"through"`
+}
+
+// recent is how far back Positions looks at first. An empty view may be read only every 28 days.
+const recent = 35 * config.Day
 
 // Positions returns where each view's table stands, if it has a position. It looks
 // at the last weeks first, so that a run's reading does not grow with the ledger.

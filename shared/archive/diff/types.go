@@ -1,4 +1,4 @@
-package archive
+package diff
 
 import (
 	"fmt"
@@ -32,8 +32,8 @@ func wider(have, source sqltext.Type) sqltext.Type {
 		return have
 	case have.IsSemiStructured() || source.IsSemiStructured():
 		return sqltext.TypeOf(sqltext.Variant)
-	case timeRank(have) > 0 && timeRank(source) > 0:
-		if timeRank(source) > timeRank(have) {
+	case TimeRank(have) > 0 && TimeRank(source) > 0:
+		if TimeRank(source) > TimeRank(have) {
 			have.Kind = source.Kind
 		}
 		have.Size = max(have.Size, source.Size)
@@ -51,22 +51,22 @@ func wider(have, source sqltext.Type) sqltext.Type {
 	}
 }
 
-// timeRank orders dates and timestamps by what they can hold, in a session whose
+// TimeRank orders dates and timestamps by what they can hold, in a session whose
 // zone is UTC. It is zero for other types.
-func timeRank(t sqltext.Type) int {
+func TimeRank(t sqltext.Type) int {
 	return map[sqltext.Kind]int{sqltext.Date: 1, sqltext.TimestampNTZ: 2, sqltext.TimestampLTZ: 3, sqltext.TimestampTZ: 4}[t.Kind]
 }
 
-// alike reports whether two types differ at most in their length or precision,
+// Alike reports whether two types differ at most in their length or precision,
 // which is all that Snowflake can change in place.
-func alike(a, b sqltext.Type) bool {
+func Alike(a, b sqltext.Type) bool {
 	return a == b || a.Kind == b.Kind && a.Scale == b.Scale && (a.Kind == sqltext.Varchar || a.Kind == sqltext.Number)
 }
 
-// convert reads a column as a wider type.
-func convert(c sqltext.Column, to sqltext.Type) string {
+// Convert reads a column as a wider type.
+func Convert(c sqltext.Column, to sqltext.Type) string {
 	switch {
-	case alike(c.Type, to):
+	case Alike(c.Type, to):
 		return c.Name.String()
 	case to.Kind == sqltext.Variant:
 		return fmt.Sprintf("TO_VARIANT(%s)", c.Name)
