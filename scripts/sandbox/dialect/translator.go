@@ -41,6 +41,8 @@ type Column struct {
 	Comment   string  `json:",omitempty"`
 	// Policy is the name of a masking policy.
 	Policy string `json:",omitempty"`
+	// Tags holds values by the name of their tag. It is replaced, never changed.
+	Tags map[string]string `json:",omitempty"`
 }
 
 // Translator rewrites one statement.

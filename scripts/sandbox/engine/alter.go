@@ -68,11 +68,12 @@ func hasColumn(table *object, name sqltext.Ident) bool {
 }
 
 func columnIndex(table *object, name sqltext.Ident) int {
-	return slices.Index(table.Columns, dialect.Target{Columns: table.Columns}.Pick([]sqltext.Ident{name})[0])
+	dialect.Target{Columns: table.Columns}.Pick([]sqltext.Ident{name}) // fails if there is none
+	return slices.IndexFunc(table.Columns, func(column dialect.Column) bool { return column.Name == name })
 }
 
 func (s *statement) addColumn(table *object, c *dialect.Cursor) {
-	optional, column := c.Accept("IF NOT EXISTS"), readColumn(c)
+	optional, column := c.Accept("IF NOT EXISTS"), s.readColumn(c)
 	if hasColumn(table, column.Name) {
 		if optional {
 			return
@@ -112,6 +113,9 @@ func (s *statement) alterColumn(table *object, c *dialect.Cursor) {
 	}
 	if c.Accept("COMMENT") {
 		column.Comment = c.Take(dialect.String).Text
+		return
+	}
+	if s.alterTags(c, &column.Tags) || s.alterPolicy(c, column) {
 		return
 	}
 	c.Choose("SET DATA TYPE", "TYPE")

@@ -48,6 +48,8 @@ type object struct {
 	// Grants lists the privileges of each grantee. To hold a role is USAGE on it.
 	Grants  map[string][]string `json:",omitempty"`
 	Columns []dialect.Column    `json:",omitempty"`
+	// Tags holds values by the name of their tag. It is replaced, never changed.
+	Tags map[string]string `json:",omitempty"`
 	// Query is a view's definition, in Snowflake SQL.
 	Query string `json:",omitempty"`
 

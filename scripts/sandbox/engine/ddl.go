@@ -11,7 +11,7 @@ import (
 // readKind takes the kind of object that a statement names.
 func readKind(c *dialect.Cursor) string {
 	switch kind := c.Choose(kindDatabase, kindSchema, kindTable, kindView, kindStage, kindFileFormat, kindWarehouse, kindUser, kindRole,
-		kindIntegration, kindMonitor, "STORAGE INTEGRATION", "MATERIALIZED VIEW"); kind {
+		kindIntegration, kindMonitor, kindTag, kindMaskingPolicy, "STORAGE INTEGRATION", "MATERIALIZED VIEW"); kind {
 	case "":
 		dialect.Fail(dialect.Unsupported("this statement on a %.40s", dialect.Source(c.Rest)))
 		return ""
@@ -60,6 +60,8 @@ func (s *statement) create(c *dialect.Cursor) (result Result) {
 			s.defineTable(o, c)
 		case kindView:
 			s.defineView(o, c)
+		case kindMaskingPolicy:
+			o.Query = dialect.Source(c.Until())
 		case kindIntegration:
 			o.Properties["STORAGE_AWS_IAM_USER_ARN"] = "arn:aws:iam::000000000000:user/sandbox"
 			o.Properties["STORAGE_GCP_SERVICE_ACCOUNT"] = "snowflake@sandbox.iam.gserviceaccount.com"
@@ -150,6 +152,9 @@ func (s *statement) alter(c *dialect.Cursor) Result {
 	s.existing(readKind(c), c, func(o *object, changes change) {
 		o = changes.edit(o)
 		switch {
+		case s.alterTags(c, &o.Tags):
+		case o.Kind == kindTag && c.Choose("SET MASKING POLICY", "UNSET MASKING POLICY") != "":
+			s.readApplied(c, kindMaskingPolicy) // only a role that may apply it could see it there
 		case c.Accept("SET"):
 			maps.Copy(o.Properties, readProperties(c))
 		case c.Accept("UNSET"):

@@ -123,6 +123,9 @@ func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, b
 		o := s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()), "SELECT")
 		return strconv.FormatInt(s.engine.catalog.lastChange(o), 10), true
 	}
+	if name.Schema == "INFORMATION_SCHEMA" && name.Object == "TAG_REFERENCES_ALL_COLUMNS" {
+		return s.columnTags(arguments), true
+	}
 	if name.Display() == "INFER_SCHEMA" {
 		return s.inferSchema(arguments), true
 	}

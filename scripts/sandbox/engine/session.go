@@ -172,6 +172,8 @@ func (s *statement) execute(c *dialect.Cursor) Result {
 		return s.create(c)
 	case "ALTER":
 		return s.alter(c)
+	case "COMMENT":
+		return s.commentOn(c)
 	case "DROP":
 		return s.drop(c)
 	case "GRANT", "REVOKE":

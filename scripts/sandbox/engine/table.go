@@ -13,21 +13,26 @@ var unusableNames = []sqltext.Ident{"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIM
 
 // readColumns reads the list in CREATE TABLE. Keys are accepted and, as in
 // Snowflake, not enforced.
-func readColumns(nodes []dialect.Node) (columns []dialect.Column) {
+func (s *statement) readColumns(nodes []dialect.Node) (columns []dialect.Column) {
 	for _, definition := range dialect.Split(nodes) {
 		if c := dialect.Over(definition); !c.At("CONSTRAINT", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY") {
-			columns = append(columns, readColumn(c))
+			columns = append(columns, s.readColumn(c))
 		}
 	}
 	return columns
 }
 
-func readColumn(c *dialect.Cursor) (column dialect.Column) {
+func (s *statement) readColumn(c *dialect.Cursor) (column dialect.Column) {
 	if column.Name = c.Ident(); c.Done() {
 		return column // its type comes from the query
 	}
 	for column.Type = c.Type(); !c.Done(); {
-		switch c.Choose("NOT NULL", "NULL", "PRIMARY KEY", "UNIQUE", "DEFAULT", "COMMENT", "REFERENCES", "COLLATE") {
+		switch c.Choose("NOT NULL", "NULL", "PRIMARY KEY", "UNIQUE", "DEFAULT", "COMMENT", "REFERENCES", "COLLATE",
+			"WITH TAG", "TAG", "WITH MASKING POLICY", "MASKING POLICY") {
+		case "WITH TAG", "TAG":
+			column.Tags = s.readTags(dialect.Over(c.Take(dialect.Parens).Children), nil)
+		case "WITH MASKING POLICY", "MASKING POLICY":
+			column.Policy = s.readApplied(c, kindMaskingPolicy)
 		case "NOT NULL":
 			column.NotNull = true
 		case "DEFAULT":
@@ -61,7 +66,7 @@ func checkNames(columns []dialect.Column) {
 func (s *statement) defineTable(table *object, c *dialect.Cursor) {
 	var query string
 	if c.Peek(0).Kind == dialect.Parens {
-		table.Columns = readColumns(c.Next().Children)
+		table.Columns = s.readColumns(c.Next().Children)
 	} else if verb := c.Choose("LIKE", "CLONE"); verb != "" {
 		source := s.need(kindTable, s.qualify(kindTable, c.Name()), "SELECT")
 		if table.Columns = source.Columns; verb == "CLONE" {

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"firn/scripts/sandbox/dialect"
+	"firn/shared/sqltext"
+)
+
+// The sandbox keeps tags and masking policies, and tells of them. It masks no value.
+const (
+	kindTag           = "TAG"
+	kindMaskingPolicy = "MASKING POLICY"
+)
+
+// readTags takes name = 'value' pairs, and returns a copy of tags with them.
+func (s *statement) readTags(c *dialect.Cursor, tags map[string]string) map[string]string {
+	changed := map[string]string{}
+	maps.Copy(changed, tags)
+	for more := true; more; more = c.Accept(",") {
+		tag := s.readApplied(c, kindTag)
+		c.Expect("=")
+		changed[tag] = c.Take(dialect.String).Text
+	}
+	return changed
+}
+
+// readApplied takes the name of a tag or a policy that the role may apply.
+func (s *statement) readApplied(c *dialect.Cursor, kind string) string {
+	return s.need(kind, s.qualify(kind, c.Name()), "APPLY").name().Display()
+}
+
+// alterTags takes SET TAG or UNSET TAG, and reports whether one came next.
+func (s *statement) alterTags(c *dialect.Cursor, tags *map[string]string) bool {
+	switch c.Choose("SET TAG", "UNSET TAG") {
+	case "SET TAG":
+		*tags = s.readTags(c, *tags)
+	case "UNSET TAG":
+		*tags = maps.Clone(*tags)
+		delete(*tags, s.readApplied(c, kindTag))
+	default:
+		return false
+	}
+	return true
+}
+
+// alterPolicy takes SET or UNSET MASKING POLICY, and reports whether one came next.
+func (s *statement) alterPolicy(c *dialect.Cursor, column *dialect.Column) bool {
+	switch c.Choose("SET MASKING POLICY", "UNSET MASKING POLICY") {
+	case "SET MASKING POLICY":
+		column.Policy = s.readApplied(c, kindMaskingPolicy)
+	case "UNSET MASKING POLICY":
+		column.Policy = ""
+	default:
+		return false
+	}
+	return true
+}
+
+// commentOn runs COMMENT ON COLUMN.
+func (s *statement) commentOn(c *dialect.Cursor) Result {
+	c.Expect("ON COLUMN")
+	path := c.Until("IS")
+	c.Expect("IS")
+	comment := c.Take(dialect.String)
+	c.End()
+	if len(path) < 3 {
+		dialect.Fail(dialect.Syntax("a column needs its table"))
+	}
+	table, column := path[:len(path)-2], path[len(path)-1]
+	return s.alter(dialect.Over(slices.Concat(
+		dialect.Parse("TABLE"), table, dialect.Parse("ALTER COLUMN"), []dialect.Node{column}, dialect.Parse("COMMENT"), []dialect.Node{comment})))
+}
+
+// columnTags stands for docs.snowflake.com/en/sql-reference/functions/tag_references_all_columns.
+func (s *statement) columnTags(arguments []dialect.Node) string {
+	text := dialect.Over(arguments).Take(dialect.String).Text
+	table := s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()))
+	schema := s.container(kindTable, table.name())
+	database := s.container(kindSchema, schema.name())
+	rows := []string{"(NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR)"} // VALUES needs a row
+	for _, column := range table.Columns {
+		seen := map[string]bool{} // the nearest setting of a tag wins
+		for _, on := range []*object{{Kind: "COLUMN", Tags: column.Tags}, table, schema, database} {
+			for _, tag := range slices.Sorted(maps.Keys(on.Tags)) {
+				if seen[tag] {
+					continue
+				}
+				seen[tag] = true
+				name, _ := sqltext.ParseName(tag)
+				cells := []string{string(name.DB), string(name.Schema), string(name.Object), on.Tags[tag], on.Kind, string(column.Name)}
+				rows = append(rows, "("+sqltext.List(cells, sqltext.Literal)+")")
+			}
+		}
+	}
+	return "SELECT * FROM (VALUES " + strings.Join(rows, ", ") +
+		") t (TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, LEVEL, COLUMN_NAME) WHERE TAG_NAME IS NOT NULL"
+}
