@@ -3,14 +3,12 @@ package demo
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"firn/events"
-	"firn/functions/loader/handler"
 	"firn/shared/config"
 	"firn/shared/store"
 )
@@ -29,7 +27,7 @@ loads:
 
 func (d *demo) load(ctx context.Context) error {
 	d.heading("Load: files dropped in S3 become typed rows, once each")
-	for _, step := range []func(context.Context) error{d.loadDays, d.loadDrops, d.loadTrouble, d.loadRetype, d.loadDirect, d.loadStream} {
+	for _, step := range []func(context.Context) error{d.loadDays, d.loadDrops, d.loadTrouble, d.loadWidened, d.loadDirect, d.loadStream} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -90,23 +88,10 @@ func (d *demo) loadTrouble(ctx context.Context) error {
 	return d.show(ctx, "SELECT FILE, LINE, REASON FROM FIRN.LOADS.QUARANTINE")
 }
 
-func (d *demo) loadRetype(ctx context.Context) error {
-	const prices = `SELECT MESSAGE_ID, PROPERTIES_PRICE, TO_JSON(_UNMAPPED_DATA) AS _UNMAPPED_DATA FROM EVENTS
-		WHERE _UNMAPPED_DATA IS NOT NULL OR PROPERTIES_PRICE <> ROUND(PROPERTIES_PRICE) ORDER BY MESSAGE_ID`
-	d.say("The price column holds integers, so the cents were set aside and not rounded:")
-	if err := d.show(ctx, prices); err != nil {
-		return err
-	}
-	var response handler.Response
-	request := handler.Request{Action: handler.ActionRetype, Table: "EVENTS", Column: "PROPERTIES_PRICE", Type: "number(10,2)"}
-	if err := d.Invoke(ctx, config.Loader, request, &response); err != nil {
-		return err
-	}
-	if response.Error != "" {
-		return errors.New(response.Error)
-	}
-	d.say("`firn retype` makes it %s, and brings %d values back:", response.Retyped.To, response.Retyped.Restored)
-	return d.show(ctx, prices)
+func (d *demo) loadWidened(ctx context.Context) error {
+	d.say("The price column held integers until then. It has widened by itself, and has the cents:")
+	return d.show(ctx, `SELECT MESSAGE_ID, PROPERTIES_PRICE FROM EVENTS
+		WHERE PROPERTIES_PRICE <> ROUND(PROPERTIES_PRICE) ORDER BY MESSAGE_ID`)
 }
 
 // dropFiles puts samples in the landing bucket, and has SQS tell the loader.

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"firn/functions/loader/handler"
@@ -59,6 +61,9 @@ func (a *app) explainLoaded(result load.Result) {
 	}
 	for _, t := range result.Tables {
 		a.say("%s: rows added: %d; columns added: %d", t.Table.Display(), t.Rows, len(t.NewColumns))
+		for _, column := range slices.Sorted(maps.Keys(t.Widened)) {
+			a.say("%s: %s was widened to %s", t.Table.Display(), column, t.Widened[column])
+		}
 		if len(t.Unmapped) > 0 {
 			a.warn("%s: values of %s are in _UNMAPPED_DATA; `firn retype %s COLUMN TYPE` brings them back",
 				t.Table.Display(), strings.Join(t.Unmapped, ", "), t.Table.Display())

@@ -29,6 +29,9 @@ const (
 	amount      // a text would be a number without its currency or per cent sign
 	localDate   // a text would be a date under some date_order
 
+	// typedFloat goes with a fraction that was a FLOAT in its file, so that no exact type holds it.
+	typedFloat Profile = 1 << (scaleShift - 1)
+
 	// From scaleShift up, a fraction sets one bit for each of its decimals.
 	scaleShift = 24
 
@@ -69,7 +72,7 @@ func (p Profile) Type() (t sqltext.Type, sameText bool) {
 		return textType, p&respelled == 0
 	case kinds&fractional == 0:
 		return integerType, noBlanks
-	case kinds&long == 0:
+	case kinds&long == 0 || p&typedFloat != 0:
 		return floatType, noBlanks
 	}
 	return sqltext.Type{Kind: sqltext.Number, Size: maxDigits, Scale: p.scale()}, false

@@ -11,7 +11,6 @@ import (
 	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/load/batch"
 	"firn/shared/load/direct"
 	"firn/shared/load/table"
 	"firn/shared/sqltext"
@@ -33,17 +32,17 @@ type alerts struct {
 	record *job.Record[State]
 }
 
-// unmapped alerts once for each column, until it is retyped. Fields named after
+// unmapped alerts once for each column that is pinned or held back, until it is retyped. Fields named after
 // their content never stop being new, so after many columns it falls silent.
-func (a alerts) unmapped(share *batch.Share) {
+func (a alerts) unmapped(in sqltext.Name, counts map[string]int64) {
 	const maxColumns = 200
 	state := &a.record.State
-	told := state.Unmapped[share.Table]
+	told := state.Unmapped[in]
 	var news []string
-	for _, name := range unmappedColumns(share) {
+	for _, name := range unmappedColumns(counts) {
 		if len(told) < maxColumns && !slices.Contains(told, name) {
 			told = append(told, name)
-			news = append(news, fmt.Sprintf("%s (%d)", name, share.Unmapped[name]))
+			news = append(news, fmt.Sprintf("%s (%d)", name, counts[name]))
 		}
 	}
 	if len(news) == 0 {
@@ -52,12 +51,23 @@ func (a alerts) unmapped(share *batch.Share) {
 	if state.Unmapped == nil {
 		state.Unmapped = map[sqltext.Name][]string{}
 	}
-	state.Unmapped[share.Table] = told
-	a.record.Notify(fmt.Sprintf("unmapped/%s/%d", share.Table.Display(), len(told)), alert.Alert{
+	state.Unmapped[in] = told
+	a.record.Notify(fmt.Sprintf("unmapped/%s/%d", in.Display(), len(told)), alert.Alert{
 		Severity: alert.Warn,
-		Title:    fmt.Sprintf("Values went to %s of %s", table.ColumnUnmapped, share.Table.Display()),
+		Title:    fmt.Sprintf("Values went to %s of %s", table.ColumnUnmapped, in.Display()),
 		Detail:   "They did not fit their columns, or have none: " + strings.Join(news, ", ") + ". Nothing is lost.",
-		Action:   fmt.Sprintf("To bring them back, run `firn retype --env %s %s COLUMN TYPE`.", a.run.Env.Name, share.Table.Display()),
+		Action:   fmt.Sprintf("To bring them back, run `firn retype --env %s %s COLUMN TYPE`.", a.run.Env.Name, in.Display()),
+	})
+}
+
+// widened tells of a column's new type.
+func (a alerts) widened(w *table.Widening) {
+	a.record.Notify(fmt.Sprintf("widened/%s/%s/%s", w.Table.Display(), w.Column.Display(), w.To), alert.Alert{
+		Severity: alert.Warn,
+		Title:    fmt.Sprintf("The column %s of %s was widened from %s to %s", w.Column.Display(), w.Table.Display(), w.From, w.To),
+		Detail:   "New values called for that type. The column has all its earlier values, and now comes last in the table.",
+		Action: fmt.Sprintf("To give it another type for good, run `firn retype --env %s %s %s TYPE`.",
+			a.run.Env.Name, w.Table.Display(), w.Column.Display()),
 	})
 }
 

@@ -42,7 +42,7 @@ type batcher struct {
 
 func newBatcher(t *turn) *batcher {
 	bucket := bucketOf(t.run, t.load)
-	tables := &tables{turn: t}
+	tables := newTables(t)
 	return &batcher{turn: t, bucket: bucket, tables: tables, routes: routesOf(t, bucket, tables), reported: map[inbox.ID]bool{}}
 }
 
@@ -97,6 +97,13 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	if err := r.read(ctx, route, b, sink.Input()); err != nil {
 		return err
 	}
+	widened, err := widener{r.tables}.beforeCommit(ctx, b)
+	if err != nil {
+		return err
+	}
+	if widened {
+		return r.try(ctx, files)
+	}
 	if err := table.ListFiles(ctx, r.load, b, sink.Input()); err != nil {
 		return err
 	}
@@ -108,6 +115,9 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 		return err
 	}
 	r.report(b)
+	if err := (strays{r.tables}).afterCommit(ctx, b); err != nil {
+		return err
+	}
 	return r.settle(ctx, b)
 }
 
@@ -191,7 +201,11 @@ func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) e
 	if len(b.Having(batch.Pending, batch.Kept)) == len(b.Files) {
 		return nil
 	}
-	err := table.Writer{Conn: r.conn, Load: r.load}.Commit(ctx, b, sink, r.state.Refused)
+	writer := table.Writer{Conn: r.conn, Load: r.load}
+	err := writer.Commit(ctx, b, sink, r.state.Refused)
+	if rejection, rejected := errors.AsType[*batch.RejectedError](err); rejected && len(b.Files) == 1 {
+		err = writer.Explain(ctx, b, rejection)
+	}
 	for _, share := range b.Shares {
 		if share.Created {
 			r.rows.created(share.Table)
@@ -232,7 +246,6 @@ func (r *batcher) report(b *batch.Batch) {
 
 	records, _ := b.Records()
 	for _, share := range b.Shares {
-		r.alerts.unmapped(share)
 		if records > 0 {
 			r.rows.wrote(share)
 			r.run.Count(MetricRows, float64(share.Inserted))

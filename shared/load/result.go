@@ -9,6 +9,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/decode"
+	"firn/shared/load/table"
 	"firn/shared/sqltext"
 )
 
@@ -63,6 +64,8 @@ type TableResult struct {
 	Table      sqltext.Name `json:"table"`
 	Rows       int64        `json:"rows"`
 	NewColumns []string     `json:"new_columns,omitempty"`
+	// Widened gives the new type of each column that was widened.
+	Widened map[string]sqltext.Type `json:"widened,omitempty"`
 	// Unmapped names the columns that some values did not fit.
 	Unmapped []string `json:"unmapped,omitempty"`
 }
@@ -178,25 +181,37 @@ func (r *Result) Add(next Result) {
 	r.Unfinished = next.Unfinished
 }
 
-func (r *Result) addShare(share *batch.Share) {
-	i := slices.IndexFunc(r.Tables, func(t TableResult) bool { return t.Table == share.Table })
+func (r *Result) tableResult(name sqltext.Name) *TableResult {
+	i := slices.IndexFunc(r.Tables, func(t TableResult) bool { return t.Table == name })
 	if i < 0 {
 		i = len(r.Tables)
-		r.Tables = append(r.Tables, TableResult{Table: share.Table})
+		r.Tables = append(r.Tables, TableResult{Table: name})
 	}
-	gained := &r.Tables[i]
+	return &r.Tables[i]
+}
+
+func (r *Result) addWidened(w *table.Widening) {
+	gained := r.tableResult(w.Table)
+	if gained.Widened == nil {
+		gained.Widened = map[string]sqltext.Type{}
+	}
+	gained.Widened[string(w.Column)] = w.To
+}
+
+func (r *Result) addShare(share *batch.Share) {
+	gained := r.tableResult(share.Table)
 	gained.Rows += share.Inserted
 	for _, c := range share.Columns {
 		if _, had := share.Had[c.Name]; !had {
 			gained.NewColumns = append(gained.NewColumns, string(c.Name))
 		}
 	}
-	for _, name := range unmappedColumns(share) {
+	for _, name := range unmappedColumns(share.Unmapped) {
 		remember(&gained.Unmapped, name)
 	}
 }
 
 // unmappedColumns leaves out the count that flatten keeps under no name.
-func unmappedColumns(share *batch.Share) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(share.Unmapped)), func(name string) bool { return name == "" })
+func unmappedColumns(counts map[string]int64) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(counts)), func(name string) bool { return name == "" })
 }

@@ -7,42 +7,77 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/column"
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/load/table"
 	"firn/shared/sqltext"
 )
 
-// Retype gives a column another type, or makes one that new_columns or
-// max_columns held back, and fills it from _UNMAPPED_DATA. A value that does not
-// fit the type exactly stays there, or moves there. The table may be named by its load.
-func Retype(ctx context.Context, run *job.Run, tableName, field, dataType string) (done table.Retyped, err error) {
-	to, err := sqltext.ParseType(dataType)
+// RetypeRequest names a column and its new type. The table may be named by its load, and the column by its field.
+type RetypeRequest struct {
+	Table  string
+	Column string
+	Type   string
+	// Force allows a type that most of the column's values do not fit.
+	Force bool
+	// Unmasked says that no tag of the table, schema or database masks a value from the loader's role.
+	Unmasked bool
+}
+
+// Retype gives a column another type, or makes one that new_columns or max_columns held back, and fills it
+// from _UNMAPPED_DATA. A value that does not fit the type exactly stays there, or moves there. firn never widens the column again.
+func Retype(ctx context.Context, run *job.Run, request RetypeRequest) (done table.Retyped, err error) {
+	to, err := sqltext.ParseType(request.Type)
 	if err != nil {
 		return done, err
 	}
 	if !table.Convertible(to) {
 		return done, fmt.Errorf("a column cannot be retyped to %s: use text, number(p,s), float, boolean, date, timestamp or variant", to)
 	}
-	load, name, err := findOwner(ctx, run, tableName)
+	load, name, err := findOwner(ctx, run, request.Table)
 	if err != nil {
 		return done, err
 	}
 	var mistake error
 	_, err = takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) (err error) {
-		retyper := table.Retyper{Conn: t.conn, Load: load, Table: name, Naming: column.Naming(load.Naming)}
-		done, err = retyper.Retype(ctx, t.id, field, to)
-		if _, ok := errors.AsType[table.Mistake](err); ok {
+		done, err = t.retype(ctx, name, request, to)
+		if isMistake(err) {
 			mistake = err
 			return nil
-		}
-		if err == nil {
-			t.alerts.retyped(name, done.Column)
 		}
 		return err
 	})
 	return done, errors.Join(mistake, err)
+}
+
+func (t *turn) retype(ctx context.Context, name sqltext.Name, request RetypeRequest, to sqltext.Type) (done table.Retyped, _ error) {
+	tables := newTables(t)
+	has, err := tables.describe(ctx, name)
+	if err != nil {
+		return done, err
+	}
+	memory := tables.memories[name]
+	retyper := table.Retyper{Conn: t.conn, Load: t.load, Table: name, Force: request.Force, Unmasked: request.Unmasked}
+	column, err := retyper.ColumnOf(request.Column, has, memory)
+	if err != nil {
+		return done, err
+	}
+	wanted := sqltext.Column{Name: column, Type: to}
+	done, err = retyper.Retype(ctx, t.id, wanted)
+	if err != nil {
+		return done, err
+	}
+	t.state.endWidening(name, column)
+	t.endStray(name, column)
+	t.alerts.retyped(name, column)
+	memory.Choose(wanted)
+	return done, memory.Save(ctx)
+}
+
+// isMistake reports whether a change of type was refused before it altered anything.
+func isMistake(err error) bool {
+	_, mistaken := errors.AsType[table.Mistake](err)
+	return mistaken
 }
 
 // findOwner finds a loaded table by its own name, or else by that of its load.

@@ -67,7 +67,7 @@ func routesOf(t *turn, bucket inbox.Bucket, tables fetch.Tables) routes {
 	switch t.load.Mode {
 	case config.Direct:
 		return routes{inMemory: fetched, objects: &route{
-			reader:  direct.Reader{Load: t.load, Bucket: bucket, Conn: t.conn, Progress: t.run.Progress},
+			reader:  direct.Reader{Load: t.load, Bucket: bucket, Conn: t.conn, Tables: tables, Progress: t.run.Progress},
 			newSink: staged, maxBytes: directBatchBytes, inSnowflake: true, fatal: errTooLarge,
 		}}
 	case config.Stream:

@@ -23,6 +23,10 @@ func (s schedule) next(now time.Time) time.Time {
 	if s.record.State.LastFile.IsZero() {
 		return now // the first run starts the clock of expect_every
 	}
+	settled := func(stray Stray) bool { return stray.settledBy(s.settings) }
+	if len(s.record.State.Widenings) > 0 || slices.ContainsFunc(s.record.State.Strays, settled) {
+		return now
+	}
 	// A run that was planned under other settings still takes place, or the record would show it as late for ever.
 	times := []time.Time{s.record.Next, s.load(), s.quarantineAlert(), s.expiry(), s.rowCount()}
 	if problem := s.record.Problems[quietKey]; problem == nil || !problem.Standing() {

@@ -7,6 +7,7 @@ import (
 	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/inbox"
+	"firn/shared/load/table"
 	"firn/shared/sqltext"
 )
 
@@ -35,6 +36,9 @@ type State struct {
 	Filled []sqltext.Name `json:"filled,omitempty"`
 	// Unmapped lists, by table, the columns whose misfit values people have heard of.
 	Unmapped map[sqltext.Name][]string `json:"unmapped,omitempty"`
+	// Strays lists the columns whose misfit values are a standing problem, and Widenings those whose type is changing.
+	Strays    []Stray           `json:"strays,omitempty"`
+	Widenings []*table.Widening `json:"widenings,omitempty"`
 
 	// Quarantined is about how many rows the load has in quarantine.
 	Quarantined int64 `json:"quarantined,omitempty"`

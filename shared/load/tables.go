@@ -9,14 +9,22 @@ import (
 	"firn/shared/job"
 	"firn/shared/load/batch"
 	"firn/shared/load/flatten"
+	"firn/shared/load/table"
 	"firn/shared/sqltext"
 )
 
-// tables keeps a template from naming a table that has another writer.
+// tables knows the tables of a turn. It keeps a template from naming one that has another writer.
 type tables struct {
 	*turn
 	// foreign lists the tables that proved to be another role's.
 	foreign []sqltext.Name
+	// had and memories hold each table's columns, and what is remembered of them, as it was last described.
+	had      map[sqltext.Name]batch.Columns
+	memories map[sqltext.Name]*table.Memory
+}
+
+func newTables(t *turn) *tables {
+	return &tables{turn: t, had: map[sqltext.Name]batch.Columns{}, memories: map[sqltext.Name]*table.Memory{}}
 }
 
 // Made implements fetch.Tables.
@@ -36,8 +44,21 @@ func (t *tables) Describe(ctx context.Context, table sqltext.Name) (batch.Column
 			return nil, err
 		}
 	}
-	return t.conn.Describe(ctx, table)
+	return t.describe(ctx, table)
 }
+
+func (t *tables) describe(ctx context.Context, name sqltext.Name) (batch.Columns, error) {
+	columns, err := t.conn.Describe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	t.had[name] = columns
+	t.memories[name], err = table.ReadMemory(ctx, t.run.Store, name, columns)
+	return columns, err
+}
+
+// Recall implements fetch.Tables.
+func (t *tables) Recall(table sqltext.Name) flatten.Memory { return t.memories[table].ForReader() }
 
 // giveUp sends the table's records to quarantine for the rest of the turn.
 func (t *tables) giveUp(table sqltext.Name) {

@@ -140,6 +140,7 @@ func (t *turn) sendDueAlerts() {
 	if t.state.LastFile.IsZero() {
 		t.state.LastFile = t.run.Now()
 	}
+	t.endStrays(func(stray Stray) bool { return stray.settledBy(t.load) })
 	t.alerts.quiet(t.reached(t.schedule().quiet()))
 	if t.reached(t.schedule().quarantineAlert()) {
 		t.alerts.quarantined()

@@ -42,6 +42,9 @@ type Request struct {
 	Table  string `json:"table,omitempty"`
 	Column string `json:"column,omitempty"`
 	Type   string `json:"type,omitempty"`
+	// Force and Unmasked are the flags of `firn retype`.
+	Force    bool `json:"force,omitempty"`
+	Unmasked bool `json:"unmasked,omitempty"`
 }
 
 // Response answers a Request. It carries its own error, because Lambda would
@@ -101,6 +104,8 @@ func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 		stray = `"apply" or "after"`
 	case request.Table+request.Column+request.Type != "" && action != ActionRetype:
 		stray = `"table", "column" or "type"`
+	case (request.Force || request.Unmasked) && action != ActionRetype:
+		stray = `"force" or "unmasked"`
 	default:
 		return request, nil
 	}
@@ -109,7 +114,9 @@ func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 
 func serve(ctx context.Context, run *job.Run, request Request) (response Response, err error) {
 	if request.Action == ActionRetype {
-		response.Retyped, err = load.Retype(ctx, run, request.Table, request.Column, request.Type)
+		response.Retyped, err = load.Retype(ctx, run, load.RetypeRequest{
+			Table: request.Table, Column: request.Column, Type: request.Type, Force: request.Force, Unmasked: request.Unmasked,
+		})
 		return response, err
 	}
 	named, err := run.Env.Load(request.Load)

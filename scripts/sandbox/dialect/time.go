@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	isoTime   = regexp.MustCompile(`^(\d{4})-(\d\d?)-(\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)? ?(?:Z|([-+])(\d\d):?(\d\d)?)?)?$`)
+	isoTime   = regexp.MustCompile(`^(\d{4,5})-(\d\d?)-(\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)? ?(?:Z|([-+])(\d\d):?(\d\d)?)?)?$`)
 	epochTime = regexp.MustCompile(`^-?\d{1,19}$`)
 
 	otherLayouts = []string{"01/02/2006", "01/02/2006 15:04:05", "02-Jan-2006", time.RFC1123Z}

@@ -137,7 +137,7 @@ func (s *statement) createMetricFunction(c *dialect.Cursor, replace bool) {
 		a := dialect.Over(argument)
 		table := metricTable{Name: a.Ident()}
 		a.Expect("TABLE")
-		for _, column := range readColumns(a.Take(dialect.Parens).Children) {
+		for _, column := range s.readColumns(a.Take(dialect.Parens).Children) {
 			table.Columns = append(table.Columns, column.Name)
 		}
 		f.Tables = append(f.Tables, table)

@@ -57,35 +57,6 @@ func TestLoadKeepsValues(t *testing.T) {
 	l.Expect("SELECT FILE, REASON FROM FIRN.LOADS.QUARANTINE")
 }
 
-func TestLoadLosesNoCents(t *testing.T) {
-	t.Parallel()
-	l := newLoading(t)
-	l.batch("1", `{"price":10}`)
-	l.batch("2", `{"price":10.49}`)
-	l.Expect("SELECT PRICE, TO_JSON(_UNMAPPED_DATA) FROM FIRN.PUBLIC.EVENTS ORDER BY _FILE", "10|NULL", `NULL|{"PRICE":10.49}`)
-	l.batch("3", `{"price":"free"}`)
-	l.ExpectAlerts("Values went to _UNMAPPED_DATA", 1)
-
-	done := l.retype("EVENTS", "price", "float")
-	l.Equal([]any{done.From, done.To, done.Restored, done.Unmapped}, []any{"NUMBER(38,0)", "FLOAT", int64(1), int64(1)})
-	l.Expect("SELECT ROUND(SUM(PRICE), 2), COUNT(_UNMAPPED_DATA) FROM FIRN.PUBLIC.EVENTS", "20.49|1")
-}
-
-func TestLoadSetsImpossibleDatesAside(t *testing.T) {
-	t.Parallel()
-	good := strings.Repeat(`{"at":"2024-03-01T10:00:00Z"}`+"\n", 1000)
-	odd := `{"at":"20245-01-01T00:00:00Z"}` + "\n" + `{"at":""}`
-	l := newLoading(t)
-	for i, batches := range [][]string{{good, odd}, {good + odd}} {
-		l.Exec("DROP TABLE IF EXISTS EVENTS")
-		for j, content := range batches {
-			l.batch(fmt.Sprintf("%d-%d", i, j), content)
-		}
-		l.Expect(`SELECT COUNT(*) FROM EVENTS WHERE YEAR("AT") = 2024`, "1000")
-		l.Expect(`SELECT TO_JSON(_UNMAPPED_DATA) FROM EVENTS WHERE "AT" IS NULL ORDER BY _LINE`, `{"AT":"20245-01-01T00:00:00Z"}`, `{"AT":""}`)
-	}
-}
-
 func TestLoadSetsAPoisonFileAside(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t)
@@ -114,7 +85,7 @@ func TestLoadSettlesRacingColumns(t *testing.T) {
 	}
 	racing.Wait()
 	l.TickAfter(15*time.Minute, config.Loader)
-	l.Expect("SELECT COALESCE(X::VARCHAR, _UNMAPPED_DATA:X::VARCHAR), Y FROM FIRN.PUBLIC.EVENTS ORDER BY Y", "1|2", "one|3")
+	l.Expect("SELECT X, Y FROM FIRN.PUBLIC.EVENTS ORDER BY Y", "1|2", "one|3")
 }
 
 func TestLoadDistrustsAnEmptyCopy(t *testing.T) {

@@ -135,12 +135,12 @@ func TestDirectNeverRoundsOrDropsAValue(t *testing.T) {
 	result := l.loadNow(
 		l.drop("web/fits", l.Parquet(`SELECT 1 AS id, 12.0::DOUBLE AS n, 7 AS f, 123 AS s, '2026-01-31' AS d, TIMESTAMP '2026-01-31 09:00:00.5' AS t, 'u' AS user_id`)),
 		l.drop("web/misfits", l.Parquet(`SELECT 2 AS id, 10.49 AS n, 9007199254740993 AS f, 'four' AS s, TIMESTAMP '2026-01-31 09:00:00' AS d,
-			TIMESTAMP '2026-01-31 09:00:00.000001' AS t, 'won' AS "userId", 'lost' AS user_id`)))
+			TIMESTAMP '2026-01-31 09:00:00.000001' AS t, 'v' AS "userId"`)))
 	l.Expect("SELECT N, F, S, D::VARCHAR, T, USER_ID, TO_JSON(_UNMAPPED_DATA) FROM EVENTS ORDER BY ID",
 		"12|7|123|2026-01-31|2026-01-31T09:00:00.5Z|u|NULL",
-		`NULL|NULL|NULL|NULL|NULL|won|{"$.user_id":"lost","D":"2026-01-31T09:00:00.000000000","F":9007199254740993,"N":10.49,"S":"four","T":"2026-01-31T09:00:00.000001000"}`)
-	l.Equal(result.Unmapped, int64(6))
-	l.ExpectAlerts("D (1), F (1), N (1), S (1), T (1), USER_ID (1)", 1)
+		`NULL|NULL|NULL|NULL|NULL|v|{"D":"2026-01-31T09:00:00.000000000","F":9007199254740993,"N":10.49,"S":"four","T":"2026-01-31T09:00:00.000001000"}`)
+	l.Equal(result.Unmapped, int64(5))
+	l.Equal(l.strays(), []string{"D", "F", "N", "S", "T"})
 
 	l.Equal(l.retype("EVENTS", "N", "number(9,2)").Restored, int64(1))
 	l.Equal(l.retype("EVENTS", "T", "timestamp_ntz").Restored, int64(1))
@@ -163,7 +163,7 @@ func TestDirectHeedsColumnSettings(t *testing.T) {
 
 func TestDirectKeys(t *testing.T) {
 	t.Parallel()
-	l := newDirect(t, "key: id", "key_window: 1d")
+	l := newDirect(t, "key: id", "key_window: 1d", "columns: {id: integer}")
 	l.batch("a", l.Parquet("SELECT 1 AS id"))
 	result := l.loadNow(
 		l.drop("web/again", l.Parquet("SELECT 1 AS id")),

@@ -328,9 +328,10 @@ func TestLoadIsolatesAFileThatTheTableRejects(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t)
 	l.Exec("CREATE TABLE FIRN.PUBLIC.EVENTS (ID NUMBER NOT NULL)")
-	l.batch("a", `{"id":1}`, "b", `{"other":2}`, "c", `{"id":3}`)
+	l.batch("a", `{"id":1}`, "b", `{"other":2}`, "c", `{"id":3}`, "d", ndjson(`{"id":4}`, `{"id":null}`))
 	l.Expect("SELECT ID FROM FIRN.PUBLIC.EVENTS ORDER BY 1", "1", "3")
-	l.Expect("SELECT FILE, STARTSWITH(REASON, 'the table rejected') FROM FIRN.LOADS.QUARANTINE", "web/b|true")
+	l.Expect("SELECT FILE, CONTAINS(REASON, 'the column ID of FIRN.PUBLIC.EVENTS is NOT NULL') FROM FIRN.LOADS.QUARANTINE ORDER BY 1",
+		"web/b|true", "web/d|true")
 }
 
 func TestLoadGivesAFailedReadAnHourHoweverLongItsFileWaited(t *testing.T) {

@@ -79,7 +79,8 @@ func (l loading) loadNow(objects ...load.Object) load.Result {
 	return l.ask(handler.Request{Action: handler.ActionLoad, Objects: objects}).Result
 }
 
+// retype goes on however few values fit.
 func (l loading) retype(table, column, to string) table.Retyped {
 	l.t.Helper()
-	return l.ask(handler.Request{Action: handler.ActionRetype, Table: table, Column: column, Type: to}).Retyped
+	return l.ask(handler.Request{Action: handler.ActionRetype, Table: table, Column: column, Type: to, Force: true}).Retyped
 }

@@ -161,14 +161,15 @@ func TestRetypeRoundsNothing(t *testing.T) {
 	l.batch("1", ndjson(records...))
 	for _, step := range [][2]string{
 		{"integer", "1 5"}, {"text", "1 2 3 4 5 6 7 8 9"}, {"number(10,2)", "1 3"}, {"float", "1 3 4"},
-		{"boolean", "6"}, {"date", "7"}, {"timestamp_tz", "7 8"}, {"varchar(3)", "1 2 9"}, {"variant", "1 2 3 4 5 6 7 8 9"},
+		{"boolean", "6"}, {"date", "7"}, {"varchar(3)", "1 2 9"}, {"variant", "1 2 3 4 5 6 7 8 9"},
 	} {
 		l.retype("EVENTS", "V", step[0])
 		l.Expect("SELECT LISTAGG(_LINE::VARCHAR, ' ') WITHIN GROUP (ORDER BY _LINE) FROM FIRN.PUBLIC.EVENTS WHERE V IS NOT NULL -- "+step[0], step[1])
 		l.Expect("SELECT _LINE FROM FIRN.PUBLIC.EVENTS WHERE (V IS NULL) = (_UNMAPPED_DATA:V IS NULL)")
 	}
 	l.Expect("SELECT V::VARCHAR FROM FIRN.PUBLIC.EVENTS WHERE _LINE IN (2, 3, 4, 5) ORDER BY _LINE", "007", "10.49", "10.495", "9007199254740993")
-	l.Expect("SELECT V::TIMESTAMP_TZ = '2026-01-31T09:00:00+00:00'::TIMESTAMP_TZ FROM FIRN.PUBLIC.EVENTS WHERE _LINE = 8", "true")
+	l.retype("EVENTS", "V", "timestamp_tz")
+	l.Expect("SELECT V = '2026-01-31T09:00:00+00:00'::TIMESTAMP_TZ FROM FIRN.PUBLIC.EVENTS WHERE _LINE = 8", "true")
 
 	l.batch("2", `{"f":0.12345678901234566}`)
 	for _, to := range []string{"text", "float"} {
@@ -192,7 +193,7 @@ func TestRetypeRoundsNothing(t *testing.T) {
 
 func TestRetypeKeepsToTheRangeOfFloat(t *testing.T) {
 	t.Parallel()
-	l := newLoading(t)
+	l := newLoading(t, "columns: {v: integer}")
 	l.batch("1", `{"v":1}`)
 	zeros := strings.Repeat("0", 400)
 	l.batch("2", ndjson(`{"v":1e300}`, `{"v":1.5e-300}`, `{"v":"0.0e0"}`, `{"v":1e999}`, `{"v":1e-999}`, `{"v":0.`+zeros+`1}`, `{"v":1`+zeros+`.5}`))

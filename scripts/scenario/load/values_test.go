@@ -70,6 +70,9 @@ func TestLoadLosesNoValueOnTheWayToSnowflake(t *testing.T) {
 			written = append(written, values)
 		}
 		l.batch(strconv.Itoa(batch), file.String())
+		if batch == 0 { // without its record firn widens no column, so the misfits stay
+			l.forgetColumns()
+		}
 	}
 
 	unmapped := 0

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"firn/shared/column"
 	"firn/shared/load/decode"
 	"firn/shared/sqltext"
 )
@@ -26,8 +27,17 @@ type Batch struct {
 	StagedRows  int64
 	StagedWidth int
 
+	// MisfitKeys names the columns for which the reader refused a record or a file, as its key did not fit.
+	MisfitKeys []ColumnName
+
 	// Released counts the rows that the commit took out of quarantine, and Removed those that a correction took out of tables.
 	Released, Removed int64
+}
+
+// ColumnName is a column of one table.
+type ColumnName struct {
+	Table  sqltext.Name
+	Column sqltext.Ident
 }
 
 // Columns gives the types of a table's columns. It is nil where there is no table.
@@ -43,9 +53,26 @@ type Share struct {
 	Unmapped map[string]int64
 	Rows     Select
 
+	// Censuses counts each column's values, whether or not they fit. Pinned has the columns whose type the settings or an event chose.
+	Censuses map[sqltext.Ident]column.Census
+	Pinned   map[sqltext.Ident]bool
+	// Keys lists the columns that identify a row.
+	Keys []sqltext.Ident
+	// Fields and Waiting are to be remembered for the table's next batch. See [flatten.Table].
+	Fields  map[string]string
+	Waiting []string
+
 	// The commit sets these two. Created holds even if the commit then fails.
 	Created  bool
 	Inserted int64
+}
+
+// Survey notes what the reader found of one column.
+func (s *Share) Survey(name sqltext.Ident, census column.Census, pinned bool) {
+	if s.Censuses == nil {
+		s.Censuses, s.Pinned = map[sqltext.Ident]column.Census{}, map[sqltext.Ident]bool{}
+	}
+	s.Censuses[name], s.Pinned[name] = census, pinned
 }
 
 // Select is a share's rows.

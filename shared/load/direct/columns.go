@@ -14,23 +14,28 @@ import (
 	"firn/shared/sqltext"
 )
 
-// fileColumn is a column of the table, and the columns of the batch's Parquet files that have its name.
+// fileColumn is a column of the table, and the fields of the batch's files that fill it.
 type fileColumn struct {
 	// Column has no type if the table is not to have it, so that its values go to _UNMAPPED_DATA.
 	sqltext.Column
+	// fields never stand side by side, so a record has at most one of them.
 	fields []string
+	// folders gives, by file, the value of the partition folder that has the column's name.
+	folders map[string]string
 	// examples gives, for each type that its values have, a file with such a value.
 	examples map[sqltext.Kind]string
+	census   column.Census
+
+	isKey, pinned bool
 }
 
-// What TYPEOF calls a number.
+// What TYPEOF calls a number, and a NULL.
 const (
 	kindInteger sqltext.Kind = "INTEGER"
 	kindDecimal sqltext.Kind = "DECIMAL"
 	kindDouble  sqltext.Kind = "DOUBLE"
+	kindNull    sqltext.Kind = "NULL_VALUE"
 )
-
-var timestampKinds = []sqltext.Kind{sqltext.TimestampNTZ, sqltext.TimestampLTZ, sqltext.TimestampTZ}
 
 func (c *fileColumn) kinds() []sqltext.Kind { return slices.Sorted(maps.Keys(c.examples)) }
 
@@ -38,106 +43,67 @@ func (c *fileColumn) hasOnly(kinds ...sqltext.Kind) bool {
 	return !slices.ContainsFunc(c.kinds(), func(kind sqltext.Kind) bool { return !slices.Contains(kinds, kind) })
 }
 
-// columnFor names a column as batch mode does.
-func columnFor(field string) sqltext.Ident {
-	name := sqltext.Ident(column.Name(field))
-	for table.IsOwnColumn(name) {
-		name = "_" + name
-	}
-	return name
-}
-
-func isKey(load *config.Load, name sqltext.Ident) bool {
-	return load.Key != "" && columnFor(load.Key) == name
-}
-
-// survey finds the columns for which the copied files have a value.
-func (p planner) survey(ctx context.Context) ([]*fileColumn, error) {
-	var columns []*fileColumn
-	byName := map[sqltext.Ident]*fileColumn{}
-	query := sqltext.Fill(`
-		SELECT f.KEY AS FIELD, TYPEOF(f.VALUE) AS KIND, MIN(c.FILE) AS FILE
-		FROM {copied} c, LATERAL FLATTEN(INPUT => c.DATA) f
-		WHERE NOT IS_NULL_VALUE(f.VALUE)
-		GROUP BY 1, 2
-		ORDER BY 1, 2`, sqltext.Parts{"copied": p.name()})
-	err := p.Session.Each(ctx, func(row snowflake.Row) error {
-		field := row.Text("FIELD")
-		name := columnFor(field)
-		if slices.ContainsFunc(p.Load.Drop, func(dropped string) bool { return columnFor(dropped) == name }) {
-			return nil
-		}
-		if byName[name] == nil {
-			byName[name] = &fileColumn{Column: sqltext.Column{Name: name}, examples: map[sqltext.Kind]string{}}
-			columns = append(columns, byName[name])
-		}
-		byName[name].fields = appendNew(byName[name].fields, field)
-		byName[name].examples[sqltext.Kind(row.Text("KIND"))] = row.Text("FILE")
-		return nil
-	}, query)
-	return columns, err
-}
-
-// chooseTypes gives each column the type that it has, or is pinned to, or that holds all its values.
+// chooseTypes gives each column the type that it has, or is pinned to, or that its values call for.
 func (p planner) chooseTypes(ctx context.Context, columns []*fileColumn, had batch.Columns) error {
-	pins := batch.Columns{}
-	for field, t := range p.Load.Columns {
-		pins[columnFor(field)] = t
-	}
 	room := p.Load.MaxColumns - len(had)
 	for _, own := range table.OwnColumns {
 		if _, exists := had[own.Name]; !exists {
 			room--
 		}
 	}
-	var numbers []*fileColumn
+	var inferred, numbers []*fileColumn
 	for _, c := range columns {
 		existing, exists := had[c.Name]
-		pin, pinned := pins[c.Name]
 		switch {
 		case exists:
 			c.Type = existing
 			continue
-		case pinned:
-			c.Type = pin
-		case !isKey(p.Load, c.Name) && (room <= 0 || p.Load.NewColumns == "unmapped"):
+		case c.pinned:
+		case !c.isKey && (room <= 0 || p.Load.NewColumns == "unmapped"):
 			continue
 		default:
-			c.Type = c.naturalType()
-			if c.hasOnly(kindInteger, kindDecimal) {
+			inferred = append(inferred, c)
+			if p.Load.Format == config.Parquet && c.hasOnly(kindInteger, kindDecimal) {
 				numbers = append(numbers, c)
 			}
 		}
 		room--
 	}
-	return p.takeDeclaredScales(ctx, numbers)
+	if err := p.addDeclaredTypes(ctx, numbers); err != nil {
+		return err
+	}
+	for _, c := range inferred {
+		c.Type = c.naturalType()
+	}
+	return nil
 }
 
 func (c *fileColumn) naturalType() sqltext.Type {
-	switch kinds := c.kinds(); {
-	case c.hasOnly(kindInteger):
-		return sqltext.TypeOf(sqltext.Number)
-	case c.hasOnly(kindInteger, kindDecimal, kindDouble) && slices.Contains(kinds, kindDouble):
-		return sqltext.TypeOf(sqltext.Float)
-	case len(kinds) == 1 && c.hasOnly(sqltext.Varchar, sqltext.Boolean, sqltext.Date, sqltext.Time, sqltext.Binary):
+	kinds := c.kinds()
+	if len(kinds) == 1 && c.hasOnly(sqltext.Time, sqltext.Binary) {
 		return sqltext.TypeOf(kinds[0])
-	case c.hasOnly(append(timestampKinds, sqltext.Date)...):
-		return sqltext.TypeOf(sqltext.TimestampTZ)
-	default:
-		return sqltext.TypeOf(sqltext.Variant)
 	}
+	natural, _ := c.census.Type()
+	if c.isKey { // no key is a stray
+		natural, _ = c.census.Profile.Type()
+	}
+	return natural
 }
 
-// takeDeclaredScales reads the files' own types for new columns of exact numbers.
+// addDeclaredTypes reads the files' own types for new columns of exact numbers.
 // The values cannot tell: prices that begin as 10.00 would get a column with no cents.
-func (p planner) takeDeclaredScales(ctx context.Context, columns []*fileColumn) error {
+func (p planner) addDeclaredTypes(ctx context.Context, columns []*fileColumn) error {
 	if len(columns) == 0 {
 		return nil
 	}
 	var files []string
+	byField := map[string]*fileColumn{}
 	for _, c := range columns {
 		for _, kind := range c.kinds() {
 			files = appendNew(files, c.examples[kind])
+		}
+		for _, field := range c.fields {
+			byField[field] = c
 		}
 	}
 	format := p.Env.Schema(config.LoadsSchema).With("_PARQUET")
@@ -146,13 +112,10 @@ func (p planner) takeDeclaredScales(ctx context.Context, columns []*fileColumn) 
 		return err
 	}
 	declare := func(row snowflake.Row) error {
-		name := columnFor(row.Text("COLUMN_NAME"))
-		i := slices.IndexFunc(columns, func(c *fileColumn) bool { return c.Name == name && c.Type.Kind != sqltext.Float })
-		switch declared, _ := sqltext.ParseType(row.Text("TYPE")); { // any other type leaves the values to decide
-		case i >= 0 && declared.Kind == sqltext.Float:
-			columns[i].Type = declared
-		case i >= 0 && declared.Kind == sqltext.Number:
-			columns[i].Type = sqltext.Type{Kind: sqltext.Number, Size: 38, Scale: max(declared.Scale, columns[i].Type.Scale)}
+		c := byField[row.Text("COLUMN_NAME")]
+		declared, _ := sqltext.ParseType(row.Text("TYPE")) // any other type leaves the values to decide
+		if c != nil && (declared.Kind == sqltext.Float || declared.Scale > 0) {
+			c.census.Profile |= column.ProfileOf(declared)
 		}
 		return nil
 	}

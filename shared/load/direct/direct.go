@@ -20,11 +20,20 @@ import (
 
 var errRewritten = errors.New("the file was uploaded again while Snowflake read it")
 
+// Tables is what the reader asks about the load's table.
+type Tables interface {
+	// Describe returns nil if there is no such table.
+	Describe(ctx context.Context, table sqltext.Name) (batch.Columns, error)
+	// Recall returns what is remembered of a table that has been described.
+	Recall(table sqltext.Name) flatten.Memory
+}
+
 // Reader reads one load's batches. It wakes the warehouse.
 type Reader struct {
 	Load     *config.Load
 	Bucket   inbox.Bucket
 	Conn     *table.Conn
+	Tables   Tables
 	Progress func(what string, done, total int)
 }
 
@@ -83,7 +92,7 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, _ flatten.Sink) error 
 	if err := r.discardChanged(ctx, sources); err != nil {
 		return err
 	}
-	b.Shares, err = planner{copied, r.Conn, held}.plan(ctx)
+	b.Shares, err = planner{copied, r.Tables, held, b}.plan(ctx)
 	if failure, rejected := dataError(err); rejected {
 		return &batch.RejectedError{Err: failure}
 	}

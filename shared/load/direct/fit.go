@@ -59,14 +59,18 @@ func firstOf(values []string) string {
 func fitKind(variant, only string, kind sqltext.Kind, to sqltext.Type) (value string, always bool) {
 	from := sqltext.TypeOf(kind)
 	typed := table.OfKind(variant, kind)
+	isTime := from.IsTimestamp() || kind == sqltext.Date
+	if isTime { // Snowflake advises against other years, and few clients can read them
+		typed = fmt.Sprintf("IFF(YEAR(%s) BETWEEN 1 AND 9999, %s, NULL)", typed, typed)
+	}
 	switch {
 	case from == to && kind != kindDecimal: // whose scale TYPEOF does not give
-		return typed + "::" + to.String(), true
+		return typed + "::" + to.String(), !isTime
 	case from.IsTimestamp() && to.IsTimestamp() && to.Size == from.Size:
-		return fmt.Sprintf("%s::TIMESTAMP_LTZ::%s", typed, to), true // by way of the session's zone, UTC
+		return fmt.Sprintf("%s::TIMESTAMP_LTZ::%s", typed, to), false // by way of the session's zone, UTC
 	case !table.Convertible(to) || !table.Convertible(from) && !from.IsSemiStructured():
 		return "", false
-	case from.IsTimestamp() || kind == sqltext.Date: // which a VARIANT would spell in the session's format, with fewer digits
+	case isTime: // which a VARIANT would spell in the session's format, with fewer digits
 		return table.Convert(typed, from, to), false
 	default:
 		return table.Convert(only, sqltext.TypeOf(sqltext.Variant), to), false

@@ -37,17 +37,14 @@ func (l *layout) rows(staged table.Staged) batch.Select {
 	return rows
 }
 
-// layOutJSON keeps each record whole, in one column.
-func layOutJSON(load *config.Load, copied sqltext.Name, had batch.Columns) (*layout, error) {
+// layOutJSON keeps each record whole, in the first column.
+func layOutJSON(load *config.Load, from string, set *columnSet) (*layout, error) {
 	data := sqltext.Column{Name: columnData, Type: sqltext.TypeOf(sqltext.Variant)}
-	if t, exists := had[data.Name]; exists && t != data.Type {
+	if t, exists := set.had[data.Name]; exists && t != data.Type {
 		return nil, fmt.Errorf("%s has a column %s, which must be a VARIANT to hold the records: rename it, or choose another table",
 			load.Table.Display(), columnData)
 	}
-	laid := &layout{
-		query:   fmt.Sprintf("SELECT FILE, LINE, NULL::VARIANT AS UNMAPPED, DATA AS %s FROM %s", alias(1), copied),
-		columns: []sqltext.Column{data},
-	}
+	laid := layOutFields(from, set.columns, &data)
 	if load.Key != "" {
 		laid.keyAt = 1
 		laid.keyIn = func(value string) string {
@@ -61,26 +58,21 @@ func layOutJSON(load *config.Load, copied sqltext.Name, had batch.Columns) (*lay
 	return laid, nil
 }
 
-// layOutParquet picks each value out of its record, fits it to its column, and gathers those that do not fit.
-func layOutParquet(load *config.Load, copied sqltext.Name, columns []*fileColumn) *layout {
+// layOutFields picks each value out of its record, fits it to its column, and gathers those that do not fit.
+// whole, unless it is nil, is a column for the record itself.
+func layOutFields(from string, columns []*fileColumn, whole *sqltext.Column) *layout {
 	laid := &layout{}
 	picked := []string{"FILE", "LINE"}
 	fitted := []string{"p.*"}
 	var misfits []string
 	misfit := func(name, value string) { misfits = append(misfits, sqltext.Literal(name), value) }
-	pick := func(value string) string {
-		name := fmt.Sprintf("V%d", len(picked))
-		picked = append(picked, value+" AS "+name)
-		return name
+	if whole != nil {
+		laid.columns = append(laid.columns, *whole)
+		picked = append(picked, "DATA AS "+alias(1))
 	}
 	for _, c := range columns {
-		// If fields share a column, the first that has a value wins. The others go under their paths.
-		value := memberOf(c.fields[0])
-		for _, rival := range c.fields[1:] {
-			misfit("$."+rival, pick(fmt.Sprintf("IFF(%s IS NULL, NULL, %s)", value, memberOf(rival))))
-			value = fmt.Sprintf("COALESCE(%s, %s)", value, memberOf(rival))
-		}
-		value = pick(value)
+		value := fmt.Sprintf("V%d", len(picked))
+		picked = append(picked, c.source()+" AS "+value)
 		if c.Type.Kind == "" {
 			misfit(string(c.Name), c.forVariant(value))
 			continue
@@ -92,7 +84,7 @@ func layOutParquet(load *config.Load, copied sqltext.Name, columns []*fileColumn
 		if !sure {
 			misfit(string(c.Name), fmt.Sprintf("IFF(%s IS NULL, %s, NULL)", name, c.forVariant(value)))
 		}
-		if isKey(load, c.Name) {
+		if c.isKey {
 			laid.keyAt = len(laid.columns)
 			laid.keyIn = func(value string) string { return table.Key(value, c.Type) }
 			laid.storedKey = table.StoredKey(c.Column)
@@ -106,12 +98,20 @@ func layOutParquet(load *config.Load, copied sqltext.Name, columns []*fileColumn
 		SELECT f.*, {unmapped} AS UNMAPPED
 		FROM (SELECT {fitted}
 		  FROM (SELECT {picked}
-		    FROM {copied}) p) f`, sqltext.Parts{
-		"unmapped": unmapped, "fitted": strings.Join(fitted, ",\n    "), "picked": strings.Join(picked, ",\n      "), "copied": copied,
+		    FROM {from}) p) f`, sqltext.Parts{
+		"unmapped": unmapped, "fitted": strings.Join(fitted, ",\n    "), "picked": strings.Join(picked, ",\n      "), "from": from,
 	})
 	return laid
 }
 
-func memberOf(field string) string {
-	return fmt.Sprintf("STRIP_NULL_VALUE(GET(DATA, %s))", sqltext.Literal(field))
+// source gives a record's value for the column, as a VARIANT: its own field, or else its partition folder.
+func (c *fileColumn) source() string {
+	var sources []string
+	for _, field := range c.fields {
+		sources = append(sources, fmt.Sprintf("STRIP_NULL_VALUE(GET(DATA, %s))", sqltext.Literal(field)))
+	}
+	if len(c.folders) > 0 {
+		sources = append(sources, fmt.Sprintf("GET(FOLDERS, %s)", sqltext.Literal(string(c.Name))))
+	}
+	return firstOf(sources)
 }

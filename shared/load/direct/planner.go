@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"firn/shared/config"
 	"firn/shared/load/batch"
@@ -28,8 +27,9 @@ var (
 // planner works out the table's share from the copied records.
 type planner struct {
 	copied
-	conn  *table.Conn
-	files map[string]*current
+	tables Tables
+	files  map[string]*current
+	batch  *batch.Batch
 }
 
 // refusals holds the files that can have no part in the share, with the reason for each.
@@ -53,11 +53,12 @@ func (p planner) plan(ctx context.Context) ([]*batch.Share, error) {
 }
 
 func (p planner) try(ctx context.Context, refused refusals) ([]*batch.Share, error) {
-	had, err := p.conn.Describe(ctx, p.Load.Table.Name)
+	had, err := p.tables.Describe(ctx, p.Load.Table.Name)
 	if err != nil {
 		return nil, err
 	}
-	laid, err := p.layOut(ctx, had, refused)
+	set := newColumnSet(p.Load, had, p.tables.Recall(p.Load.Table.Name).Fields)
+	laid, err := p.layOut(ctx, set, refused)
 	if err != nil || len(refused) > 0 {
 		return nil, err
 	}
@@ -66,28 +67,58 @@ func (p planner) try(ctx context.Context, refused refusals) ([]*batch.Share, err
 		return nil, err
 	}
 	share := &batch.Share{Table: p.Load.Table.Name, Had: had, Columns: laid.columns, Rows: laid.rows(table.StagedIn(p.Env))}
+	set.describe(share)
 	if misfits > 0 {
-		share.Unmapped, err = p.countUnmapped(ctx, laid, refused)
+		share.Unmapped, err = p.countUnmapped(ctx, laid, share.Keys, refused)
 	}
 	return []*batch.Share{share}, err
 }
 
-func (p planner) layOut(ctx context.Context, had batch.Columns, refused refusals) (*layout, error) {
-	if p.Load.Format == config.JSON {
-		return layOutJSON(p.Load, p.name(), had)
-	}
-	columns, err := p.survey(ctx)
+func (p planner) layOut(ctx context.Context, set *columnSet, refused refusals) (*layout, error) {
+	partitions := p.partitions()
+	found, err := p.findFields(ctx, partitions)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(columns, func(c *fileColumn) bool { return slices.Contains(c.fields, "") }) {
+	if slices.ContainsFunc(found, func(f finding) bool { return f.field == "" && f.kind != kindNull }) {
 		query := fmt.Sprintf("SELECT DISTINCT c.FILE FROM %s c, LATERAL FLATTEN(INPUT => c.DATA) f WHERE f.KEY = ''", p.name())
 		return nil, p.eachFile(ctx, query, func(c *current, _ snowflake.Row) { refused[c] = errUnnamedColumn })
 	}
-	if err := p.chooseTypes(ctx, columns, had); err != nil {
+	if err := p.separateTwins(ctx, found, set); err != nil {
 		return nil, err
 	}
-	return layOutParquet(p.Load, p.name(), columns), nil
+	for _, f := range found {
+		set.add(f)
+	}
+	for _, partition := range partitions {
+		set.addPartition(partition)
+	}
+	if err := p.chooseTypes(ctx, set.columns, set.had); err != nil {
+		return nil, err
+	}
+	from, err := p.joinPartitions(ctx, set.columns)
+	if err != nil {
+		return nil, err
+	}
+	if p.Load.Format == config.JSON {
+		return layOutJSON(p.Load, from, set)
+	}
+	return layOutFields(from, set.columns, nil), nil
+}
+
+// findFields surveys the fields that get columns. In JSON those are only the ones that a partition folder names too.
+func (p planner) findFields(ctx context.Context, partitions []partition) ([]finding, error) {
+	if p.Load.Format == config.Parquet {
+		return p.survey(ctx, "TRUE")
+	}
+	var fields []string
+	for _, partition := range partitions {
+		fields = appendNew(fields, partition.Field)
+	}
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	return p.survey(ctx, "f.KEY IN ("+sqltext.List(fields, sqltext.Literal)+")")
 }
 
 // countRows holds the rows of each file to COPY's count. It also counts the rows that have an unmapped value.
@@ -122,7 +153,7 @@ func (p planner) countRows(ctx context.Context, laid *layout) (rows, misfits int
 }
 
 // countUnmapped counts, by column, the values that fit none.
-func (p planner) countUnmapped(ctx context.Context, laid *layout, refused refusals) (map[string]int64, error) {
+func (p planner) countUnmapped(ctx context.Context, laid *layout, keys []sqltext.Ident, refused refusals) (map[string]int64, error) {
 	query := sqltext.Fill(`
 		SELECT r.FILE, u.KEY AS NAME, COUNT(*) AS N
 		FROM ({rows}) r, LATERAL FLATTEN(INPUT => r.UNMAPPED) u
@@ -130,11 +161,9 @@ func (p planner) countUnmapped(ctx context.Context, laid *layout, refused refusa
 	unmapped := map[string]int64{}
 	err := p.eachFile(ctx, query, func(c *current, row snowflake.Row) {
 		name := row.Text("NAME")
-		if isKey(p.Load, sqltext.Ident(name)) {
+		if slices.Contains(keys, sqltext.Ident(name)) {
 			refused[c] = errKeyDoesNotFit
-		}
-		if rival, isPath := strings.CutPrefix(name, "$."); isPath {
-			name = string(columnFor(rival))
+			p.batch.MisfitKeys = appendNew(p.batch.MisfitKeys, batch.ColumnName{Table: p.Load.Table.Name, Column: sqltext.Ident(name)})
 		}
 		c.Unmapped += row.Int("N")
 		unmapped[name] += row.Int("N")

@@ -26,6 +26,8 @@ type Tables interface {
 	Made() []string
 	// Describe returns nil if there is no such table, and flatten.ErrTableRefused if the load may not write to it.
 	Describe(ctx context.Context, table sqltext.Name) (batch.Columns, error)
+	// Recall returns what is remembered of a table that has been described.
+	Recall(table sqltext.Name) flatten.Memory
 }
 
 // Reader reads one load's batches.
@@ -54,6 +56,7 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 		described[name] = columns
 		return byText(columns), err
 	}
+	options.Recall = func(name string) flatten.Memory { return r.Tables.Recall(r.tableName(name)) }
 
 	start := time.Now()
 	staged, err := flatten.Stage(ctx, r.inputs(ctx, from), options)
@@ -70,11 +73,24 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 		f.Outcome = staged.Files[i]
 	}
 	for _, t := range staged.Tables {
-		share := &batch.Share{Table: r.tableName(t.Name), Had: described[t.Name], Unmapped: t.Unmapped}
-		share.Columns, share.Rows = r.Staged.Select(t)
-		b.Shares = append(b.Shares, share)
+		b.Shares = append(b.Shares, r.shareOf(t, described[t.Name]))
+	}
+	for _, key := range staged.MisfitKeys {
+		b.MisfitKeys = append(b.MisfitKeys, batch.ColumnName{Table: r.tableName(key.Table), Column: sqltext.Ident(key.Column)})
 	}
 	return nil
+}
+
+func (r Reader) shareOf(t flatten.Table, had batch.Columns) *batch.Share {
+	share := &batch.Share{Table: r.tableName(t.Name), Had: had, Unmapped: t.Unmapped, Fields: t.Fields, Waiting: t.Waiting}
+	share.Columns, share.Rows = r.Staged.Select(t)
+	for _, c := range t.Columns {
+		share.Survey(sqltext.Ident(c.Name), c.Census, c.Pinned || c.Hinted)
+	}
+	if t.Key != "" {
+		share.Keys = []sqltext.Ident{sqltext.Ident(t.Key)}
+	}
+	return share
 }
 
 func (r Reader) inputs(ctx context.Context, from *source) []flatten.File {

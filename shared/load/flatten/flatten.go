@@ -88,7 +88,12 @@ type Batch struct {
 	Files  []Outcome // in the order given
 	Tables []Table   // those with rows, by name
 	Gone   []string  // those of Options.Tables that were found to exist no longer
+	// MisfitKeys names the columns for which a record was refused, as its key did not fit.
+	MisfitKeys []ColumnName
 }
+
+// ColumnName is a column of one table.
+type ColumnName struct{ Table, Column string }
 
 // Table is one table's share of a batch.
 type Table struct {
@@ -109,6 +114,7 @@ type Column struct {
 	Type    sqltext.Type
 	New     bool
 	Pinned  bool
+	Hinted  bool          // an event chose the type of this new column
 	Census  column.Census // all the batch's values for it, whether or not they fit
 	Misfits int64         // how many of those went to _UNMAPPED_DATA
 }

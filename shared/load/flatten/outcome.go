@@ -18,6 +18,11 @@ func (p *pass) batch() *Batch {
 		b.Rows += outcome.Rows + outcome.Bad
 		b.Bad += outcome.Bad
 	}
+	for _, w := range p.workers {
+		for _, name := range w.misfitKeys {
+			b.MisfitKeys = addColumnName(b.MisfitKeys, name)
+		}
+	}
 	for _, t := range p.schema.tables {
 		if sum := p.tableTotal(t); sum.rows > 0 {
 			b.Tables = append(b.Tables, t.share(sum))

@@ -86,6 +86,7 @@ func (w *worker) checkKey(ctx context.Context, t *table, view *view) error {
 			return err
 		}
 		if b.column.Name == view.key.Name && !w.takes(view.key, v.Value) {
+			w.misfitKeys = addColumnName(w.misfitKeys, ColumnName{t.name, view.key.Name})
 			return refusal{fmt.Errorf("the key does not fit its column, %s; "+
 				"change the column's type with firn retype, or pin it under columns, and replay", view.key.Name)}
 		}

@@ -15,6 +15,7 @@ type description struct {
 	columns map[string]sqltext.Type // nil if there is no such table
 	err     error
 	types   map[string]sqltext.Type // of new columns, as an earlier pass found them
+	hinted  []string                // those of them whose type an event chose
 }
 
 // table is one table's part in a pass.
@@ -89,6 +90,7 @@ func (t *table) describeField(f field) *stagedColumn {
 	}
 	c.New = !exists
 	c.Pinned = pinned
+	c.Hinted = slices.Contains(t.hinted, c.Name)
 	c.chosen = pinned && pin.Kind == c.Type.Kind || exists && t.Chosen[c.Name]
 	c.untyped = c.Type == sqltext.Type{}
 	return c
@@ -143,6 +145,7 @@ func (t *table) assignType(c *stagedColumn) (sameText bool) {
 	switch hint := c.hint.Load(); {
 	case hint != nil:
 		c.Type = *hint
+		t.hinted = append(t.hinted, c.Name)
 	case c.Name == t.key(): // no key is a stray, as its record would be refused
 		c.Type, sameText = c.Census.Profile.AsKey().Type()
 	default:

@@ -14,9 +14,10 @@ const maxUnmappedNames = 100
 
 // tally is one worker's counts.
 type tally struct {
-	byFile  map[int]*fileTally
-	byTable []tableTally // by number
-	current *fileTally
+	byFile     map[int]*fileTally
+	byTable    []tableTally // by number
+	current    *fileTally
+	misfitKeys []ColumnName
 }
 
 type fileTally struct {
@@ -45,6 +46,13 @@ func (t *tally) countBad(rec *decode.Record, reason error) {
 		t.current.FirstBad = fmt.Sprintf("line %d: %v", rec.Line, reason)
 		t.current.firstBadAt = rec.Offset
 	}
+}
+
+func addColumnName(names []ColumnName, name ColumnName) []ColumnName {
+	if slices.Contains(names, name) {
+		return names
+	}
+	return append(names, name)
 }
 
 // tallyOf returns a table's counts, with room for so many slots.

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"firn/shared/sqltext"
 )
@@ -73,7 +74,10 @@ func asText(value string, from sqltext.Type) string {
 	case sqltext.TimestampNTZ:
 		return fmt.Sprintf(`TO_VARCHAR(%s, 'YYYY-MM-DD"T"HH24:MI:SS.FF9')`, value)
 	case sqltext.TimestampTZ, sqltext.TimestampLTZ:
-		return fmt.Sprintf(`TO_VARCHAR(%s, 'YYYY-MM-DD"T"HH24:MI:SS.FF9TZH:TZM')`, value)
+		// Without needless zeros, and with Z, it is most likely spelled as its file spelled it.
+		return sqltext.Fill(`
+			(TO_VARCHAR({value}, 'YYYY-MM-DD"T"HH24:MI:SS') || RTRIM(RTRIM(TO_VARCHAR({value}, '.FF9'), '0'), '.')
+			  || REPLACE(TO_VARCHAR({value}, 'TZH:TZM'), '+00:00', 'Z'))`, sqltext.Parts{"value": value})
 	default:
 		return value + "::VARCHAR"
 	}
@@ -95,9 +99,30 @@ func Convert(value string, from, to sqltext.Type) string {
 		return converted
 	case sqltext.Float:
 		return fmt.Sprintf("COALESCE(%s, %s)", float, converted)
+	case sqltext.Number:
+		if from.Kind == sqltext.Float { // whose text may have an exponent
+			number := fmt.Sprintf("TRY_TO_NUMBER(%s::VARCHAR, %d, %d)", value, to.Size, to.Scale)
+			return fmt.Sprintf("IFF(TRY_TO_DOUBLE(%s::VARCHAR) = %s, %s, NULL)", number, value, number)
+		}
+		fallthrough
 	default:
 		return fmt.Sprintf("IFF(TRY_TO_DOUBLE(%s::VARCHAR) <> %s, NULL, %s)", value, float, converted)
 	}
+}
+
+// convertIn is Convert for a load with a time zone, in which it takes a date, or a time that has no offset.
+func convertIn(zone *time.Location, value string, from, to sqltext.Type) string {
+	if zone == nil || zone == time.UTC || !to.IsTimestamp() || from.IsTimestamp() {
+		return Convert(value, from, to)
+	}
+	local := sqltext.Fill(`CONVERT_TIMEZONE({zone}, 'UTC', {wall})::TIMESTAMP_LTZ`, sqltext.Parts{
+		"zone": sqltext.Literal(zone.String()), "wall": Convert(value, from, sqltext.Type{Kind: sqltext.TimestampNTZ, Size: to.Size}),
+	})
+	if to.Kind == sqltext.TimestampTZ {
+		local = fmt.Sprintf("CONVERT_TIMEZONE(%s, %s)", sqltext.Literal(zone.String()), local)
+	}
+	return sqltext.Fill(`IFF(REGEXP_LIKE({text}, '.*(Z|[+-][0-9]{2}:[0-9]{2})'), {zoned}, {local}::{type})`,
+		sqltext.Parts{"text": asText(value, from), "zoned": Convert(value, from, to), "local": local, "type": to})
 }
 
 // AsVariant gives a value as it would have come in JSON.
