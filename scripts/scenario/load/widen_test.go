@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"firn/functions/loader/handler"
 	"firn/scripts/sandbox/dialect"

@@ -57,6 +57,13 @@ func (p planner) chooseTypes(ctx context.Context, columns []*fileColumn, had bat
 		switch {
 		case exists:
 			c.Type = existing
+			if existing.Kind == sqltext.Float {
+				c.census.Profile |= column.ProfileOf(existing) // a decimal among doubles does not make them exact
+			}
+			wider, widens := c.census.Widen(existing)
+			if widens && wider.Kind == sqltext.Number && !c.pinned && p.Load.Format == config.Parquet {
+				numbers = append(numbers, c)
+			}
 			continue
 		case c.pinned:
 		case !c.isKey && (room <= 0 || p.Load.NewColumns == "unmapped"):
@@ -90,7 +97,7 @@ func (c *fileColumn) naturalType() sqltext.Type {
 	return natural
 }
 
-// addDeclaredTypes reads the files' own types for new columns of exact numbers.
+// addDeclaredTypes reads the files' own types for columns of exact numbers that are new, or may widen.
 // The values cannot tell: prices that begin as 10.00 would get a column with no cents.
 func (p planner) addDeclaredTypes(ctx context.Context, columns []*fileColumn) error {
 	if len(columns) == 0 {
