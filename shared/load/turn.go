@@ -92,7 +92,7 @@ func (t *turn) withUpkeep(ctx context.Context, when urgency, work func(context.C
 	if err := work(ctx, t); err != nil {
 		return err
 	}
-	if err := errors.Join(t.expireQuarantine(ctx), t.recountQuarantine(ctx), t.forgetMessages(ctx)); err != nil {
+	if err := errors.Join(t.expireQuarantine(ctx), t.recountQuarantine(ctx), t.forgetMessages(ctx), t.finishWidening(ctx)); err != nil {
 		return err
 	}
 	t.countRows(ctx, when)
