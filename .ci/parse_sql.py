@@ -17,7 +17,7 @@ from sqlglot.errors import SqlglotError
 
 # Forms that sqlglot does not read, each with its page under docs.snowflake.com/en/.
 UNPARSED: dict[str, str] = {
-    r"ALTER (TABLE|VIEW) \S+ (ADD|DROP|MODIFY) DATA METRIC FUNCTION ": "sql-reference/sql/alter-table",
+    r"ALTER (TABLE|ICEBERG TABLE|VIEW) \S+ (ADD|DROP|MODIFY) DATA METRIC FUNCTION ": "sql-reference/sql/alter-table",
     r"ALTER RESOURCE MONITOR \S+ SET ": "sql-reference/sql/alter-resource-monitor",
     r"ALTER STORAGE INTEGRATION \S+ SET ": "sql-reference/sql/alter-storage-integration",
     r"ALTER USER \S+ SET ": "sql-reference/sql/alter-user",
@@ -40,6 +40,7 @@ UNPARSED: dict[str, str] = {
     r"REVOKE (SELECT|USAGE) ON (ALL|FUTURE) ": "sql-reference/sql/revoke-privilege",
     r"SHOW GRANTS TO ROLE ": "sql-reference/sql/show-grants",
     r"SHOW PARAMETERS LIKE ": "sql-reference/sql/show-parameters",
+    r"SHOW SEMANTIC VIEWS IN SCHEMA ": "sql-reference/sql/show-semantic-views",
 }
 
 KNOWN_BAD = [

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,31 +15,33 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/quality"
-	"firn/shared/sqltext"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var suggest bool
+	var suggest, all bool
 	command := &cobra.Command{
 		Use:   "check [TABLE...]",
 		Short: "Run data-quality checks now",
 		Long: `Run the rules under checks:, or those of the given tables, store the results and alert on changes.
+Prints the rules that fail or could not be checked, and a summary. --json always prints every result.
 Exits 1 if a rule of severity error fails, and 2 if a rule could not be checked.`,
 		Example: `  firn check
   firn check ORDERS 'SHOP.MARTS.*' --json
-  firn check --suggest SHOP.PUBLIC.ORDERS`,
+  firn check --all
+  firn check --suggest SHOP.PUBLIC.ORDERS 'SHOP.MARTS.*'`,
 		RunE: func(command *cobra.Command, tables []string) error {
 			if suggest {
 				return a.suggestRules(command.Context(), tables)
 			}
-			return a.check(command.Context(), tables)
+			return a.check(command.Context(), tables, all)
 		},
 	}
 	command.Flags().BoolVar(&suggest, "suggest", false, "profile the tables and print rules to paste under checks:")
+	command.Flags().BoolVar(&all, "all", false, "also print the rules that pass or are learning")
 	return command
 }
 
-func (a *app) check(ctx context.Context, tables []string) error {
+func (a *app) check(ctx context.Context, tables []string, all bool) error {
 	env, err := a.env()
 	if err != nil {
 		return err
@@ -56,25 +60,13 @@ func (a *app) check(ctx context.Context, tables []string) error {
 		a.warn("There are no checks. `firn check --suggest TABLE` writes some.")
 	}
 
-	shown := table{header: []string{"table", "rule", "value", "status"}}
-	for _, r := range response.Results {
-		status, value := string(r.Status), any(nil)
-		if r.Status == quality.Fail && r.Severity == string(alert.Warn) {
-			status += " (warn)"
-		}
-		if r.Value != nil {
-			value = *r.Value
-		}
-		shown.rows = append(shown.rows, []any{r.Table, r.Rule(), value, status})
-	}
-	if err := a.print(append([]quality.Result{}, response.Results...), shown); err != nil {
+	if err := a.printResults(response.Results, all); err != nil {
 		return err
 	}
-	outcome := a.explainResults(response.Results)
 	if response.Error != "" {
 		return errors.New(response.Error)
 	}
-	return outcome
+	return exitStatusOf(response.Results)
 }
 
 // checkWhenFree waits out a scheduled run, so that a dbt job which ends on the hour is not failed by it.
@@ -98,41 +90,97 @@ func (a *app) checkWhenFree(ctx context.Context, env *config.Env, request handle
 	}
 }
 
-// explainResults says why each rule did not pass, and returns the exit status as an error.
-func (a *app) explainResults(results []quality.Result) (outcome error) {
+func (a *app) printResults(results []quality.Result, all bool) error {
+	var shown table
 	for _, r := range results {
-		switch {
-		case r.Status == quality.Error:
-			outcome = errIncomplete
-		case r.Status != quality.Fail:
+		if !all && !r.IsProblem() {
 			continue
-		case outcome == nil && r.Severity != string(alert.Warn):
-			outcome = errFound
 		}
-		a.say("\n%s %s: %s", r.Table, r.Rule(), r.Message)
-		if r.Query != "" {
-			a.say("  %s", r.Query)
+		var value any
+		if r.Value != nil {
+			value = *r.Value
+		}
+		shown.header = []string{"table", "rule", "value", "status"}
+		shown.rows = append(shown.rows, []any{r.Table, r.Rule(), value, statusOf(r)})
+	}
+	if err := a.print(results, shown); err != nil {
+		return err
+	}
+	for _, r := range results {
+		if r.IsProblem() {
+			a.explainResult(r)
 		}
 	}
-	return outcome
+	if len(shown.rows) > 0 {
+		a.say("")
+	}
+	if len(results) > 0 {
+		a.say("%s", summarise(results))
+	}
+	return nil
+}
+
+func (a *app) explainResult(r quality.Result) {
+	name := r.Table + " " + r.Rule()
+	if r.Owner != "" {
+		name += " (owner: " + r.Owner + ")"
+	}
+	a.say("\n%s: %s", name, r.Message)
+	if r.Query != "" {
+		a.say("  %s", r.Query)
+	}
+}
+
+func statusOf(r quality.Result) string {
+	if r.Status == quality.Fail && r.Severity == string(alert.Warn) {
+		return "fail (warn)"
+	}
+	return string(r.Status)
+}
+
+func summarise(results []quality.Result) string {
+	counts := map[string]int{}
+	tables := map[string]bool{}
+	for _, r := range results {
+		counts[statusOf(r)]++
+		tables[r.Table] = true
+	}
+	parts := []string{fmt.Sprint(counts["pass"], " pass")}
+	for _, status := range []string{"learning", "fail (warn)", "fail", "error"} {
+		if counts[status] > 0 {
+			parts = append(parts, fmt.Sprint(counts[status], " ", status))
+		}
+	}
+	return fmt.Sprintf("Tables: %d. Results: %s.", len(tables), strings.Join(parts, ", "))
+}
+
+func exitStatusOf(results []quality.Result) error {
+	switch {
+	case slices.ContainsFunc(results, func(r quality.Result) bool { return r.Status == quality.Error }):
+		return errIncomplete
+	case slices.ContainsFunc(results, func(r quality.Result) bool { return statusOf(r) == string(quality.Fail) }):
+		return errFound
+	default:
+		return nil
+	}
 }
 
 func (a *app) suggestRules(ctx context.Context, tables []string) error {
 	if len(tables) == 0 {
-		return errors.New("--suggest needs a table, as in: firn check --suggest SHOP.PUBLIC.ORDERS")
+		return errors.New("--suggest needs a table or a pattern, as in: firn check --suggest SHOP.PUBLIC.ORDERS")
 	}
-	yaml := "checks:\n"
+	yaml := ""
 	for _, table := range tables {
-		name, err := sqltext.ParseName(table)
-		if err != nil {
+		request := handler.Request{Action: handler.ActionSuggest}
+		if err := request.Table.UnmarshalText([]byte(table)); err != nil {
 			return err
 		}
 		var response handler.Response
-		if err := a.invoke(ctx, config.Checker, handler.Request{Action: handler.ActionSuggest, Table: name}, &response); err != nil {
+		if err := a.invoke(ctx, config.Checker, request, &response); err != nil {
 			return fmt.Errorf("profile %s: %w", table, err)
 		}
 		yaml += response.YAML
 	}
-	a.say("%s", yaml[:len(yaml)-1])
+	a.say("%s", strings.TrimSuffix(yaml, "\n"))
 	return a.print(handler.Response{YAML: yaml}, table{})
 }

@@ -151,6 +151,7 @@ func readJob[S any](ctx context.Context, r reader, function config.Function, nam
 	if err != nil {
 		return Job{}, nil, err
 	}
+	record.ForgetFuture(r.now)
 	j := Job{
 		Name: name, LastRun: record.Started, LastSuccess: record.Succeeded, NextRun: record.Next, Error: record.Error,
 		Problems: []Problem{}, failures: record.Failures, owed: record.Owed,
@@ -159,7 +160,7 @@ func readJob[S any](ctx context.Context, r reader, function config.Function, nam
 		if problem := record.Problems[key]; problem.Standing() {
 			j.Problems = append(j.Problems, Problem{problem.Alert, problem.Since})
 			if strings.HasPrefix(key, "check/") {
-				j.FailingChecks++
+				j.FailingChecks += max(1, problem.Count)
 			}
 		}
 	}

@@ -26,6 +26,7 @@ type rule struct {
 	Table    string         `json:"table"`
 	Name     string         `json:"name"`
 	Where    string         `json:"where,omitempty"`
+	Owner    string         `json:"owner,omitempty"`
 	Status   quality.Status `json:"status"`
 	Verdict  State          `json:"verdict"`
 	Value    string         `json:"value"`
@@ -44,7 +45,9 @@ type rule struct {
 	// Plots has one for each window.
 	Plots []plot `json:"plots"`
 
-	id string
+	// id tells a rule's groups apart, and metric is the name without the group.
+	id, metric string
+	group      quality.Group
 }
 
 // Anchor is the id of the rule's row.
@@ -69,11 +72,8 @@ func (p *checks) read(ctx context.Context, s Source) error {
 		return nil
 	}
 	source := s.Env.Schema("QUALITY").With("LATEST")
-	rules, err := snowflake.Collect(ctx, s.Session, ruleIn, sqltext.Fill(`
-		SELECT RULE_ID, MEASURED_AT, TABLE_NAME, METRIC, COLUMN_NAME, ROW_FILTER, EXPECTATION,
-		  SEVERITY, VALUE, STATUS, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, MESSAGE, QUERY
-		FROM {latest}
-		QUALIFY ROW_NUMBER() OVER (PARTITION BY RULE_ID ORDER BY MEASURED_AT DESC) = 1`, sqltext.Parts{"latest": source}))
+	// Every column is read, because the view lacks some until the checker first runs after an upgrade.
+	rules, err := snowflake.Collect(ctx, s.Session, ruleIn, sqltext.Fill(`SELECT * FROM {latest}`, sqltext.Parts{"latest": source}))
 	if p.absent(s, source, err) {
 		return nil
 	} else if err != nil {
@@ -91,8 +91,8 @@ func (p *checks) read(ctx context.Context, s Source) error {
 
 func ruleIn(row snowflake.Row) *rule {
 	r := &rule{
-		id: row.Text("RULE_ID"), Table: row.Text("TABLE_NAME"),
-		Name: ruleName(row.Text("METRIC"), row.Text("COLUMN_NAME")), Where: row.Text("ROW_FILTER"),
+		Table:  row.Text("TABLE_NAME"),
+		metric: ruleName(row.Text("METRIC"), row.Text("COLUMN_NAME")), Where: row.Text("ROW_FILTER"),
 		Status: quality.Status(row.Text("STATUS")), Value: figure(numberIn(row, "VALUE")), Expected: row.Text("EXPECTATION"),
 		Measured: minute(row.Time("MEASURED_AT")), Message: row.Text("MESSAGE"), Query: row.Text("QUERY"), Plots: []plot{},
 	}
@@ -100,6 +100,15 @@ func ruleIn(row snowflake.Row) *rule {
 	if !row.Null("VALUE") {
 		r.Value += r.Unit
 	}
+	r.Name = r.metric
+	if row.Has("OWNER") {
+		r.Owner = row.Text("OWNER")
+		r.group = quality.Group(row.Text("GROUP_VALUES"))
+	}
+	if r.group != "" {
+		r.Name += " for " + r.group.Display()
+	}
+	r.id = historyID(row.Text("RULE_ID"), r.group)
 	switch {
 	case r.Status == quality.Pass:
 		r.Verdict = OK
@@ -118,6 +127,16 @@ func ruleIn(row snowflake.Row) *rule {
 		r.Expected = strings.TrimPrefix(r.Expected+", and "+usual, ", and ")
 	}
 	return r
+}
+
+func historyID(rule string, group quality.Group) string { return rule + group.Display() }
+
+// place names the rule's table, and its owner.
+func (r *rule) place() string {
+	if r.Owner == "" {
+		return r.Table
+	}
+	return r.Table + " (owner: " + r.Owner + ")"
 }
 
 func ruleName(metric, columns string) string {
@@ -143,9 +162,9 @@ func (p *checks) judge(env *config.Env) {
 			untold = append(untold, r.Table)
 			worstUntold = max(worstUntold, r.Verdict)
 		case r.Status == quality.Fail:
-			p.found(r.Verdict, r.Anchor(), "%s fails on %s: %s", r.Name, r.Table, r.Message)
+			p.found(r.Verdict, r.Anchor(), "%s fails on %s: %s", r.Name, r.place(), r.Message)
 		default:
-			p.found(r.Verdict, r.Anchor(), "%s has no verdict on %s: %s", r.Name, r.Table, r.Message)
+			p.found(r.Verdict, r.Anchor(), "%s has no verdict on %s: %s", r.Name, r.place(), r.Message)
 		}
 	}
 	if untold != nil {
@@ -165,9 +184,9 @@ func (p *checks) unmeasured(env *config.Env) (names []string) {
 	tables := map[string][]sqltext.Name{}
 	measured := map[[2]string]bool{}
 	for _, r := range p.Rules {
-		measured[[2]string{r.Table, r.Name}] = true
+		measured[[2]string{r.Table, r.metric}] = true
 		if table, err := sqltext.ParseName(r.Table); err == nil {
-			tables[r.Name] = append(tables[r.Name], table)
+			tables[r.metric] = append(tables[r.metric], table)
 		}
 	}
 	for i := range env.Checks {

@@ -3,11 +3,13 @@ package report
 import (
 	"context"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"firn/shared/config"
+	"firn/shared/quality"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -81,8 +83,13 @@ func (p *checks) readHistory(ctx context.Context, s Source) (err error) {
 	windows := s.windows(p.from, 7*config.Day, time.Minute, min(max(mostPoints/len(p.Rules), fewestSlices), mostSlices))
 	points := make([]map[string][]point, len(windows))
 	var tallies map[string]*tally
+	// The column is there if any rule has groups.
+	groups := "NULL"
+	if slices.ContainsFunc(p.Rules, func(r *rule) bool { return r.group != "" }) {
+		groups = "TO_JSON(GROUP_VALUES)"
+	}
 	for i, w := range windows {
-		if points[i], tallies, err = readPoints(ctx, s.Session, results, w); err != nil {
+		if points[i], tallies, err = readPoints(ctx, s.Session, results, groups, w); err != nil {
 			return err
 		}
 	}
@@ -105,28 +112,31 @@ type tally struct {
 }
 
 // readPoints returns each rule's points in a window, and what they add up to.
-func readPoints(ctx context.Context, session *snowflake.Session, results sqltext.Name, w window) (map[string][]point, map[string]*tally, error) {
+func readPoints(
+	ctx context.Context, session *snowflake.Session, results sqltext.Name, groups string, w window,
+) (map[string][]point, map[string]*tally, error) {
 	// A measurement's weight is its time, plus this for each step up in marks.
 	const step = 100_000_000_000
 	query := sqltext.Fill(`
-		SELECT RULE_ID, SLICE, COUNT(*) AS RUNS, COUNT_IF(STATUS = 'fail') AS FAILURES, COUNT_IF(STATUS = 'error') AS ERRORS,
+		SELECT RULE_ID, GROUP_JSON, SLICE, COUNT(*) AS RUNS, COUNT_IF(STATUS = 'fail') AS FAILURES, COUNT_IF(STATUS = 'error') AS ERRORS,
 		  DATE_PART(EPOCH_SECOND, MIN(MEASURED_AT)) AS EARLIEST, DATE_PART(EPOCH_SECOND, MAX(STALE_AT)) AS STALE,
 		  MAX(WEIGHT) AS HEAVIEST, MAX_BY(VALUE, WEIGHT) AS MEASURED, MAX_BY(OBSERVED, WEIGHT) AS JUDGED,
 		  MAX_BY(EXPECTED_LOW, WEIGHT) AS LOW, MAX_BY(EXPECTED_HIGH, WEIGHT) AS HIGH, MAX_BY(EXPECTATION, WEIGHT) AS EXPECTED
 		FROM (
 		  SELECT RULE_ID, MEASURED_AT, STALE_AT, STATUS, VALUE, OBSERVED, EXPECTED_LOW, EXPECTED_HIGH, EXPECTATION,
-		    {slice} AS SLICE,
+		    {groups} AS GROUP_JSON, {slice} AS SLICE,
 		    CASE STATUS WHEN 'pass' THEN 0 WHEN 'learning' THEN 1 WHEN 'fail' THEN 3 ELSE 2 END * {step}
 		      + DATE_PART(EPOCH_SECOND, MEASURED_AT) AS WEIGHT
 		  FROM {results}
 		  WHERE {inWindow}
 		)
-		GROUP BY RULE_ID, SLICE
+		GROUP BY RULE_ID, GROUP_JSON, SLICE
 		ORDER BY RULE_ID, SLICE`,
-		sqltext.Parts{"results": results, "slice": w.sliceOf("MEASURED_AT"), "step": step, "inWindow": w.holds("MEASURED_AT")})
+		sqltext.Parts{"results": results, "groups": groups, "slice": w.sliceOf("MEASURED_AT"), "step": step, "inWindow": w.holds("MEASURED_AT")})
 	points, tallies := map[string][]point{}, map[string]*tally{}
 	err := session.Each(ctx, func(row snowflake.Row) error {
-		id, weight := row.Text("RULE_ID"), row.Int("HEAVIEST")
+		id := historyID(row.Text("RULE_ID"), quality.Group(row.Text("GROUP_JSON")))
+		weight := row.Int("HEAVIEST")
 		p := point{
 			at: weight % step, mark: marks[weight/step], first: row.Int("EARLIEST"), stale: row.Int("STALE"),
 			value: numberIn(row, "MEASURED"), observed: numberIn(row, "JUDGED"), low: numberIn(row, "LOW"), high: numberIn(row, "HIGH"),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -38,7 +39,11 @@ func (s *Sandbox) invoke(ctx context.Context, name config.Function, payload []by
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(result)
+	reply, err := json.Marshal(result)
+	if len(reply) > job.MaxReply {
+		return nil, fmt.Errorf("the reply of %d bytes exceeds Lambda's limit of %d", len(reply), job.MaxReply)
+	}
+	return reply, err
 }
 
 // Tick plays Scheduler once, for the given functions or for all.

@@ -29,6 +29,8 @@ type Alert struct {
 	Action string `json:"action,omitempty"`
 	// Owner is who answers for it, if anybody is named. A route may take only some owners.
 	Owner string `json:"owner,omitempty"`
+	// Count is how many problems it stands for, if it sums up several.
+	Count int `json:"count,omitempty"`
 	// Resolved marks the news that what Title describes is over.
 	Resolved bool `json:"resolved,omitempty"`
 }

@@ -24,19 +24,28 @@ type Problem struct {
 // Standing reports whether the problem still holds.
 func (p *Problem) Standing() bool { return !p.Resolved && !p.Once }
 
-// Raise notes that something is wrong. People are told when it starts or gets
-// more severe, and reminded while it lasts, however often it is raised.
+// Raise notes that something is wrong. People are told when it starts, gets
+// more severe or gets another owner, and reminded while it lasts, however often it is raised.
 func (r *Record[S]) Raise(key string, a alert.Alert) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	problem := &Problem{Alert: a, Since: r.now()}
 	if old := r.Problems[key]; old != nil && old.Standing() {
 		problem.Since = old.Since
-		if old.Severity == a.Severity || a.Severity == alert.Warn {
+		if old.Owner == a.Owner && (old.Severity == a.Severity || a.Severity == alert.Warn) {
 			problem.Sent = old.Sent
 		}
 	}
 	r.set(key, problem)
+}
+
+// Repeat tells people of a standing problem again, because what it covers has changed.
+func (r *Record[S]) Repeat(key string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if problem := r.Problems[key]; problem != nil {
+		problem.Sent = time.Time{}
+	}
 }
 
 // Notify tells people of an event, once.

@@ -22,6 +22,8 @@ const (
 	Timeout = 15 * time.Minute
 	// Tick is how often Scheduler invokes each function.
 	Tick = 5 * time.Minute
+	// MaxReply is the most bytes that Lambda lets a function answer with.
+	MaxReply = 6 << 20
 )
 
 // Host is what differs between the places where a function can run.

@@ -119,10 +119,12 @@ func (t Task[S]) Do(ctx context.Context, run *Run) (worked bool, err error) {
 
 func (t Task[S]) read(ctx context.Context, run *Run) (*Record[S], error) {
 	record, err := ReadRecord[S](ctx, run.Store, t.Name)
-	if err == nil {
-		record.now = run.Now
+	if err != nil {
+		return nil, err
 	}
-	return record, err
+	record.now = run.Now
+	record.ForgetFuture(run.Now())
+	return record, nil
 }
 
 func (t Task[S]) due(run *Run, record *Record[S]) bool {

@@ -1,6 +1,7 @@
 package quality
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,74 +9,210 @@ import (
 
 	"firn/shared/alert"
 	"firn/shared/config"
+	"firn/shared/job"
 	"firn/shared/sqltext"
 )
 
-// A rule's problem is kept under check/RULE/TABLE.
+// alertPrefix starts the key of each of the checker's problems, which goes on with a subject and a table.
 const alertPrefix = "check/"
 
-func alertKey(t *table, r *rule) string { return alertPrefix + r.id + "/" + t.label }
+func problemKey(subject, label string) string { return alertPrefix + subject + "/" + label }
 
-func leftoverKey(t *table) string { return alertPrefix + "leftover/" + t.label }
+func (r *rule) problemKey() string { return problemKey(r.id, r.label) }
 
-func (p *pass) noteAlerts(t *table) {
-	if t.leftover == nil {
-		p.record.Resolve(leftoverKey(t))
-	} else if !failsRun(t.leftover) {
-		p.record.Raise(leftoverKey(t), alert.Alert{
-			Severity: alert.Warn,
-			Title:    t.label + ": a DMF that no rule wants could not be removed, and is still billed",
-			Detail:   t.leftover.Error(),
-			Action:   fmt.Sprintf("Run the statements of `firn dmf plan --env %s` as the table's owner.", p.run.Env.Name),
-		})
-	}
-	for _, r := range t.rules {
-		switch {
-		case r.result == nil || failsRun(r.err):
-		case r.result.Status == Fail:
-			p.record.Raise(alertKey(t, r), alert.Alert{
-				Severity: alert.Severity(r.Severity),
-				Title:    title(r.result, "fails"),
-				Detail:   strings.TrimSpace(r.result.Message + "\n" + t.explain),
-				Action:   "To look into it: " + r.result.Query,
-			})
-		case r.result.Status == Error:
-			p.record.Raise(alertKey(t, r), alert.Alert{
-				Severity: alert.Error,
-				Title:    title(r.result, "cannot be checked"),
-				Detail:   r.result.Message,
-				Action:   fmt.Sprintf("Mend the table or the rule, then run `firn check --env %s`.", p.run.Env.Name),
-			})
-		default:
-			p.record.Resolve(alertKey(t, r))
-		}
-	}
+// noticeKey is for news of a rule that is told once.
+func (r *rule) noticeKey() string { return problemKey(r.id+"-notice", r.label) }
+
+// unusedKey is for a rule with if_column_exists that applies to none of its check's tables.
+func (r *rule) unusedKey() string {
+	return problemKey("unused-"+digest(r.Metric, r.Columns, r.GroupBy), r.check.Table.Display())
 }
 
-func title(r *Result, outcome string) string {
-	if r.Where != "" {
-		outcome = "where " + r.Where + " " + outcome
-	}
-	return fmt.Sprintf("%s: %s %s", r.Table, r.Rule(), outcome)
+func (t *table) leftoverKey() string { return problemKey("leftover", t.label) }
+
+// alerter turns outcomes into the problems of the run record.
+type alerter struct {
+	env    *config.Env
+	record *job.Record[State]
+	// failing holds the keys that this run raised for each table's failures.
+	failing map[*table][]string
+	// joined holds the keys of the overflow problems that have gained a rule since they were last raised.
+	joined map[string]bool
 }
 
-// forgetAlerts drops the problems of rules and tables that are no longer checked.
-func (p *pass) forgetAlerts(tables []*table) {
+func newAlerter(env *config.Env, record *job.Record[State]) *alerter {
+	return &alerter{env: env, record: record, failing: map[*table][]string{}, joined: map[string]bool{}}
+}
+
+// forgetAllBut drops the problems of rules and tables that are no longer checked.
+func (a *alerter) forgetAllBut(tables []*table) {
 	live := map[string]bool{}
 	for _, t := range tables {
-		live[leftoverKey(t)] = true
+		live[t.leftoverKey()] = true
 		for _, r := range t.rules {
-			live[alertKey(t, r)] = true
+			live[r.problemKey()] = true
+			if r.IfColumnExists {
+				live[r.unusedKey()] = true
+			}
 		}
 	}
-	p.record.Forget(alertPrefix, func(key string) bool { return live[key] })
+	for key := range a.overflow(tables) {
+		live[key] = true
+	}
+	a.record.Forget(alertPrefix, func(key string) bool { return live[key] })
 }
 
+func (a *alerter) note(v *visit) {
+	a.noteLeftover(v)
+	for i := range v.outcomes {
+		o := &v.outcomes[i]
+		switch {
+		case errors.Is(o.err, errSkipped):
+			a.noteSkipped(o)
+		case len(o.results) > 0 && !failsRun(o.err):
+			a.noteOutcome(v.table, o)
+		}
+	}
+}
+
+func (a *alerter) noteOutcome(t *table, o *outcome) {
+	key := o.problemKey()
+	if o.hasNewlyStopped() {
+		a.record.Notify(o.noticeKey(), stoppedAlert(o))
+	}
+	switch severity := o.severity(); {
+	case severity == "" && o.gaveUpOnGroup():
+		a.forget(key) // the group has not come back, so nothing is resolved
+	case severity == "":
+		a.record.Resolve(key)
+	case a.overflows(o):
+		shared := overflowKey(o.Rule, o.check, severity)
+		if !a.stands(shared) || o.before.Alert != severity || o.groupsChanged() {
+			a.joined[shared] = true
+		}
+	default:
+		a.record.Raise(key, ruleAlert(o, a.env))
+		if o.groupsChanged() {
+			a.record.Repeat(key)
+		}
+		if slices.ContainsFunc(o.results, func(r Result) bool { return r.Status == Fail }) {
+			a.failing[t] = append(a.failing[t], key)
+		}
+	}
+}
+
+// noteSkipped tells of a rule that applied to a table until it lost a column.
+func (a *alerter) noteSkipped(o *outcome) {
+	a.forget(o.problemKey())
+	if o.before.Measured.IsZero() {
+		return
+	}
+	a.record.Notify(o.noticeKey(), alert.Alert{
+		Severity: alert.Warn, Owner: o.Owner,
+		Title:  o.title("is no longer checked"),
+		Detail: "The table has lost a column that the rule needs, and the rule has if_column_exists.",
+	})
+}
+
+func (a *alerter) forget(key string) {
+	a.record.Forget(key, func(other string) bool { return other != key })
+}
+
+func (a *alerter) noteLeftover(v *visit) {
+	if v.leftover == nil {
+		a.record.Resolve(v.leftoverKey())
+	} else if !failsRun(v.leftover) {
+		a.record.Raise(v.leftoverKey(), alert.Alert{
+			Severity: alert.Warn,
+			Title:    v.label + ": a DMF that no rule wants could not be removed, and is still billed",
+			Detail:   v.leftover.Error(),
+			Action:   fmt.Sprintf("Run the statements of `firn dmf plan --env %s` as the table's owner.", a.env.Name),
+		})
+	}
+}
+
+// noteVanished tells people of a retired table that the file still covers.
+func (a *alerter) noteVanished(t *table) {
+	name, err := sqltext.ParseName(t.label)
+	i := slices.IndexFunc(a.env.Checks, func(c config.Check) bool { return c.Covers(name) })
+	if err != nil || i < 0 {
+		return
+	}
+	check := a.env.Checks[i]
+	a.record.Notify(problemKey("vanished", t.label), alert.Alert{
+		Severity: alert.Warn, Owner: check.Owner,
+		Title:  t.label + " is no longer checked",
+		Detail: fmt.Sprintf("It matched %s, and has been dropped, renamed or hidden from the checker's role.", check.Table.Display()),
+		Action: "If it should be there, restore it or grant SELECT on it to quality.role. List tables that come and go under exclude.",
+	})
+}
+
+// noteUnusedRules returns an error for each rule that this run took up and that every table skips, as a mistyped column would cause.
+func (a *alerter) noteUnusedRules(tables []*table, visits []*visit) []Result {
+	used := map[*config.Rule]bool{}
+	for _, t := range tables {
+		for _, r := range t.rules {
+			used[r.Rule] = used[r.Rule] || !t.memory.Rules[r.id].Skipped
+		}
+	}
+	var results []Result
+	noted := map[*config.Rule]bool{}
+	for _, v := range visits {
+		for _, r := range v.due {
+			if !r.IfColumnExists || noted[r.Rule] {
+				continue
+			}
+			noted[r.Rule] = true
+			if used[r.Rule] {
+				a.record.Resolve(r.unusedKey())
+				continue
+			}
+			onPattern := *r
+			onPattern.label = r.check.Table.Display()
+			unused := outcome{rule: &onPattern}
+			unused.setError(errors.New("none of the check's tables has the rule's columns: correct their names, or remove the rule"))
+			a.record.Raise(r.unusedKey(), ruleAlert(&unused, a.env))
+			results = append(results, unused.results...)
+		}
+	}
+	return results
+}
+
+// addDetail adds a paragraph to problems that stand.
+func (a *alerter) addDetail(keys []string, paragraph string) {
+	for _, key := range keys {
+		longer := a.record.Problems[key].Alert
+		longer.Detail = strings.TrimSpace(longer.Detail + "\n" + paragraph)
+		a.record.Raise(key, longer)
+	}
+}
+
+// isQuiet reports whether a problem's alerts wait. A check's quiet windows hold for all of its tables' problems.
+// It needs only the file, since a tick that has nothing to run does not connect.
 func isQuiet(env *config.Env, key string, now time.Time) bool {
-	rest, isRule := strings.CutPrefix(key, alertPrefix)
-	_, label, _ := strings.Cut(rest, "/")
+	rest, isChecks := strings.CutPrefix(key, alertPrefix)
+	subject, label, _ := strings.Cut(rest, "/")
+	if !isChecks {
+		return false
+	}
+	if subject == overflowSubject {
+		return isOverflowQuiet(env, key, now)
+	}
 	name, _ := sqltext.ParseName(label) // a pattern that matches nothing is no name
-	return isRule && slices.ContainsFunc(env.Checks, func(c config.Check) bool {
-		return c.IsQuiet(now) && (c.Covers(name) || c.Table.Display() == label)
+	var rules []*rule
+	for i := range env.Checks {
+		check := &env.Checks[i]
+		if check.Table.Display() == label {
+			name = check.Table.Name
+		} else if !check.Covers(name) {
+			continue
+		}
+		if check.IsQuiet(now) {
+			return true
+		}
+		rules = appendRules(rules, check, name, label)
+	}
+	return slices.ContainsFunc(rules, func(r *rule) bool {
+		return r.check.Mutes(r.Rule, now) && (key == r.problemKey() || key == r.noticeKey() || key == r.unusedKey())
 	})
 }

@@ -3,15 +3,82 @@ package quality
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"time"
 
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/quality/native"
 	"firn/shared/snowflake"
 )
+
+// inspection is what is known of a table's rules before any is measured.
+type inspection struct {
+	// faults says why a rule cannot be measured.
+	faults map[*rule]error
+	// attached says what each native rule is attached as, by its id.
+	attached map[string]native.Attachment
+	// leftover says why a DMF that no rule wants is still attached.
+	leftover error
+}
+
+// inspect reads the table's columns, and finds the rules that do not fit them.
+func inspect(ctx context.Context, session *snowflake.Session, t *table) inspection {
+	t.describe(ctx, session)
+	faults := map[*rule]error{}
+	for _, r := range t.rules {
+		faults[r] = t.misfit(r)
+	}
+	return inspection{faults: faults}
+}
+
+// nativeRules lists the rules that should be attached to the table.
+func (v *visit) nativeRules() []*rule {
+	return slices.DeleteFunc(slices.Clone(v.rules), func(r *rule) bool { return !r.isNative() || errors.Is(v.faults[r], errSkipped) })
+}
+
+func (v *visit) usesDMFs() bool { return len(v.nativeRules()) > 0 || len(v.memory.Attached) > 0 }
+
+// compareDMFs plans the table's DMFs, and notes what each native rule is attached as or why it cannot be.
+func (v *visit) compareDMFs(ctx context.Context, session *snowflake.Session, env *config.Env) (native.Plan, error) {
+	want := native.Table{
+		Name: v.name, View: v.view, Hybrid: v.hybrid, Listed: v.listed, Columns: v.columns,
+		Made: v.memory.Attached, Role: env.Role(config.Checker), Home: env.Schema(schemaName),
+	}
+	rules := v.nativeRules()
+	for _, r := range rules {
+		wanted := native.Rule{Rule: r.Rule, ID: r.id, Schedule: r.check.Schedule.Schedule, Broken: v.faults[r]}
+		if r.References != nil {
+			wanted.OtherColumns = v.others[r.other].columns
+		}
+		want.Rules = append(want.Rules, wanted)
+	}
+	plan, err := native.Compare(ctx, session, want)
+	v.attached = plan.Rules
+	for _, r := range rules {
+		v.faults[r] = cmp.Or(v.faults[r], err, plan.Rules[r.id].Err)
+	}
+	return plan, err
+}
+
+// attach makes the table's DMFs equal its native rules. It returns only an error that no rule reports. What could
+// not be removed stays in the table's memory, for the next time.
+func (v *visit) attach(ctx context.Context, session *snowflake.Session, env *config.Env) error {
+	if !v.usesDMFs() || failsRun(v.err) {
+		return nil
+	}
+	plan, err := v.compareDMFs(ctx, session, env)
+	if err != nil && len(v.nativeRules()) > 0 {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	v.memory.Attached, err = plan.Apply(ctx, session, func(id string, err error) {
+		i := slices.IndexFunc(v.rules, func(r *rule) bool { return r.id == id })
+		v.faults[v.rules[i]] = err
+	})
+	return err
+}
 
 // Plan is what the checker would change to make Snowflake's DMFs equal the file.
 type Plan struct {
@@ -30,120 +97,53 @@ type Change struct {
 
 // PlanDMFs works out the Plan, and changes nothing.
 func PlanDMFs(ctx context.Context, run *job.Run) (Plan, error) {
-	p := newPass(Checker{}, run, nil, true)
-	var tables []*table
-	err := p.pool.With(ctx, func(session *snowflake.Session) error {
-		live, retired, err := p.survey(ctx, session)
-		tables = slices.DeleteFunc(append(live, retired...), func(t *table) bool { return !t.isNative() })
+	pool := &snowflake.Pool{Connect: run.Connect}
+	var visits []*visit
+	err := pool.With(ctx, func(session *snowflake.Session) error {
+		checked, retired, err := survey(ctx, session, run.Env, run.Now())
+		for _, t := range slices.Concat(checked, retired) {
+			if v := (&visit{table: t}); v.usesDMFs() {
+				visits = append(visits, v)
+			}
+		}
 		return err
 	})
 	if err != nil {
 		return Plan{}, err
 	}
-	plans, errs := make([]native.Plan, len(tables)), make([]error, len(tables))
-	err = p.eachTable(ctx, tables, func(ctx context.Context, session *snowflake.Session, t *table) {
-		i := slices.Index(tables, t)
-		t.describe(ctx, session)
-		plans[i], errs[i] = p.plan(ctx, session, t)
+
+	plans := make([]native.Plan, len(visits))
+	errs := make([]error, len(visits))
+	err = eachTable(ctx, pool, visits, func(ctx context.Context, session *snowflake.Session, v *visit) {
+		i := slices.Index(visits, v)
+		v.inspection = inspect(ctx, session, v.table)
+		plans[i], errs[i] = v.compareDMFs(ctx, session, run.Env)
 	})
+	if err != nil {
+		return Plan{}, err
+	}
+
 	plan := Plan{Changes: []Change{}, Problems: []Result{}}
-	for i, t := range tables {
+	for i, v := range visits {
 		if failsRun(errs[i]) {
 			return Plan{}, errs[i]
 		}
-		plan.Associations += len(plans[i].Made)
-		for _, step := range plans[i].Steps {
-			plan.Changes = append(plan.Changes, Change{Table: t.label, SQL: step.SQL})
-		}
-		for _, r := range t.nativeRules() {
-			if r.err != nil {
-				t.fail(r, r.err, p.started)
-				plan.Problems = append(plan.Problems, *r.result)
-			}
-		}
+		plan.add(v, plans[i])
 	}
 	if plan.Associations > native.MaxAssociations {
 		plan.Problems = append(plan.Problems, Result{Status: Error, Message: native.Requirements + ": move some checks to engine: sql"})
 	}
-	return plan, err
+	return plan, nil
 }
 
-func (t *table) nativeRules() []*rule {
-	return slices.DeleteFunc(slices.Clone(t.rules), func(r *rule) bool { return r.check.Engine != config.EngineNative })
-}
-
-func (t *table) isNative() bool { return len(t.nativeRules()) > 0 || len(t.memory.Attached) > 0 }
-
-// plan notes in each native rule what it is attached as, or why it cannot be.
-func (p *pass) plan(ctx context.Context, session *snowflake.Session, t *table) (native.Plan, error) {
-	want := native.Table{
-		Name: t.name, View: t.view, Hybrid: t.hybrid, Listed: t.listed, Columns: t.columns,
-		Made: t.memory.Attached, Role: p.run.Env.Role(config.Checker), Home: p.run.Env.Schema(schemaName),
+func (p *Plan) add(v *visit, planned native.Plan) {
+	p.Associations += len(planned.Made)
+	for _, step := range planned.Steps {
+		p.Changes = append(p.Changes, Change{Table: v.label, SQL: step.SQL})
 	}
-	rules := t.nativeRules()
-	for _, r := range rules {
-		want.Rules = append(want.Rules, native.Rule{Rule: r.Rule, ID: r.id, Schedule: r.check.Schedule.Schedule, Broken: r.err})
-	}
-	plan, err := native.Compare(ctx, session, want)
-	for _, r := range rules {
-		r.attached = plan.Rules[r.id]
-		r.err = cmp.Or(r.err, err, r.attached.Err)
-	}
-	return plan, err
-}
-
-// attach makes the table's DMFs equal its native rules. Its error is one that no rule reports: what could not be
-// removed stays in memory, for the next time.
-func (p *pass) attach(ctx context.Context, session *snowflake.Session, t *table) error {
-	if !t.isNative() || failsRun(t.err) {
-		return nil
-	}
-	plan, err := p.plan(ctx, session, t)
-	if err != nil && len(t.nativeRules()) > 0 {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	t.memory.Attached, err = plan.Apply(ctx, session, func(id string, err error) {
-		for _, r := range t.rules {
-			if r.id == id {
-				r.err = err
-			}
-		}
-	})
-	return err
-}
-
-// collectSince is the oldest time from which a result of Snowflake's could be news.
-func (b *batch) collectSince() time.Time {
-	since := b.started.Add(-config.Day)
-	for _, t := range b.tables {
-		for _, r := range t.nativeRules() {
-			if last := t.memory.Rules[r.id].Measured; !last.IsZero() && last.Before(since) {
-				since = last
-			}
+	for _, r := range v.nativeRules() {
+		if err := v.faults[r]; err != nil {
+			p.Problems = append(p.Problems, r.errorResult("", err))
 		}
 	}
-	return since
-}
-
-// collect takes a native rule's result from Snowflake. It returns false if firn should measure instead: when a person
-// asks, and when the DMF was only just attached, as after a rebuild.
-func (b *batch) collect(ctx context.Context, session *snowflake.Session, t *table, r *rule) bool {
-	if b.manual || r.attached.ID == "" {
-		return false
-	}
-	remembered, m := t.memory.Rules[r.id], b.collected[r.attached.ID]
-	switch fresh := func(at time.Time) bool { return !at.IsZero() && staleAt(r.check, at).After(b.started) }; {
-	case remembered.Settings != r.settings() || remembered.Measured.IsZero():
-		return false
-	case b.collectErr != nil:
-		t.fail(r, b.collectErr, b.now())
-	case m.At.After(remembered.Measured) && fresh(m.At):
-		b.judge(ctx, session, t, r, m)
-	case !fresh(remembered.Measured):
-		t.fail(r, fmt.Errorf("the DMF has not run for two intervals, and its status is %s: resume it, or mend what the status names",
-			r.attached.Status), b.now())
-	}
-	return true
 }

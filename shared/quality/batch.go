@@ -3,119 +3,170 @@ package quality
 import (
 	"context"
 	"slices"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"firn/shared/config"
 	"firn/shared/quality/anomaly"
-	"firn/shared/quality/native"
 	"firn/shared/snowflake"
 )
 
-// A batch is tables that are read about, and written about, in the same few statements.
-type batch struct {
-	*pass
-	tables     []*table
-	history    map[string][]anomaly.Point    // by series
-	collected  map[string]native.Measurement // by association
-	collectErr error
+// maxSessions is how many statements a warehouse runs at once by default. Filling it keeps it awake for less long.
+const maxSessions = 8
+
+// A visit is one table's part in a run: the rules that are due, and what came of them.
+type visit struct {
+	*table
+	due []*rule
+	inspection
+	// outcomes is nil if the run did not reach the table.
+	outcomes []outcome
+	// points are the new rows of SERIES, by series.
+	points map[string][]newPoint
 }
 
-func (b *batch) check(ctx context.Context) error {
-	err := b.eachTable(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
-		t.describe(ctx, session)
-		t.leftover = b.attach(ctx, session, t)
+// waitingSince is when the table's due rules last ran.
+func (v *visit) waitingSince() time.Time {
+	if len(v.due) == 0 {
+		return time.Time{}
+	}
+	return v.memory.Rules[v.due[0].id].Checked
+}
+
+// stamp identifies a run in what it stores.
+type stamp struct {
+	id      string
+	started time.Time
+}
+
+// batchRunner measures and judges a batch of tables. What can be read for all of them at once, it reads in one statement.
+type batchRunner struct {
+	stamp
+	env    *config.Env
+	pool   *snowflake.Pool
+	manual bool
+	now    func() time.Time
+	// No table is begun after lastStart, by firn's clock, so that each has minutes to itself. None goes on after
+	// lastScan, by the real one, so that its results can be stored.
+	lastStart, lastScan time.Time
+}
+
+func (b batchRunner) outOfTime() bool { return b.now().After(b.lastStart) }
+
+// check fills in each visit, and updates its table's memory.
+func (b batchRunner) check(ctx context.Context, batch []*visit) error {
+	err := eachTable(ctx, b.pool, batch, func(ctx context.Context, session *snowflake.Session, v *visit) {
+		v.inspection = inspect(ctx, session, v.table)
+		v.leftover = v.attach(ctx, session, b.env)
 	})
 	if err != nil {
 		return err
 	}
-	if err := b.pool.With(ctx, func(session *snowflake.Session) error { return b.prepare(ctx, session) }); err != nil {
+
+	var history map[string][]anomaly.Point
+	var collected collection
+	err = b.pool.With(ctx, func(session *snowflake.Session) (err error) {
+		if err := readTokens(ctx, session, batch); err != nil {
+			return err
+		}
+		history, err = newStore(session, b.env).history(ctx, ungroupedSeries(batch), b.now())
+		if err != nil || b.manual {
+			return err
+		}
+		collected, err = collect(ctx, session, batch, b.started)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 
-	err = b.eachTable(ctx, b.tables, func(ctx context.Context, session *snowflake.Session, t *table) {
-		if t != b.tables[0] && b.now().After(b.lastStart) {
+	return eachTable(ctx, b.pool, batch, func(ctx context.Context, session *snowflake.Session, v *visit) {
+		if v != batch[0] && b.outOfTime() {
 			return
 		}
-		scanning, cancel := context.WithDeadline(ctx, b.lastScan)
+		ctx, cancel := context.WithDeadline(ctx, b.lastScan)
 		defer cancel()
-		b.measure(scanning, session, t)
-		if b.Explain != nil && slices.ContainsFunc(t.rules, func(r *rule) bool { return r.result != nil && r.result.Status == Fail }) {
-			t.explain = b.Explain(scanning, session, t.name)
+		e := evaluator{
+			visit: v, now: b.now, collected: collected,
+			meter: newMeter(v.table, b.now()), learner: newLearner(newStore(session, b.env), v.table, history),
 		}
-		t.remember(b.id, b.started)
+		v.outcomes = e.evaluate(ctx, session)
+		v.points = e.learner.points
+		v.memory.update(v.rules, v.outcomes, b.stamp)
 	})
-	if err != nil {
-		return err
-	}
-
-	// Alerts are noted first. A crash in between then repeats the check; the other way round it would lose the alert.
-	for _, t := range b.tables {
-		b.noteAlerts(t)
-	}
-	if err := b.record.Save(ctx); err != nil {
-		return err
-	}
-	return b.pool.With(ctx, func(session *snowflake.Session) error { return b.store(session).save(ctx, b.id, b.tables) })
 }
 
-// prepare reads the change tokens, the history and Snowflake's own results. A token is read before its table is
-// scanned, so a change in between causes another scan and never a missed one.
-func (b *batch) prepare(ctx context.Context, session *snowflake.Session) (err error) {
-	var sources []*source
-	var associations []string
+// eachTable works on the tables side by side. It fails only when no session can be had.
+func eachTable(ctx context.Context, pool *snowflake.Pool, visits []*visit, work func(context.Context, *snowflake.Session, *visit)) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(maxSessions)
+	for _, v := range visits {
+		group.Go(func() error {
+			if err := failed.Err(); err != nil { // a refused sign-in, repeated, would lock the user out
+				return err
+			}
+			return pool.With(ctx, func(session *snowflake.Session) error {
+				work(snowflake.WithItem(ctx, v.label), session, v)
+				return nil
+			})
+		})
+	}
+	return group.Wait()
+}
+
+// ungroupedSeries lists the series that are known before the scan. A grouped rule's are read after it, a rule at a time.
+func ungroupedSeries(batch []*visit) map[string]*rule {
 	series := map[string]*rule{}
-	for _, t := range b.tables {
-		sources = append(sources, &t.source)
-		for _, other := range t.others {
-			sources = append(sources, other)
-		}
-		for _, r := range t.dueRules() {
-			if r.Anomaly {
+	for _, v := range batch {
+		for _, r := range v.due {
+			if r.Anomaly && len(r.GroupBy) == 0 {
 				series[r.series] = r
 			}
-			if r.attached.ID != "" && !b.manual {
-				associations = append(associations, r.attached.ID)
-			}
 		}
 	}
-	if err := readTokens(ctx, session, sources); err != nil {
-		return err
-	}
-	if b.history, err = b.store(session).history(ctx, series, b.now()); err != nil {
-		return err
-	}
-	if b.collected, b.collectErr = native.Latest(ctx, session, associations, b.collectSince()); failsRun(b.collectErr) {
-		return b.collectErr
-	}
-	return nil
+	return series
 }
 
-// readTokens leaves a source that has none to be scanned.
-func readTokens(ctx context.Context, session *snowflake.Session, sources []*source) error {
-	sources = slices.DeleteFunc(sources, func(s *source) bool { return s.err != nil || s.view || s.hybrid || s.rows == "" })
-	probes, answers := make([]probe, len(sources)), map[string]answer{}
+// readTokens reads the change tokens before the tables are scanned, so a change in between causes another scan and
+// never a missed one. A table without a token is always scanned.
+func readTokens(ctx context.Context, session *snowflake.Session, batch []*visit) error {
+	var sources []*source
+	for _, v := range batch {
+		sources = append(sources, &v.source)
+		for _, other := range v.others {
+			sources = append(sources, other)
+		}
+	}
+	sources = slices.DeleteFunc(sources, func(s *source) bool { return !s.hasToken() })
+	probes := make([]probe, len(sources))
 	for i, s := range sources {
 		probes[i] = s.tokenProbe()
 	}
-	ask(ctx, session, probes, answers)
+	tokens := answers{}
+	tokens.ask(ctx, session, probes)
 	for i, s := range sources {
-		a := answers[probes[i].key()]
-		if failsRun(a.err) {
-			return a.err
+		token := tokens.to(probes[i])
+		if failsRun(token.err) {
+			return token.err
 		}
-		s.token = string(a.value)
+		s.token = string(token.value)
 	}
 	return nil
 }
 
-// failure returns a fault that was no rule's own.
-func (b *batch) failure() error {
-	for _, t := range b.tables {
-		for _, r := range t.dueRules() {
-			if failsRun(r.err) {
-				return r.err
-			}
+// runFailure returns the first fault that lies with Snowflake, and not with a rule or a table.
+func runFailure(batch []*visit) error {
+	for _, v := range batch {
+		faults := []error{v.leftover}
+		for _, r := range v.due {
+			faults = append(faults, v.faults[r])
 		}
-		if failsRun(t.leftover) {
-			return t.leftover
+		for _, o := range v.outcomes {
+			faults = append(faults, o.err)
+		}
+		if i := slices.IndexFunc(faults, failsRun); i >= 0 {
+			return faults[i]
 		}
 	}
 	return nil

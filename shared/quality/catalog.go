@@ -27,24 +27,13 @@ type object struct {
 
 // catalog lists each schema once. SHOW needs no warehouse.
 type catalog struct {
-	session *snowflake.Session
-	schemas map[sqltext.Name]map[sqltext.Ident]object
+	session       *snowflake.Session
+	schemas       map[sqltext.Name]map[sqltext.Ident]object
+	semanticViews map[sqltext.Name][]sqltext.Ident
 }
 
 func newCatalog(session *snowflake.Session) *catalog {
-	return &catalog{session, map[sqltext.Name]map[sqltext.Ident]object{}}
-}
-
-// Tables lists the tables that the checks name or match.
-func Tables(ctx context.Context, session *snowflake.Session, env *config.Env) ([]sqltext.Name, error) {
-	tables, err := newCatalog(session).tables(ctx, env)
-	var names []sqltext.Name
-	for _, t := range tables {
-		if t.err == nil {
-			names = append(names, t.name)
-		}
-	}
-	return names, err
+	return &catalog{session, map[sqltext.Name]map[sqltext.Ident]object{}, map[sqltext.Name][]sqltext.Ident{}}
 }
 
 func (c *catalog) lookUp(ctx context.Context, name sqltext.Name) (object, error) {
@@ -52,7 +41,7 @@ func (c *catalog) lookUp(ctx context.Context, name sqltext.Name) (object, error)
 	return objects[name.Object], err
 }
 
-// list finds a schema that is missing, or hidden from the role, empty.
+// list returns a schema's objects. A schema that is missing, or hidden from the role, has none.
 func (c *catalog) list(ctx context.Context, schema sqltext.Name) (map[sqltext.Ident]object, error) {
 	if objects, ok := c.schemas[schema]; ok {
 		return objects, nil
@@ -61,7 +50,8 @@ func (c *catalog) list(ctx context.Context, schema sqltext.Name) (map[sqltext.Id
 	for from, rows := "", showLimit; rows == showLimit; {
 		rows = 0
 		err := c.session.Each(ctx, func(row snowflake.Row) error {
-			rows, from = rows+1, " FROM "+sqltext.Literal(row.Text("name"))
+			rows++
+			from = " FROM " + sqltext.Literal(row.Text("name"))
 			objects[sqltext.Ident(row.Text("name"))] = readObject(row)
 			return nil
 		}, fmt.Sprintf("SHOW OBJECTS IN SCHEMA %s LIMIT %d%s", schema, showLimit, from))
@@ -89,35 +79,75 @@ func readObject(row snowflake.Row) object {
 }
 
 // expand lists the tables that a check covers. A plain name stands whether or not it exists.
-func (c *catalog) expand(ctx context.Context, check *config.Check) ([]sqltext.Name, error) {
+func (c *catalog) expand(ctx context.Context, check *config.Check) ([]source, error) {
 	pattern := check.Table
 	if !pattern.IsWild() {
-		return []sqltext.Name{pattern.Name}, nil
+		object, err := c.lookUp(ctx, pattern.Name)
+		return []source{{name: pattern.Name, object: object}}, err
 	}
-	schemas := []sqltext.Ident{pattern.Schema}
-	if pattern.WildSchema {
-		var err error
-		schemas, err = snowflake.Collect(ctx, c.session, func(row snowflake.Row) sqltext.Ident { return sqltext.Ident(row.Text("name")) },
-			"SHOW SCHEMAS IN DATABASE "+pattern.DB.String())
-		if unanswered(err) {
-			return nil, fmt.Errorf("list %s: %w", pattern.DB.Display(), err)
-		}
+	schemas, err := c.schemasOf(ctx, pattern)
+	if err != nil {
+		return nil, err
 	}
-	var names []sqltext.Name
-	for _, name := range schemas {
-		if pattern.WildSchema && (name == "INFORMATION_SCHEMA" || !pattern.MatchSchema(name)) {
-			continue
-		}
-		schema := sqltext.Name{DB: pattern.DB, Schema: name}
+	var sources []source
+	for _, schema := range schemas {
 		objects, err := c.list(ctx, schema)
 		if err != nil {
 			return nil, err
 		}
-		for _, object := range slices.Sorted(maps.Keys(objects)) {
-			if table := schema.With(object); check.Covers(table) && !isScratch(object) {
-				names = append(names, table)
+		for _, name := range slices.Sorted(maps.Keys(objects)) {
+			s := source{name: schema.With(name), object: objects[name]}
+			if !check.Covers(s.name) || isScratch(name) {
+				continue
+			}
+			semantic, err := c.isSemanticView(ctx, s)
+			if err != nil {
+				return nil, err
+			}
+			if !semantic {
+				sources = append(sources, s)
 			}
 		}
+	}
+	return sources, nil
+}
+
+func (c *catalog) schemasOf(ctx context.Context, pattern config.TablePattern) ([]sqltext.Name, error) {
+	if !pattern.WildSchema {
+		return []sqltext.Name{pattern.With("")}, nil
+	}
+	names, err := c.names(ctx, "SHOW SCHEMAS IN DATABASE", sqltext.Name{DB: pattern.DB})
+	var schemas []sqltext.Name
+	for _, name := range names {
+		if name != "INFORMATION_SCHEMA" && pattern.MatchSchema(name) {
+			schemas = append(schemas, sqltext.Name{DB: pattern.DB, Schema: name})
+		}
+	}
+	return schemas, err
+}
+
+// isSemanticView finds the objects that SHOW OBJECTS lists as views, though they have no rows to measure.
+func (c *catalog) isSemanticView(ctx context.Context, s source) (bool, error) {
+	if !s.view {
+		return false, nil
+	}
+	schema := s.name.With("")
+	if _, listed := c.semanticViews[schema]; !listed {
+		names, err := c.names(ctx, "SHOW SEMANTIC VIEWS IN SCHEMA", schema)
+		if err != nil {
+			return false, err
+		}
+		c.semanticViews[schema] = names
+	}
+	return slices.Contains(c.semanticViews[schema], s.name.Object), nil
+}
+
+// names runs a SHOW. A container that is missing, or hidden from the role, has no names.
+func (c *catalog) names(ctx context.Context, show string, in sqltext.Name) ([]sqltext.Ident, error) {
+	names, err := snowflake.Collect(ctx, c.session, func(row snowflake.Row) sqltext.Ident { return sqltext.Ident(row.Text("name")) },
+		show+" "+in.String())
+	if unanswered(err) {
+		return nil, fmt.Errorf("list %s: %w", in.Display(), err)
 	}
 	return names, nil
 }

@@ -12,20 +12,11 @@ import (
 	"firn/shared/sqltext"
 )
 
-// A measure is how the sql engine gets a rule's value.
-type measure struct {
-	probes []probe
-	// combine makes the value from the probes' answers, none of them NULL. Without it, the value is the first.
-	combine func(answers []json.Number, now time.Time) json.Number
-	// newest, if set, is the probe for a time that must not lie in the future, where the value alone does not tell.
-	newest probe
-	// rows is the query that shows the rows behind a failure.
-	rows string
-}
-
-// define writes a rule's metric as SQL, with the meaning that Snowflake gives it.
-func (t *table) define(r *rule, now time.Time) (measure, error) {
-	s, c := t.scope(r, now), sqltext.List(r.Columns, sqltext.Ident.String)
+// metric writes a rule's metric as SQL, with the meaning that Snowflake gives it.
+func (m *meter) metric(r *rule, s scope) (measure, error) {
+	t := m.table
+	c := sqltext.List(r.Columns, sqltext.Ident.String)
+	other := t.others[r.other]
 	switch metric := r.System(); metric {
 	case "NULL_COUNT", "NULL_PERCENT":
 		return s.tally(metric, c+" IS NULL"), nil
@@ -55,7 +46,7 @@ func (t *table) define(r *rule, now time.Time) (measure, error) {
 		return measure{probes: s.probe("MAX(" + s.value(c) + ")"), rows: s.top(c, "DESC")}, nil
 	case "ROW_COUNT":
 		if s.window != "" { // a row from the future would be in every window, and hide a dead pipeline
-			s = s.where(fmt.Sprintf("%s <= %s", r.check.Timestamp, sqltext.Literal(now.Add(clockSkew*time.Second))))
+			s = s.where(fmt.Sprintf("%s <= %s", r.check.Timestamp, sqltext.Literal(m.now.Add(clockSkew*time.Second))))
 		}
 		return measure{probes: s.probe(s.count("")), rows: s.query("COUNT(*)")}, nil
 	case "FRESHNESS":
@@ -64,27 +55,27 @@ func (t *table) define(r *rule, now time.Time) (measure, error) {
 		}
 		return measure{probes: s.newest(c), combine: age, rows: s.top(c, "DESC")}, nil
 	case "FUTURE_TIMESTAMP_COUNT":
-		return t.countSince(s, c, now, c+" > "+sqltext.Literal(now)), nil
+		return m.countSince(s, c, m.now, c+" > "+sqltext.Literal(m.now)), nil
 	case "ROWS_IN_PAST_HOUR_COUNT":
-		since := now.Add(-time.Hour)
-		return t.countSince(s, c, since, fmt.Sprintf("%s BETWEEN %s AND %s", c, sqltext.Literal(since), sqltext.Literal(now))), nil
+		since := m.now.Add(-time.Hour)
+		return m.countSince(s, c, since, fmt.Sprintf("%s BETWEEN %s AND %s", c, sqltext.Literal(since), sqltext.Literal(m.now))), nil
 	case "REFERENTIAL_INTEGRITY_COUNT":
-		return s.orphans(r), nil
+		return s.orphans(r, other), nil
 	case "SOURCE_TARGET_LAG":
-		m := difference(r.other.whole().newest(r.References.Columns[0].String()), s.newest(c))
-		m.newest = m.probes[1]
-		return m, nil
+		lag := difference(other.whole().newest(r.References.Columns[0].String()), s.newest(c))
+		lag.newest = lag.probes[1]
+		return lag, nil
 	case "ROW_COUNT_DIFFERENCE":
-		return difference(s.probe(s.count("")), r.other.whole().probe("COUNT(*)")), nil
+		return difference(s.probe(s.count("")), other.whole().probe("COUNT(*)")), nil
 	case "SCHEMA_CHANGE_COUNT":
-		return known(strconv.Itoa(schemaChanges(t.memory.Rules[r.id].Columns, t.columns)), "DESCRIBE TABLE "+t.name.String()), nil
+		return t.schemaChangeCount(r), nil
 	case "TABLE_SIZE_BYTES":
 		if t.view || t.bytes == "" {
 			return measure{}, errors.New("only a table that Snowflake stores has a size")
 		}
-		return known(t.bytes, "SHOW TABLES LIKE "+sqltext.Literal(string(t.name.Object))+" IN SCHEMA "+t.name.With("").String()), nil
+		return constant(t.bytes, "SHOW TABLES LIKE "+sqltext.Literal(string(t.name.Object))+" IN SCHEMA "+t.name.With("").String()), nil
 	default:
-		return s.custom(r, c), nil
+		return s.custom(r, c, other), nil
 	}
 }
 
@@ -103,9 +94,15 @@ func (s scope) summary(aggregate, column string) measure {
 // repeats aggregates over the distinct values of some columns, each with its _COPIES and how many of those are _FILLED.
 func (s scope) repeats(key []sqltext.Ident, aggregate string) measure {
 	columns := sqltext.List(key, sqltext.Ident.String)
-	groups := s.query(fmt.Sprintf("COUNT(*) AS _COPIES, COUNT(%s) AS _FILLED", key[0])) + " GROUP BY " + columns
+	counts := fmt.Sprintf("COUNT(*) AS _COPIES, COUNT(%s) AS _FILLED", key[0])
+	by := columns
+	for _, column := range s.by {
+		counts += ", " + column.String()
+		by += ", " + column.String()
+	}
+	values := s.query(counts) + " GROUP BY " + by
 	return measure{
-		probes: []probe{{expr: aggregate, from: "(" + groups + ")", version: s.version}},
+		probes: []probe{{expr: aggregate, from: "(" + values + ")", version: s.version, grouping: s.grouping}},
 		rows:   s.query("*") + " QUALIFY COUNT(*) OVER (PARTITION BY " + columns + ") > 1",
 	}
 }
@@ -116,47 +113,76 @@ func shareOfRows(condition string) string {
 }
 
 // countSince counts rows that are no older than since. If the table is unchanged and its newest row is older, it needs no scan.
-func (t *table) countSince(s scope, column string, since time.Time, condition string) measure {
-	newest := s.newest(column)
-	// A constant in place of NULL lets an empty table count 0.
-	newest[0].expr = "COALESCE(" + newest[0].expr + ", 0)"
-	if last, ok := t.answers[newest[0].key()]; ok && last.err == nil && whole(last.value) < since.Unix() {
-		m := known("0", s.rows(condition))
-		m.probes = newest
-		return m
+func (m *meter) countSince(s scope, column string, since time.Time, condition string) measure {
+	counted := measure{probes: s.probe(s.count(condition)), rows: s.rows(condition)}
+	if len(s.by) > 0 {
+		return counted
 	}
-	return measure{probes: append(s.probe(s.count(condition)), newest...), rows: s.rows(condition)}
+	newest := s.newest(column)[0]
+	// A constant in place of NULL lets an empty table count 0.
+	newest.expr = "COALESCE(" + newest.expr + ", 0)"
+	if last, asked := m.answers[newest.key()]; asked && last.err == nil && whole(last.value) < since.Unix() {
+		counted = constant("0", counted.rows)
+	}
+	counted.probes = append(counted.probes, newest)
+	return counted
 }
 
 // orphans skips a row with a NULL in its key, as a foreign key does.
-func (s scope) orphans(r *rule) measure {
-	var conditions, matches []string
+func (s scope) orphans(r *rule, parent *source) measure {
+	var filled, matches, groups []string
 	for i, column := range r.Columns {
-		conditions = append(conditions, fmt.Sprintf("C.%s IS NOT NULL", column))
+		filled = append(filled, fmt.Sprintf("C.%s IS NOT NULL", column))
 		matches = append(matches, fmt.Sprintf("P.%s = C.%s", r.References.Columns[i], column))
 	}
-	from := fmt.Sprintf("%s C WHERE %s AND NOT EXISTS (SELECT 1 FROM %s P WHERE %s)",
-		s.filtered(), strings.Join(conditions, " AND "), r.other.name, strings.Join(matches, " AND "))
-	count := probe{expr: "COUNT(*)", from: from}
-	if s.version != "" && r.other.version() != "" {
-		count.version = s.version + r.other.version()
+	for _, column := range s.by {
+		groups = append(groups, "C."+column.String())
 	}
-	return measure{probes: []probe{count}, rows: "SELECT * FROM " + from}
+	parts := sqltext.Parts{
+		"child": s.filtered(), "parent": parent.name, "filled": strings.Join(filled, " AND "), "matches": strings.Join(matches, " AND "),
+		"groups": strings.Join(groups, ", "), "keys": sqltext.List(r.References.Columns, sqltext.Ident.String), "key": r.References.Columns[0],
+	}
+	orphans := sqltext.Fill("{child} C WHERE {filled} AND NOT EXISTS (SELECT 1 FROM {parent} P WHERE {matches})", parts)
+	count := probe{expr: "COUNT(*)", from: orphans, grouping: s.grouping}
+	if count.isGrouped() {
+		// The rows that have a match stay, or a group without orphans would seem to be gone.
+		count.expr = "COUNT(CASE WHEN _ORPHAN THEN 1 END)"
+		count.from = sqltext.Fill(`
+			(SELECT {groups}, {filled} AND P.{key} IS NULL AS _ORPHAN
+			 FROM {child} C LEFT JOIN (SELECT DISTINCT {keys} FROM {parent}) P ON {matches})`, parts)
+	}
+	if s.version != "" && parent.version() != "" {
+		count.version = s.version + parent.version()
+	}
+	return measure{probes: []probe{count}, rows: "SELECT * FROM " + orphans}
 }
 
-// custom has no version for a query or a DMF, which could read anything.
-func (s scope) custom(r *rule, columns string) measure {
+// schemaChangeCount compares the table's columns with those of the rule's last run.
+func (t *table) schemaChangeCount(r *rule) measure {
+	columns := rememberColumns(t.columns)
+	changes := schemaChanges(t.memory.Rules[r.id].Columns, columns)
+	count := constant(strconv.Itoa(len(changes)), "DESCRIBE TABLE "+t.name.String())
+	count.columns = columns
+	if len(changes) > 0 {
+		count.detail = ": " + strings.Join(changes, "; ")
+	}
+	return count
+}
+
+// custom measures the user's SQL or DMF. A query or a DMF could read anything, so it has no version.
+func (s scope) custom(r *rule, columns string, other *source) measure {
 	var query string
 	switch {
 	case r.SQL.IsQuery():
 		query = r.SQL.On(s.filtered())
 	case r.SQL != "":
-		// Another's aggregate cannot be given the filter from within.
+		// The filter cannot be put inside the user's aggregate, so it goes in the FROM.
 		aggregate := "(" + r.SQL.On(s.filtered()) + ")"
-		return measure{probes: []probe{{expr: aggregate, from: s.filtered(), version: s.version}}, rows: s.query(aggregate)}
-	case r.other != nil:
+		own := probe{expr: aggregate, from: s.filtered(), version: s.version, grouping: s.grouping}
+		return measure{probes: []probe{own}, rows: s.query(aggregate)}
+	case other != nil:
 		query = fmt.Sprintf("SELECT %s((%s), (%s))", r.Metric, s.query(columns),
-			r.other.whole().query(sqltext.List(r.References.Columns, sqltext.Ident.String)))
+			other.whole().query(sqltext.List(r.References.Columns, sqltext.Ident.String)))
 	default:
 		query = fmt.Sprintf("SELECT %s(%s)", r.Metric, s.query(columns))
 	}
@@ -188,38 +214,16 @@ func age(newest []json.Number, now time.Time) json.Number {
 func difference(a, b []probe) measure {
 	return measure{
 		probes: slices.Concat(a, b),
-		combine: func(answers []json.Number, _ time.Time) json.Number {
-			return number(whole(answers[0]) - whole(answers[1]))
+		combine: func(values []json.Number, _ time.Time) json.Number {
+			return number(whole(values[0]) - whole(values[1]))
 		},
 		rows: fmt.Sprintf("SELECT (%s), (%s)", statement(a), statement(b)),
 	}
 }
 
-func known(value, rows string) measure {
+// constant is a measure whose value is known without a scan.
+func constant(value, rows string) measure {
 	return measure{combine: func([]json.Number, time.Time) json.Number { return json.Number(value) }, rows: rows}
-}
-
-// schemaChanges counts the columns that were added, dropped, renamed or retyped. A new name with the old type in the
-// old place is a rename.
-func schemaChanges(before map[sqltext.Ident]columnMemory, after []sqltext.Column) int {
-	if before == nil {
-		return 0
-	}
-	gone := map[columnMemory]bool{}
-	for _, old := range before {
-		gone[old] = true
-	}
-	for _, column := range after {
-		delete(gone, before[column.Name])
-	}
-	changes := len(gone)
-	for i, column := range after {
-		now := columnMemory{Position: i + 1, Type: column.Type.String()}
-		if old, kept := before[column.Name]; kept && old.Type != now.Type || !kept && !gone[now] {
-			changes++
-		}
-	}
-	return changes
 }
 
 func number(n int64) json.Number { return json.Number(strconv.FormatInt(n, 10)) }

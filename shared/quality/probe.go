@@ -11,9 +11,13 @@ import (
 	"strings"
 
 	"firn/shared/snowflake"
+	"firn/shared/sqltext"
 )
 
-// A probe is one number to ask Snowflake for. Probes with the same from share a statement, and so a scan.
+// maxProbes keeps a statement far below Snowflake's limits on text and columns.
+const maxProbes = 500
+
+// A probe is one number to ask Snowflake for, or one for each group. Probes with the same from share a statement, and so a scan.
 type probe struct {
 	expr, from string
 	// filter is the condition that expr itself applies. When every probe of a statement has one, rows that meet
@@ -21,28 +25,64 @@ type probe struct {
 	filter string
 	// version is that of what the probe reads. Its answer holds as long as that does; without one, not at all.
 	version string
+	grouping
 }
 
-func (p probe) key() string { return digest(p.expr, p.from, p.version) }
+// grouping splits a probe's rows by some columns, into at most limit groups. The zero value does not split them.
+type grouping struct {
+	by    []sqltext.Ident
+	limit int
+}
+
+func (p probe) isGrouped() bool { return len(p.by) > 0 }
+
+func (p probe) key() string {
+	if p.isGrouped() {
+		return digest(p.expr, p.from, p.version, p.filter, p.by, p.limit)
+	}
+	return digest(p.expr, p.from, p.version)
+}
 
 // answer holds a number digit for digit, or nothing for NULL.
 type answer struct {
 	value json.Number
 	err   error
+	// groups is set for a grouped probe that was answered. The value is then that of all groups together.
+	groups map[Group]answer
 }
 
-// maxProbes keeps a statement far below Snowflake's limits on text and columns.
-const maxProbes = 500
+// answers holds what is known, by the key of each probe.
+type answers map[string]answer
+
+func (known answers) to(p probe) answer { return known[p.key()] }
+
+// lasting picks the answers that hold while their tables are unchanged. It includes NULLs, or a column with
+// nothing in it would be scanned on every run.
+func (known answers) lasting(probes []probe) answers {
+	picked := answers{}
+	for _, p := range probes {
+		a, asked := known[p.key()]
+		failed := a.err != nil
+		for _, of := range a.groups {
+			failed = failed || of.err != nil
+		}
+		if asked && !failed && p.version != "" {
+			picked[p.key()] = a
+		}
+	}
+	return picked
+}
 
 // ask adds the answers that are not yet known.
-func ask(ctx context.Context, session *snowflake.Session, probes []probe, answers map[string]answer) {
+func (known answers) ask(ctx context.Context, session *snowflake.Session, probes []probe) {
 	var order []string
 	scans := map[string][]probe{}
 	for _, p := range probes {
-		if _, known := answers[p.key()]; known {
+		key := p.key()
+		if _, asked := known[key]; asked {
 			continue
 		}
-		answers[p.key()] = answer{err: errors.New("not measured")}
+		known[key] = answer{err: errors.New("not measured")}
 		if scans[p.from] == nil {
 			order = append(order, p.from)
 		}
@@ -50,39 +90,48 @@ func ask(ctx context.Context, session *snowflake.Session, probes []probe, answer
 	}
 	for _, from := range order {
 		for some := range slices.Chunk(scans[from], maxProbes) {
-			scan(ctx, session, some, answers)
+			known.scan(ctx, session, some)
 		}
 	}
 }
 
 // scan halves a statement that Snowflake refuses, so that one bad rule does not take the others with it.
-func scan(ctx context.Context, session *snowflake.Session, probes []probe, answers map[string]answer) {
-	rows := 0
-	err := session.Each(ctx, func(row snowflake.Row) error {
-		rows++
-		for i, p := range probes {
-			answers[p.key()] = toAnswer(row.Value(fmt.Sprint("M", i)))
+func (known answers) scan(ctx context.Context, session *snowflake.Session, probes []probe) {
+	read := readTotals
+	if slices.ContainsFunc(probes, probe.isGrouped) {
+		read = readGroups
+	}
+	found, err := read(ctx, session, probes)
+	if err != nil && len(probes) > 1 && !failsRun(err) && !snowflake.Retryable(err) {
+		known.scan(ctx, session, probes[:len(probes)/2])
+		known.scan(ctx, session, probes[len(probes)/2:])
+		return
+	}
+	for i, p := range probes {
+		if err != nil {
+			known[p.key()] = answer{err: err}
+		} else {
+			known[p.key()] = found[i]
 		}
-		return nil
-	}, statement(probes)+" LIMIT 2")
-	if err == nil && rows != 1 {
-		err = errors.New("sql must give one row: use an aggregate, such as SUM(TOTAL)")
-	}
-	if err == nil {
-		return
-	}
-	if len(probes) > 1 && !failsRun(err) && !snowflake.Retryable(err) {
-		scan(ctx, session, probes[:len(probes)/2], answers)
-		scan(ctx, session, probes[len(probes)/2:], answers)
-		return
-	}
-	for _, p := range probes {
-		answers[p.key()] = answer{err: err}
 	}
 }
 
-func statement(probes []probe) string {
-	var columns, filters []string
+// readTotals answers each probe for all its rows together.
+func readTotals(ctx context.Context, session *snowflake.Session, probes []probe) ([]answer, error) {
+	rows, err := snowflake.Collect(ctx, session, func(row snowflake.Row) []answer { return readAnswers(row, len(probes)) },
+		statement(probes)+" LIMIT 2")
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) != 1 {
+		return nil, errors.New("sql must give one row: use an aggregate, such as SUM(TOTAL)")
+	}
+	return rows[0], nil
+}
+
+// statement selects some leading columns, and then the probes as M0, M1 and so on.
+func statement(probes []probe, columns ...string) string {
+	var filters []string
 	for i, p := range probes {
 		columns = append(columns, fmt.Sprintf("%s AS M%d", p.expr, i))
 		if !slices.Contains(filters, p.filter) {
@@ -99,15 +148,20 @@ func statement(probes []probe) string {
 	return text
 }
 
-func toAnswer(cell any) answer {
-	switch v := cell.(type) {
+func readAnswers(row snowflake.Row, count int) []answer {
+	found := make([]answer, count)
+	for i := range found {
+		found[i] = readAnswer(row, i)
+	}
+	return found
+}
+
+func readAnswer(row snowflake.Row, index int) answer {
+	switch v := row.Value(fmt.Sprint("M", index)).(type) {
 	case nil:
 		return answer{}
 	case json.Number:
-		if strings.Contains(string(v), ".") {
-			v = json.Number(strings.TrimSuffix(strings.TrimRight(string(v), "0"), "."))
-		}
-		return answer{value: v}
+		return answer{value: withoutTrailingZeros(v)}
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return answer{err: fmt.Errorf("the value is %v, which no expectation can judge", v)}
@@ -119,6 +173,13 @@ func toAnswer(cell any) answer {
 	default:
 		return answer{err: errors.New("the value is not a number")}
 	}
+}
+
+func withoutTrailingZeros(n json.Number) json.Number {
+	if !strings.Contains(string(n), ".") {
+		return n
+	}
+	return json.Number(strings.TrimSuffix(strings.TrimRight(string(n), "0"), "."))
 }
 
 // timedOut reports whether a statement was too slow, which asking again would only repeat.

@@ -2,9 +2,7 @@ package quality
 
 import (
 	"fmt"
-	"time"
 
-	"firn/shared/config"
 	"firn/shared/sqltext"
 )
 
@@ -14,31 +12,14 @@ type scope struct {
 	table          sqltext.Name
 	window, filter string
 	version        string
+	grouping
 }
 
 func (s *source) whole() scope { return scope{table: s.name, version: s.version()} }
 
-func (t *table) scope(r *rule, now time.Time) scope {
-	s := t.whole()
-	if r.Where != "" {
-		s.filter = "(" + string(r.Where) + ")"
-	}
-	if r.Window.Duration > 0 {
-		since := now.Add(-r.Window.Duration)
-		// A date stands for its whole day. Read as midnight, yesterday's rows would never be in a window of a day.
-		if column, _ := t.column(r.check.Timestamp); column.Type.Kind == sqltext.Date {
-			since = since.Truncate(config.Day)
-		}
-		s.window = fmt.Sprintf("%s >= %s", r.check.Timestamp, sqltext.Literal(since))
-	}
-	if !r.Where.IsSteady() || !r.Accept.IsSteady() || !r.SQL.IsSteady() {
-		s.version = ""
-	}
-	return s
-}
-
 func (s scope) probe(aggregate string) []probe {
-	return []probe{{expr: aggregate, from: scope{table: s.table, window: s.window}.filtered(), filter: s.filter, version: s.version}}
+	from := scope{table: s.table, window: s.window}.filtered()
+	return []probe{{expr: aggregate, from: from, filter: s.filter, version: s.version, grouping: s.grouping}}
 }
 
 // value is a column within the filter, and NULL outside it.
@@ -51,7 +32,8 @@ func (s scope) value(column string) string {
 
 // count avoids COUNT_IF, which is NULL when no row matches.
 func (s scope) count(condition string) string {
-	if condition = and(s.filter, condition); condition == "" {
+	condition = and(s.filter, condition)
+	if condition == "" {
 		return "COUNT(*)"
 	}
 	return fmt.Sprintf("COUNT(CASE WHEN %s THEN 1 END)", condition)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -18,6 +19,10 @@ const maxListed = 1000
 type store struct {
 	session *snowflake.Session
 	schema  sqltext.Name
+}
+
+func newStore(session *snowflake.Session, env *config.Env) store {
+	return store{session, env.Schema(schemaName)}
 }
 
 // memories reads STATE, by table. Before the first run there is none.
@@ -43,29 +48,25 @@ func (s store) prune(ctx context.Context, before time.Time) error {
 }
 
 // save writes the tables' results, history and memory together.
-func (s store) save(ctx context.Context, runID string, tables []*table) error {
-	var results, series, state [][]any
+func (s store) save(ctx context.Context, runID string, batch []*visit) error {
+	var results, state [][]any
 	var labels []string
-	for _, t := range tables {
-		for _, r := range t.rules {
-			if r.result != nil {
-				results = append(results, resultRow(runID, r))
-			}
+	for _, v := range batch {
+		for i := range v.outcomes {
+			results = append(results, resultRows(runID, &v.outcomes[i])...)
 		}
-		for key, value := range t.learnt {
-			series = append(series, []any{key.series, time.Unix(key.at, 0), value})
-		}
-		encoded, err := json.Marshal(t.memory)
+		encoded, err := json.Marshal(v.memory)
 		if err != nil {
 			return err
 		}
-		labels, state = append(labels, t.label), append(state, []any{t.label, string(encoded)})
+		labels = append(labels, v.label)
+		state = append(state, []any{v.label, string(encoded)})
 	}
 	err := s.session.Transact(ctx, func() error {
 		if _, err := s.session.Insert(ctx, s.schema.With("RESULTS"), resultColumns, results); err != nil {
 			return err
 		}
-		if _, err := s.session.Insert(ctx, s.schema.With("SERIES"), seriesColumns, series); err != nil {
+		if err := s.savePoints(ctx, batch); err != nil {
 			return err
 		}
 		if err := s.forget(ctx, labels); err != nil {
@@ -80,6 +81,28 @@ func (s store) save(ctx context.Context, runID string, tables []*table) error {
 	return nil
 }
 
+// savePoints never holds the rows of all series at once, since those that learnt from their tables' past have many.
+func (s store) savePoints(ctx context.Context, batch []*visit) error {
+	const enough = 10_000
+	var rows [][]any
+	for _, v := range batch {
+		for id, points := range v.points {
+			for _, p := range points {
+				rows = append(rows, []any{id, time.Unix(p.at, 0), p.value})
+			}
+			if len(rows) < enough {
+				continue
+			}
+			if _, err := s.session.Insert(ctx, s.schema.With("SERIES"), seriesColumns, rows); err != nil {
+				return err
+			}
+			rows = nil
+		}
+	}
+	_, err := s.session.Insert(ctx, s.schema.With("SERIES"), seriesColumns, rows)
+	return err
+}
+
 // The columns that a run writes, in the order of its rows.
 var (
 	resultColumns = slices.Concat(
@@ -87,7 +110,8 @@ var (
 		sqltext.Columns(sqltext.TimestampLTZ, "MEASURED_AT", "STALE_AT"),
 		sqltext.Columns(sqltext.Varchar, "TABLE_NAME", "METRIC", "COLUMN_NAME", "ROW_FILTER", "EXPECTATION", "SEVERITY", "ENGINE"),
 		sqltext.Columns(sqltext.Float, "VALUE"),
-		sqltext.Columns(sqltext.Varchar, "STATUS", "MESSAGE", "QUERY"),
+		sqltext.Columns(sqltext.Varchar, "STATUS", "MESSAGE", "QUERY", "OWNER"),
+		sqltext.Columns(sqltext.Variant, "GROUP_VALUES"),
 		sqltext.Columns(sqltext.Float, "OBSERVED", "EXPECTED_LOW", "EXPECTED_HIGH"),
 	)
 	seriesColumns = slices.Concat(
@@ -98,17 +122,21 @@ var (
 	stateColumns = slices.Concat(sqltext.Columns(sqltext.Varchar, "TABLE_NAME"), sqltext.Columns(sqltext.Variant, "MEMORY"))
 )
 
-func resultRow(runID string, r *rule) []any {
-	result := r.result
-	row := []any{
-		runID, r.id, r.measuredAt, staleAt(r.check, r.measuredAt), result.Table, result.Metric, pointed(result.Column),
-		orNull(result.Where), orNull(result.Expect), result.Severity, r.check.Engine, pointed(result.Value),
-		string(result.Status), orNull(result.Message), orNull(result.Query),
+func resultRows(runID string, o *outcome) [][]any {
+	var rows [][]any
+	stale := staleAt(o.check, o.at)
+	for _, r := range o.allResults() {
+		row := []any{
+			runID, o.id, o.at, stale, r.Table, r.Metric, pointed(r.Column),
+			orNull(r.Where), orNull(r.Expect), r.Severity, o.check.Engine, pointed(r.Value),
+			string(r.Status), orNull(r.Message), orNull(r.Query), orNull(r.Owner), orNull(string(r.Group)),
+		}
+		if r.Range != nil {
+			row = append(row, r.Range.Observed, r.Range.Low, r.Range.High)
+		}
+		rows = append(rows, row)
 	}
-	if result.Range == nil {
-		return append(row, nil, nil, nil)
-	}
-	return append(row, result.Range.Observed, result.Range.Low, result.Range.High)
+	return rows
 }
 
 func pointed[T ~string](text *T) any {

@@ -29,6 +29,7 @@ const (
 	CodeNoPrivilege        Code = 3001
 	CodeOverQuota          Code = 90073
 	CodeFileNotFound       Code = 91016
+	CodeIsIceberg          Code = 91367
 	CodeStageDenied        Code = 100089 // numbered like a data error, but quotes no data
 	CodeSessionGone        Code = 390111
 	CodeSessionExpired     Code = 390114

@@ -11,7 +11,6 @@ import (
 	"firn/shared/lineage"
 	"firn/shared/quality"
 	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -27,19 +26,8 @@ type Request struct {
 	Action string `json:"action"`
 	// Tables narrows a check. A name may be a pattern, and may lack its database or schema.
 	Tables []config.TablePattern `json:"tables,omitempty"`
-	// Table is the one to suggest rules for.
-	Table sqltext.Name `json:"table,omitzero"`
-}
-
-// Response answers a check or a request for suggestions. A plan is answered with a quality.Plan.
-type Response struct {
-	Results []quality.Result `json:"results,omitempty"`
-	// Error says why a check ended early. The results that it had by then stand.
-	Error string `json:"error,omitempty"`
-	// Busy is set when the reason is another run, which will end.
-	Busy bool `json:"busy,omitempty"`
-	// YAML holds suggested rules.
-	YAML string `json:"yaml,omitempty"`
+	// Table is the name or pattern to suggest rules for.
+	Table config.TablePattern `json:"table,omitzero"`
 }
 
 // Function returns the checker.
@@ -86,7 +74,7 @@ func check(ctx context.Context, run *job.Run, checker quality.Checker, payload j
 }
 
 func suggest(ctx context.Context, run *job.Run, payload json.RawMessage) (Response, error) {
-	var request struct{ Table sqltext.Name }
+	var request struct{ Table config.TablePattern }
 	if err := job.Decode(payload, &request); err != nil {
 		return Response{}, err
 	}

@@ -11,13 +11,14 @@ const marks = {
 
 /** @param {Rule[]} rules @param {Span[]} spans @param {number} now @param {boolean} linked Whether there is a graph to link to. */
 function startChecks(rules, spans, now, linked) {
-  const textOf = (/** @type {Rule} */ rule) => `${rule.table} ${rule.name} ${rule.where ?? ""} ${rule.status}`;
+  const textOf = (/** @type {Rule} */ rule) => `${rule.table} ${rule.name} ${rule.where ?? ""} ${rule.owner ?? ""} ${rule.status}`;
   startDeck(one("#check-deck", HTMLElement), "rule", rules, spans, textOf, (rule, span) => {
     const chart = rule.plots[span]?.steps.length ? historyChart(rule, span, spans[span], now) : undefined;
     const figure = newFigure(`History of ${rule.name} on ${rule.table}`, chart, "No measurement of this time is known.");
     const element = html("article", { class: `card ${rule.verdict}` },
       html("header", {}, html("h3", {}, ...rule.name.split(/(?=\()/).flatMap((part) => [part, html("wbr")]), rule.where && ` where ${rule.where}`), html("span", { class: `state ${rule.verdict}` }, rule.status)),
       html("p", { class: "name" }, linked ? html("a", { href: addressOf(rule.table) }, rule.table) : rule.table),
+      rule.owner && html("p", { class: "name" }, `Owner: ${rule.owner}`),
       rule.message && html("p", { class: "message" }, rule.message),
       rule.query && html("details", {}, html("summary", {}, "The query that shows the rows"), html("pre", {}, rule.query)),
       figure.element);

@@ -24,6 +24,7 @@ interface Rule {
   table: string;
   name: string;
   where?: string;
+  owner?: string;
   status: string;
   verdict: State;
   value: string;

@@ -72,6 +72,10 @@ func (t *Translator) terms(nodes []Node) (terms []term) {
 			*subject = term{sql: fmt.Sprintf("(%sregexp_full_match(%s, %s))", negated, asText(*subject), t.primary(c).sql)}
 			continue
 		}
+		if c.Accept("GROUPING SETS") {
+			terms = append(terms, t.groupingSets(c.Take(Parens).Children))
+			continue
+		}
 		operator := ""
 		if kind := c.Peek(0).Kind; kind == Word || kind == Symbol {
 			operator = c.Choose(operators...)
@@ -103,6 +107,17 @@ func (t *Translator) terms(nodes []Node) (terms []term) {
 		}
 	}
 	return terms
+}
+
+// groupingSets translates a list in which each set, even the empty one, is in parentheses.
+func (t *Translator) groupingSets(nodes []Node) term {
+	sets := sqltext.List(Split(nodes), func(set []Node) string {
+		c := Over(set)
+		columns := c.Take(Parens).Children
+		c.End()
+		return "(" + join(t.terms(columns)).sql + ")"
+	})
+	return term{sql: "GROUPING SETS (" + sets + ")"}
 }
 
 var arithmetic = []string{"+", "-", "*", "/", "%"}

@@ -13,6 +13,7 @@ import (
 var functions = map[string]string{
 	// Aggregates.
 	"COUNT(*)/0":              "count(*)",
+	"GROUPING/*":              "grouping($*)",
 	"COUNT/1":                 "count($distinct$1)",
 	"COUNT/*":                 "count($distinct CASE WHEN list_count([$t*]) = len([$t*]) THEN row($*) END)",
 	"COUNT_IF/1":              "nullif(count_if($1)$over, 0)",

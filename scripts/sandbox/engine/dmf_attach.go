@@ -48,7 +48,7 @@ func refuseMetric(format string, args ...any) {
 
 // alterMetrics reports whether the ALTER was about DMFs.
 func (s *statement) alterMetrics(c *dialect.Cursor) bool {
-	kind := c.Choose(kindTable, kindView, "MATERIALIZED VIEW")
+	kind := c.Choose(kindTable, kindView, "MATERIALIZED VIEW", "ICEBERG TABLE")
 	if kind == "" || c.At("IF EXISTS") {
 		return false
 	}
@@ -62,6 +62,10 @@ func (s *statement) alterMetrics(c *dialect.Cursor) bool {
 		s.require(s.engine.catalog.find(kindAccount, accountName), "EXECUTE DATA METRIC FUNCTION")
 		if !strings.HasSuffix(kind, o.Kind) {
 			refuseMetric("Object found is of type '%s', not specified type '%s'", o.Kind, kind)
+		}
+		// People report this refusal for other actions on an Iceberg table, so the sandbox assumes the worst.
+		if o.Properties["IS_ICEBERG"] == "Y" && kind == kindTable {
+			dialect.Fail(dialect.Errorf(91367, "42601", "SQL compilation error: the table is an Iceberg table. Use ALTER ICEBERG TABLE."))
 		}
 		if verb, _, _ := strings.Cut(action, " "); verb == "SET" {
 			o.Properties[scheduleProperty] = c.Take(dialect.String).Text

@@ -28,6 +28,8 @@ func (s *statement) show(c *dialect.Cursor) Result {
 	if c.Accept("COLUMNS") {
 		return s.showColumns(c)
 	}
+	// The sandbox has no semantic views, but a view with the property IS_SEMANTIC is listed as one.
+	semantic := c.Accept("SEMANTIC")
 	what := c.Take(dialect.Word).Text
 	if shown[what] == nil {
 		dialect.Fail(dialect.Unsupported("SHOW %s", what))
@@ -51,7 +53,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 	}
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return slices.Contains(shown[what], o.Kind) && o.within(in) }) {
 		name := string(slices.MaxFunc([]sqltext.Ident{o.Name.Object, o.Name.Schema, o.Name.DB}, func(a, b sqltext.Ident) int { return min(len(a), 1) - min(len(b), 1) }))
-		if !like.MatchString(name) || name <= after || len(result.Rows) == limit || !s.may(o, "") {
+		if !like.MatchString(name) || name <= after || len(result.Rows) == limit || !s.may(o, "") || semantic && o.Properties["IS_SEMANTIC"] != "Y" {
 			continue
 		}
 		kind, rows, bytes := o.Kind, any(nil), any(nil)
@@ -63,7 +65,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 			kind = "STANDARD"
 		}
 		row := []any{o.Created, name, string(o.Name.DB), string(o.Name.Schema), kind, o.Properties["COMMENT"], rows, bytes, o.Owner,
-			o.Properties["ORIGIN"], cmp.Or(o.Properties["IS_HYBRID"], "N"), "N", "N", "false"}
+			o.Properties["ORIGIN"], cmp.Or(o.Properties["IS_HYBRID"], "N"), "N", cmp.Or(o.Properties["IS_ICEBERG"], "N"), "false"}
 		if kind == kindWarehouse {
 			idle, _ := strconv.Atoi(cmp.Or(o.Properties["AUTO_SUSPEND"], "600"))
 			row = append(row, idle, strconv.FormatBool(o.Properties["AUTO_RESUME"] != "FALSE"))

@@ -84,11 +84,11 @@ func TestCheckPrunesHistoryAndKeepsResults(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, `checks: [{table: ORDERS, rules: [{metric: ROW_COUNT, anomaly: true}]}]`)
 	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID`)
-	for range 4 {
+	for range 5 {
 		a.TickAfter(8*7*24*time.Hour, config.Checker)
 	}
-	if got := fmt.Sprint(a.Rows(`SELECT COUNT(*), (SELECT COUNT(*) FROM QUALITY.SERIES) FROM QUALITY.RESULTS`)); got != "[[4 3]]" {
-		t.Errorf("results and points after 24 weeks: %s", got)
+	if got := fmt.Sprint(a.Rows(`SELECT COUNT(*), (SELECT COUNT(*) FROM QUALITY.SERIES) FROM QUALITY.RESULTS`)); got != "[[5 4]]" {
+		t.Errorf("results and points after 32 weeks: %s", got)
 	}
 }
 

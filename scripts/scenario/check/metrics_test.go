@@ -263,8 +263,7 @@ checks:
 		t.Errorf("two hours after the last DML: %+v", results[1])
 	}
 	a.Exec(`CREATE OR REPLACE TABLE T (A NUMBER, RENAMED VARCHAR, D VARCHAR, ADDED BOOLEAN)`)
-	if results := checkNow(t, a, "T"); valueOf(results[0]) != 4 {
-		t.Errorf("a rename, a drop, a new type and a new column: %v", valueOf(results[0]))
-	}
+	a.Equal(checkNow(t, a, "T")[0].Message, "the value is 4, but the rule expects VALUE = 0: B was renamed to RENAMED, or dropped for it; "+
+		"C was dropped; D changed from FLOAT to VARCHAR(16777216); ADDED was added as BOOLEAN")
 	wantStatuses(t, checkNow(t, a, "T")[:1], "pass")
 }

@@ -203,3 +203,44 @@ checks:
 		CREATE DATA METRIC FUNCTION UNMATCHED(T TABLE(X NUMBER), U TABLE(Y NUMBER)) RETURNS NUMBER AS 'SELECT COUNT(*) FROM T WHERE X NOT IN (SELECT Y FROM U)'`)
 	wantStatuses(t, checkNow(t, a), "pass pass pass error")
 }
+
+func TestNativeEngineRefusesWhatSnowflakeDocumentsAsUnsupported(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: ORDERS
+    engine: native
+    rules:
+      - {metric: ACCEPTED_VALUES, column: TOTAL, accept: ABS(TOTAL) < 9, expect: VALUE = 0}
+      - {metric: SOURCE_TARGET_LAG, column: AT, references: RAW, expect: VALUE < 1h}`)
+	a.Exec(nativeOrders + `; CREATE TABLE RAW (AT TIMESTAMP_NTZ)`)
+	plan := planDMFs(t, a)
+	a.Equal([]int{len(plan.Changes), len(plan.Problems)}, []int{0, 2})
+	wantText(t, fmt.Sprint(plan.Problems), "no function or arithmetic: use engine: sql", "needs the same type in both tables")
+}
+
+func TestNativeEngineDoesNotCountRowsAfterTheScheduledTimeAsFuture(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: ORDERS, engine: native, rules: [{metric: FUTURE_TIMESTAMP_COUNT, column: AT, expect: VALUE = 0}]}]`)
+	a.SandboxOnly()
+	a.Exec(nativeOrders)
+	a.TickAfter(20*time.Minute, config.Checker)
+	a.Advance(41 * time.Minute)
+	a.Exec(`INSERT INTO ORDERS (AT) SELECT CURRENT_TIMESTAMP()`)
+	a.TickAfter(14*time.Minute, config.Checker)
+	a.Expect(`SELECT VALUE::NUMBER FROM SNOWFLAKE.LOCAL.DATA_QUALITY_MONITORING_RESULTS`, "1")
+	wantLatest(t, a, "FUTURE_TIMESTAMP_COUNT=0:pass")
+
+	a.Exec(`INSERT INTO ORDERS (AT) VALUES ('2099-01-01')`)
+	a.TickAfter(time.Hour, config.Checker)
+	wantLatest(t, a, "FUTURE_TIMESTAMP_COUNT=1:fail")
+}
+
+func TestNativeEngineAttachesToAnIcebergTable(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: ORDERS, engine: native, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`)
+	a.SandboxOnly()
+	a.Exec(nativeOrders + `; ALTER TABLE ORDERS SET IS_ICEBERG = 'Y'`)
+	wantStatuses(t, checkNow(t, a), "pass")
+	a.Expect(attachedToOrders, "ROW_COUNT")
+}

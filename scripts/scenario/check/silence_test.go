@@ -68,3 +68,60 @@ func TestCheckTellsOfATableThatLeavesItsPattern(t *testing.T) {
 	}
 	wantLatest(t, a, "ROW_COUNT=1:pass")
 }
+
+func TestCheckWindowReachesBackAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: ORDERS
+    timestamp: AT
+    window: 2h
+    rules:
+      - {metric: NULL_COUNT, column: ID, expect: VALUE = 0}
+      - {metric: ROW_COUNT, where: ID IS NULL, window: 2h, expect: VALUE = 0}
+      - {metric: BAD, sql: "SELECT COUNT(*) FROM {table} WHERE ID IS NULL", expect: VALUE < 1}
+      - {metric: ROW_COUNT, window: 2h, expect: VALUE > 0}`)
+	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID, CURRENT_TIMESTAMP() AS AT`)
+	wantStatuses(t, checkNow(t, a), "pass pass pass pass")
+
+	// A run that cannot measure does not count, and the last rule must still see that the pipeline has died.
+	a.Advance(5 * time.Hour)
+	a.Exec(`INSERT INTO ORDERS SELECT NULL, CURRENT_TIMESTAMP(); ALTER TABLE ORDERS RENAME TO AWAY`)
+	a.Advance(5 * time.Hour)
+	wantStatuses(t, checkNow(t, a), "error error error error")
+	a.Exec(`ALTER TABLE AWAY RENAME TO ORDERS`)
+	a.Advance(14 * time.Hour)
+	results := checkNow(t, a)
+	wantStatuses(t, results, "fail fail fail fail")
+	a.Expect("SELECT COUNT(*) FROM ("+results[0].Query+")", "1")
+
+	a.Advance(time.Hour)
+	wantStatuses(t, checkNow(t, a), "pass pass pass fail")
+}
+
+func TestCheckDoesNotBelieveAClockThatWasAhead(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: ORDERS, rules: [{metric: ROW_COUNT, expect: VALUE > 0, anomaly: true}]}]`)
+	a.SandboxOnly()
+	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID`)
+	a.TickAfter(0, config.Checker)
+	a.TickAfter(365*config.Day, config.Checker)
+
+	a.SetNow(sandboxtest.Start.Add(10 * time.Minute))
+	a.Exec(`DELETE FROM ORDERS`)
+	a.Expect(`SELECT STATUS, MESSAGE FROM QUALITY.LATEST`, "error|measured by a clock that was ahead")
+	a.Equal(checkerStatus(a).NextRun, a.Now())
+	a.TickAfter(0, config.Checker)
+	wantLatest(t, a, "ROW_COUNT=0:fail")
+	a.Equal(checkerStatus(a).NextRun, sandboxtest.Start.Add(time.Hour))
+	a.Expect(`SELECT VALUE::NUMBER FROM QUALITY.SERIES WHERE MEASURED_AT <= CURRENT_TIMESTAMP()`, "1")
+}
+
+func TestPatternsLeaveOutSemanticViews(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: "*", rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]`)
+	a.SandboxOnly()
+	a.Exec(`CREATE VIEW PLAIN AS SELECT 1 AS ID; CREATE VIEW MODEL IS_SEMANTIC = 'Y' AS SELECT 1 AS ID`)
+	a.TickAfter(0, config.Checker)
+	a.Expect(`SELECT TABLE_NAME FROM QUALITY.LATEST`, "FIRN.PUBLIC.PLAIN")
+}

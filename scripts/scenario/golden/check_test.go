@@ -20,6 +20,7 @@ checks:
       - {metric: REVENUE, sql: SUM(TOTAL), anomaly: true}
       - {metric: FRESHNESS, column: CREATED_AT, anomaly: true}
       - {metric: ROW_COUNT, anomaly: true}
+      - {metric: MIN, column: TOTAL, group_by: CUSTOMER_ID, expect: VALUE > 0}
   - table: SHOP.MARTS.*
     rules:
       - {metric: ROW_COUNT, expect: VALUE > 0}

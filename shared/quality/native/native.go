@@ -40,6 +40,8 @@ type Rule struct {
 	*config.Rule
 	ID       string
 	Schedule config.Schedule
+	// OtherColumns are all those of the table that the rule compares with, if any.
+	OtherColumns []sqltext.Column
 	// Broken, if set, says why the rule does not fit the table. What it has attached is left as it is.
 	Broken error
 }
@@ -149,8 +151,18 @@ func (t Table) refusal(r Rule) error {
 	if t.View && (metric == "TABLE_SIZE_BYTES" || metric == "FRESHNESS" && len(r.Columns) == 0) {
 		return errors.New("a view has no size and no time of last change")
 	}
+	if !r.Accept.IsPlainCondition() {
+		return fmt.Errorf("an attached %s accepts only comparisons, AND, OR, NOT, LIKE, IN and IS NULL, and no function or arithmetic: %s",
+			metric, useSQL)
+	}
 	for _, column := range t.columns(r) {
 		kind := column.Type.Kind
+		differs := func(other sqltext.Column) bool {
+			return other.Name == r.References.Columns[0] && other.Type.Kind != kind
+		}
+		if metric == "SOURCE_TARGET_LAG" && slices.ContainsFunc(r.OtherColumns, differs) {
+			return fmt.Errorf("an attached %s needs the same type in both tables, and the other's column is not %s: %s", metric, kind, useSQL)
+		}
 		standard := slices.Contains([]sqltext.Kind{sqltext.Date, sqltext.Float, sqltext.Number, sqltext.Varchar}, kind) || column.Type.IsTimestamp()
 		needsZone := slices.Contains([]string{"FRESHNESS", "FUTURE_TIMESTAMP_COUNT", "ROWS_IN_PAST_HOUR_COUNT"}, metric)
 		if metric != "" && metric != "ROW_COUNT_DIFFERENCE" && !standard || needsZone && kind == sqltext.TimestampNTZ {

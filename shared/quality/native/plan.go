@@ -33,6 +33,15 @@ type Step struct {
 	rules []string // those that cannot run without it
 }
 
+// run tries ALTER TABLE first, which is the documented form. Snowflake may insist on ALTER ICEBERG TABLE for an Iceberg table.
+func (s Step) run(ctx context.Context, session *snowflake.Session) error {
+	_, err := session.Exec(ctx, s.SQL)
+	if rest, alters := strings.CutPrefix(s.SQL, "ALTER TABLE "); alters && snowflake.Is(err, snowflake.CodeIsIceberg) {
+		_, err = session.Exec(ctx, "ALTER ICEBERG TABLE "+rest)
+	}
+	return err
+}
+
 // Attachment is where a rule's results come from.
 type Attachment struct {
 	// ID is the association's. It is empty where the plan makes it, or changes what it measures.
@@ -257,7 +266,7 @@ func (p Plan) Apply(ctx context.Context, session *snowflake.Session, failed func
 		if stopped[step.key] {
 			continue
 		}
-		_, err := session.Exec(ctx, step.SQL)
+		err := step.run(ctx, session)
 		if err == nil {
 			continue
 		}

@@ -1,0 +1,120 @@
+package quality
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"firn/shared/alert"
+	"firn/shared/config"
+	"firn/shared/sqltext"
+)
+
+// maxNamed is the most groups or rules that one alert names.
+const maxNamed = 10
+
+// title names the rule and its table, and ends with what became of it.
+func (r *rule) title(ending string) string {
+	title := r.label + ": " + r.newResult("").Rule()
+	if len(r.GroupBy) > 0 {
+		title += " by " + sqltext.List(r.GroupBy, sqltext.Ident.Display)
+	}
+	if r.Where != "" {
+		title += " where " + string(r.Where)
+	}
+	return title + " " + ending
+}
+
+// ruleAlert covers all of a rule's results that did not pass. Groups that are new to it come first.
+func ruleAlert(o *outcome, env *config.Env) alert.Alert {
+	var fresh, known []Result
+	for _, r := range o.results {
+		switch {
+		case !r.IsProblem():
+		case o.before.Groups[r.Group].Failing:
+			known = append(known, r)
+		default:
+			fresh = append(fresh, r)
+		}
+	}
+	problems := slices.Concat(fresh, known)
+
+	a := alert.Alert{
+		Severity: o.severity(), Owner: o.Owner,
+		Title:  o.title("cannot be checked"),
+		Detail: problems[0].Message,
+		Action: fmt.Sprintf("Mend the table or the rule, then run `firn check --env %s`.", env.Name),
+	}
+	if i := slices.IndexFunc(problems, func(r Result) bool { return r.Status == Fail }); i >= 0 {
+		a.Title = o.title("fails")
+		a.Action = "To look into it: " + problems[i].Query
+	}
+	if problems[0].Group != "" {
+		a.Detail = fmt.Sprintf("Groups that do not pass: %d of %d.\n%s", len(problems), len(o.results), listGroups(problems))
+	}
+	if recovered := o.recovered(); len(recovered) > 0 {
+		a.Detail += "\nNo longer failing: " + strings.Join(shorten(recovered), "; ") + "."
+	}
+	return a
+}
+
+func stoppedAlert(o *outcome) alert.Alert {
+	return alert.Alert{
+		Severity: alert.Warn, Owner: o.Owner,
+		Title:  o.title("has groups that stopped arriving"),
+		Detail: listGroups(o.stopped),
+		Action: fmt.Sprintf("If that is expected, do nothing: a group is forgotten after %s without rows.", config.Duration{Duration: forgetGroupAfter}),
+	}
+}
+
+func listGroups(results []Result) string {
+	lines := make([]string, len(results))
+	for i, r := range results {
+		lines[i] = r.Group.Display() + ": " + r.Message
+	}
+	return strings.Join(shorten(lines), "\n")
+}
+
+func shorten(items []string) []string {
+	if len(items) <= maxNamed {
+		return items
+	}
+	return append(items[:maxNamed:maxNamed], fmt.Sprintf("and %d more", len(items)-maxNamed))
+}
+
+// recovered names the groups that failed in the run before, and do not now.
+func (o *outcome) recovered() []string {
+	var names []string
+	for _, group := range slices.Sorted(maps.Keys(o.before.Groups)) {
+		if o.before.Groups[group].Failing && !o.groups[group].Failing && !o.gaveUpOn(group) {
+			names = append(names, group.Display())
+		}
+	}
+	return names
+}
+
+// groupsChanged reports whether any group has started or ceased to fail.
+func (o *outcome) groupsChanged() bool {
+	for group, now := range o.groups {
+		if now.Failing && !o.before.Groups[group].Failing {
+			return true
+		}
+	}
+	return len(o.recovered()) > 0
+}
+
+func (o *outcome) hasNewlyStopped() bool {
+	return slices.ContainsFunc(o.stopped, func(r Result) bool { return !o.before.Groups[r.Group].Stopped })
+}
+
+// gaveUpOn reports whether a group that failed for lack of rows has now been forgotten.
+func (o *outcome) gaveUpOn(group Group) bool {
+	_, expected := o.groups[group]
+	last := o.before.Groups[group]
+	return last.Failing && last.Absent && !expected
+}
+
+func (o *outcome) gaveUpOnGroup() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(o.before.Groups)), o.gaveUpOn)
+}

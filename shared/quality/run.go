@@ -1,0 +1,183 @@
+package quality
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"firn/shared/config"
+	"firn/shared/job"
+	"firn/shared/snowflake"
+)
+
+const (
+	// batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
+	batchSize = 100
+	// explainTimeout is the longest that alerts wait for their explanations.
+	explainTimeout = 30 * time.Second
+)
+
+// request says which rules to run.
+type request struct {
+	// manual runs them whether or not they are due.
+	manual bool
+	only   []config.TablePattern
+}
+
+// selectRules returns a visit for each table that has work, in the order of the file.
+func (q request) selectRules(tables []*table, now time.Time) []*visit {
+	var visits []*visit
+	for _, t := range tables {
+		if len(q.only) > 0 && !slices.ContainsFunc(q.only, func(pattern config.TablePattern) bool { return pattern.Match(t.name) }) {
+			continue
+		}
+		v := &visit{table: t}
+		for _, r := range t.rules {
+			if q.manual || t.isDue(r, now) {
+				v.due = append(v.due, r)
+			}
+		}
+		// A table that has lost a rule has memory to drop, and perhaps a DMF.
+		if len(v.due) > 0 || len(t.memory.Rules) != len(t.rules) {
+			visits = append(visits, v)
+		}
+	}
+	return visits
+}
+
+// checkRun is one run of the checker.
+type checkRun struct {
+	request
+	run     *job.Run
+	record  *job.Record[State]
+	pool    *snowflake.Pool
+	alerts  *alerter
+	batches batchRunner
+}
+
+func newCheckRun(ctx context.Context, run *job.Run, record *job.Record[State], asked request) *checkRun {
+	pool := &snowflake.Pool{Connect: run.Connect}
+	started := run.Now()
+	left := job.TimeLeft(ctx)
+	return &checkRun{
+		request: asked, run: run, record: record, pool: pool,
+		alerts: newAlerter(run.Env, record),
+		batches: batchRunner{
+			env: run.Env, pool: pool, manual: asked.manual, now: func() time.Time { return run.Now().Truncate(time.Second) },
+			stamp:     stamp{id: rand.Text(), started: started},
+			lastStart: started.Add(left / 2), lastScan: time.Now().Add(left * 9 / 10),
+		},
+	}
+}
+
+func (c *checkRun) do(ctx context.Context) ([]Result, error) {
+	started := c.batches.started
+	var tables, retired []*table
+	err := c.pool.With(ctx, func(session *snowflake.Session) (err error) {
+		tables, retired, err = survey(ctx, session, c.run.Env, started)
+		if err != nil {
+			return err
+		}
+		return session.Migrate(ctx, Migrations(c.run.Env))
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.alerts.forgetAllBut(slices.Concat(tables, retired))
+
+	visits := c.selectRules(tables, started)
+	queue := slices.SortedStableFunc(slices.Values(visits), func(a, b *visit) int { return a.waitingSince().Compare(b.waitingSince()) })
+	var failure error
+	done := 0
+	for batch := range slices.Chunk(queue, batchSize) {
+		if err := c.checkBatch(ctx, batch, tables); err != nil {
+			return c.results(queue[:done]), err
+		}
+		done += len(batch)
+		failure = cmp.Or(failure, runFailure(batch))
+		c.run.Progress("tables", done, len(queue))
+		if snowflake.StopsRun(failure) || c.batches.outOfTime() {
+			break
+		}
+	}
+	c.alerts.resolveOverflow(tables)
+	results := slices.Concat(c.results(visits), c.alerts.noteUnusedRules(tables, visits), c.uncovered(tables))
+
+	everyTable := len(c.only) == 0
+	if everyTable {
+		failure = cmp.Or(failure, c.tidy(ctx, retired))
+	}
+	if failure == nil {
+		c.record.State.noteProgress(tables, started, everyTable)
+	}
+	return results, failure
+}
+
+// checkBatch saves the alerts before the results. A crash in between then repeats the check; in the other order it would lose an alert.
+func (c *checkRun) checkBatch(ctx context.Context, batch []*visit, tables []*table) error {
+	if err := c.batches.check(ctx, batch); err != nil {
+		return err
+	}
+	for _, v := range batch {
+		c.alerts.note(v)
+	}
+	c.alerts.raiseOverflow(tables)
+	if err := c.record.Save(ctx); err != nil {
+		return err
+	}
+	return c.pool.With(ctx, func(session *snowflake.Session) error {
+		return newStore(session, c.run.Env).save(ctx, c.batches.id, batch)
+	})
+}
+
+// explain adds to alerts that are already saved, so they go out whatever becomes of it.
+func (c *checkRun) explain(ctx context.Context, checker Checker) {
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
+	defer cancel()
+	for t, keys := range c.alerts.failing {
+		err := c.pool.With(ctx, func(session *snowflake.Session) error {
+			c.alerts.addDetail(keys, checker.Explain(snowflake.WithItem(ctx, t.label), session, t.name))
+			return ctx.Err()
+		})
+		if err != nil {
+			c.run.Log.WarnContext(ctx, "some alerts go without an explanation", "error", err)
+			return
+		}
+	}
+}
+
+// results adds an error for each rule that a person asked for and the run did not reach.
+func (c *checkRun) results(visits []*visit) []Result {
+	results := []Result{}
+	for _, v := range visits {
+		for _, o := range v.outcomes {
+			results = append(results, o.allResults()...)
+		}
+		if c.manual && v.outcomes == nil {
+			for _, r := range v.due {
+				results = append(results, r.errorResult("", errors.New("the run ended before this table: check it by name")))
+			}
+		}
+	}
+	return results
+}
+
+// uncovered returns an error for each table that a person named and no check covers.
+func (q request) uncovered(tables []*table) []Result {
+	var results []Result
+	for _, pattern := range q.only {
+		if slices.ContainsFunc(tables, func(t *table) bool { return pattern.Match(t.name) }) {
+			continue
+		}
+		name := pattern.Display()
+		results = append(results, Result{
+			Table: name, Status: Error, Severity: "error",
+			Message: fmt.Sprintf("no check covers a table named %s: add one under checks, or try `firn check --suggest`", name),
+		})
+	}
+	return results
+}
