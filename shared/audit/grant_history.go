@@ -52,10 +52,18 @@ func kindOf(column string) string {
 
 // grantHistory writes GRANTS, which has a row for each unbroken time in which a grant was listed under the same names.
 // RENAMED_IN and RENAMED_OUT say that this time began or ended with a rename, and not with the grant.
+//
+// If a rename is undone by the next run, the archive forgets that the first row was ever missing. The second is then
+// known only as a latecomer with the first one's CREATED_ON. LATER_NAME is set for those too.
 func (q *inquiry) grantHistory() string {
 	return together(q.read(grantsToRoles), q.read(grantsToUsers), q.read(grantsToShares), grantVersions, listings, renames, cte("GRANTS", `
-		SELECT l.*, came.FAMILY IS NOT NULL AS RENAMED_IN, COALESCE(went.ALL_KEPT, FALSE) AS RENAMED_OUT
-		FROM LISTINGS l
+		SELECT l.*, came.FAMILY IS NOT NULL AS RENAMED_IN, came.FAMILY IS NOT NULL OR LATECOMER AS LATER_NAME,
+		  COALESCE(went.ALL_KEPT, came.FAMILY IS NULL AND LATECOMER AND LISTED_UNTIL < FAMILY_UNTIL) AS RENAMED_OUT
+		FROM (
+		  SELECT LISTINGS.*, MAX(LISTED_UNTIL) OVER (PARTITION BY FAMILY) AS FAMILY_UNTIL,
+		    FAMILY IS NOT NULL AND NOT RELISTED AND LISTED_FROM > MIN(LISTED_FROM) OVER (PARTITION BY FAMILY) AS LATECOMER
+		  FROM LISTINGS
+		) l
 		LEFT JOIN GRANT_RENAMES came ON came.FAMILY = l.FAMILY AND came.RUN_AT = LISTED_FROM
 		LEFT JOIN GRANT_RENAMES went ON went.FAMILY = l.FAMILY AND went.RUN_AT = LISTED_UNTIL`, nil))
 }

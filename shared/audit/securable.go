@@ -35,26 +35,37 @@ func (q *inquiry) findSecurable(name sqltext.Name) securable {
 
 	seen := q.findListing(name)
 	s.kinds = append(s.kinds, seen.kinds...)
-	switch {
-	case !seen.ever && !known:
+	if !seen.ever && !known {
 		q.lacks("the archive has never listed a grant on %s, not even its ownership: check the name, and give it in full", name.Display())
-	case !seen.inForce && !seen.renamedAway.IsZero() && s.grantees == nil:
+	}
+	if !seen.inForce && !seen.renamedAway.IsZero() && s.grantees == nil {
 		q.lacks("%s had been renamed by %s: ask about its new name, or as of an earlier day", name.Display(), stamp(seen.renamedAway))
 	}
-	if !seen.nextRename.IsZero() {
-		if before := q.runBefore(grantsToRoles.view, seen.nextRename); !before.After(q.instant()) {
-			q.lacks("grants on %s changed their names between the runs of %s and %s, and this answer goes by the earlier names",
-				name.Display(), day(before), day(seen.nextRename))
-		}
-	}
+	q.checkRenameTimes(name, seen)
 	return s
+}
+
+// checkRenameTimes tells if the runs do not show which names a securable's grants had at the instant.
+func (q *inquiry) checkRenameTimes(name sqltext.Name, seen listing) {
+	if seen.alternates && q.instant().Before(q.summary(grantsToRoles.view).Through) {
+		q.lacks("grants on %s seem to have changed names back and forth, so some of these may have been on another object", name.Display())
+	}
+	if seen.nextRename.IsZero() {
+		return
+	}
+	if before := q.runBefore(grantsToRoles.view, seen.nextRename); !before.After(q.instant()) {
+		q.lacks("grants on %s changed their names between the runs of %s and %s, and this answer goes by the earlier names",
+			name.Display(), day(before), day(seen.nextRename))
+	}
 }
 
 // listing is what the rows of GRANTS say of a name.
 type listing struct {
 	// ever is set if any row has the name, and inForce if one has it at the instant.
 	ever, inForce bool
-	kinds         []string
+	// alternates is set if a row was listed at the instant beside the one that it had been renamed from.
+	alternates bool
+	kinds      []string
 	// renamedAway is the last run up to the instant that found a row renamed, and nextRename the first one after it.
 	renamedAway, nextRename time.Time
 }
@@ -63,9 +74,10 @@ func (q *inquiry) findListing(name sqltext.Name) (l listing) {
 	inForce := q.window().namesInForce()
 	query := with(q.grantHistory()) + sqltext.Fill(`
 		SELECT COUNT(*) > 0 AS EVER, BOOLOR_AGG({inForce}) AS IN_FORCE,
+		  BOOLOR_AGG({inForce} AND LATER_NAME AND NOT RENAMED_IN) AS ALTERNATES,
 		  {kinds} AS KINDS,
 		  MAX(IFF(RENAMED_OUT AND LISTED_UNTIL <= {instant}, LISTED_UNTIL, NULL)) AS RENAMED_AWAY,
-		  MIN(CASE WHEN RENAMED_IN AND LISTED_FROM > {instant} THEN LISTED_FROM
+		  MIN(CASE WHEN LATER_NAME AND LISTED_FROM > {instant} THEN LISTED_FROM
 		    WHEN RENAMED_OUT AND LISTED_UNTIL > {instant} THEN LISTED_UNTIL END) AS NEXT_RENAME
 		FROM GRANTS
 		WHERE {onObject}`, q.window().parts().With(sqltext.Parts{
@@ -73,7 +85,8 @@ func (q *inquiry) findListing(name sqltext.Name) (l listing) {
 	}))
 	q.each(query, func(row snowflake.Row) {
 		l = listing{
-			ever: row.Bool("EVER"), inForce: row.Bool("IN_FORCE"), kinds: strings.Fields(strings.ReplaceAll(row.Text("KINDS"), ",", "")),
+			ever: row.Bool("EVER"), inForce: row.Bool("IN_FORCE"), alternates: row.Bool("ALTERNATES"),
+			kinds:       strings.Fields(strings.ReplaceAll(row.Text("KINDS"), ",", "")),
 			renamedAway: row.Time("RENAMED_AWAY"), nextRename: row.Time("NEXT_RENAME"),
 		}
 	})

@@ -34,7 +34,7 @@ func (w window) parts() sqltext.Parts {
 
 // namesInForce keeps the rows of GRANTS that no rename had replaced by the instant, or was yet to bring.
 func (w window) namesInForce() string {
-	return sqltext.Fill("NOT (RENAMED_OUT AND LISTED_UNTIL <= {instant}) AND NOT (RENAMED_IN AND LISTED_FROM > {instant})", w.parts())
+	return sqltext.Fill("NOT (RENAMED_OUT AND LISTED_UNTIL <= {instant}) AND NOT (LATER_NAME AND LISTED_FROM > {instant})", w.parts())
 }
 
 // runBefore returns the start of the last day, before a run's own, on which a state view was read.

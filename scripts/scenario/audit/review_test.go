@@ -40,6 +40,23 @@ func TestAuditLeavesAClosedQuarterAlone(t *testing.T) {
 	a.ask(audit.Review(), a.between("2026-04-01", "")).has("users", "USER_NAME", "JDOE").has("changes", "CHANGE GRANTEE_NAME OBJECT_NAME", "dropped|FIN|D.S.SCRATCH")
 }
 
+func TestAuditGrantsAfterASwapThatWasUndone(t *testing.T) {
+	a := newAuditing(t, grantViews)
+	a.insert("GRANTS_TO_ROLES", grantColumns,
+		"'SELECT', 'TABLE', 'D', 'S', 'BLUE', 'ROLE', 'FINANCE', '2025-01-01', NULL",
+		"'UPDATE', 'TABLE', 'D', 'S', 'GREEN', 'ROLE', 'DEV', '2025-01-01', NULL")
+	a.archive()
+	a.archiveOn("2026-03-04")
+	for _, day := range []string{"2026-03-05", "2026-03-06"} {
+		a.update("GRANTS_TO_ROLES", "NAME = IFF(NAME = 'BLUE', 'GREEN', 'BLUE')")
+		a.archiveOn(day)
+	}
+	blue := audit.Grants(a.path("D.S.BLUE"))
+	a.ask(blue, a.between("", "2026-03-03")).has("grants", "GRANTEE_NAME", "FINANCE").doubts()
+	a.ask(blue, a.between("", "2026-03-05")).doubts("back and forth")
+	a.ask(blue, a.between("2026-03-03", "")).has("grants", "GRANTEE_NAME", "FINANCE").doubts()
+}
+
 func TestAuditNamesSharesAndInheritedGrants(t *testing.T) {
 	a := newAuditing(t, grantViews)
 	a.insert("TABLES", "TABLE_ID, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE",
