@@ -6,6 +6,7 @@ import (
 
 	"slices"
 
+	"firn/shared/archive/ledger"
 	"firn/shared/lineage"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -71,6 +72,7 @@ func (q *inquiry) checkOuterViews(t target) {
 // checkSpelling looks into an empty answer, whose name may be mistyped or in the wrong case.
 func (q *inquiry) checkSpelling(t target) {
 	wanted := lineage.RefOf(t.Name, t.Column)
+	q.checkLaterName(t)
 	spellings := q.spellings(t)
 	switch {
 	case slices.Contains(spellings, wanted) || len(t.aliases) > 1:
@@ -78,6 +80,24 @@ func (q *inquiry) checkSpelling(t target) {
 		q.lacks("the archive knows %s only in another case: ask about %s", wanted, spellings[0])
 	default:
 		q.noteUnlisted(t)
+	}
+}
+
+// checkLaterName tells if the name is known only from after the period. A column's rename has no date
+// of its own, so it may be older than firn's first sight of it.
+func (q *inquiry) checkLaterName(t target) {
+	if q.Period.Until.IsZero() || len(t.aliases) > 1 || q.err != nil {
+		return
+	}
+	var today *lineage.Names
+	today, q.err = q.Names(q.ctx, ledger.Period{})
+	asked := lineage.RefOf(t.Name, t.Column)
+	if q.err != nil || today.Rotates(asked) {
+		return
+	}
+	aliases := today.Aliases(asked)
+	if others := lineage.OtherNames(aliases, asked); others != nil && aliases[0].From.IsZero() {
+		q.lacks("nothing is known to have been called %s by then: ask about its earlier name, %s", asked, lineage.Some(others))
 	}
 }
 

@@ -24,7 +24,8 @@ func recordsSQL(rows sqltext.Name) string {
 		  FOLLOWED AND COALESCE(
 		    OBJECT_NAME IS NULL AND NOT CUT AND OPERATION = 'ALTER'
 		    OR OPERATION IN ('RENAME', 'SWAP')
-		    OR OPERATION = 'ALTER' AND NEW_NAME IS NULL AND SWAPPED IS NULL AND {mentionsMove}
+		    OR OPERATION = 'ALTER' AND NEW_NAME IS NULL AND SWAPPED IS NULL
+		      AND REGEXP_LIKE({keys}, '.*"(OBJECTNAME"|NAME"|NEW[A-Z_]*NAME|RENAME|SWAP).*')
 		    OR OPERATION = 'ALTER' AND NOT IS_OBJECT(PROPERTIES) AND TO_JSON(PROPERTIES) NOT IN ('[]', 'null')
 		    OR TYPEOF(PROPERTIES:columns) NOT IN ('OBJECT', 'ARRAY', 'NULL_VALUE') AND NOT CUT, FALSE) AS UNREADABLE
 		FROM (
@@ -43,8 +44,7 @@ func recordsSQL(rows sqltext.Name) string {
 		"domain":  domainOf("DDL"),
 		"newName": Property("DDL", "objectName"),
 		"swapped": Property("DDL", "swapTargetName"),
-		"mentionsMove": `IFF(IS_OBJECT(PROPERTIES), ` +
-			`REGEXP_LIKE(UPPER(TO_JSON(OBJECT_KEYS(PROPERTIES))), '.*"(OBJECTNAME"|NAME"|NEW[A-Z_]*NAME|RENAME|SWAP).*'), FALSE)`,
+		"keys":    "UPPER(TO_JSON(OBJECT_KEYS(IFF(IS_OBJECT(PROPERTIES), PROPERTIES, NULL))))",
 	})
 }
 

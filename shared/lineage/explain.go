@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"firn/shared/archive/ledger"
@@ -13,28 +14,36 @@ import (
 	"firn/shared/sqltext"
 )
 
-// An alert looks at no more than this many rounds of neighbours, names in a round, and edges of those.
+// A run explains no more than this many tables. For each it reads no more than this many rounds of
+// neighbours, names in a round, and edges of those.
 const (
-	mostRounds = 4
-	mostAsked  = 30
-	mostEdges  = 300
+	mostExplained = 25
+	mostRounds    = 4
+	mostAsked     = 30
+	mostEdges     = 300
 )
 
 // Explainer returns a function that tells, for an alert, what lies downstream of a table. It reads only
 // the table's neighbourhood, whatever the size of the graph. Where no edges have been derived it says nothing.
 func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltext.Name) string {
+	var explained atomic.Int64
 	return func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string {
+		command := fmt.Sprintf("`firn impact %s --env %s`", table.Display(), env.Name)
+		pointer := command + " tells what lies downstream."
+		count := explained.Add(1)
+		if count > mostExplained {
+			return pointer
+		}
 		f := Reader{Session: session, Env: env}.newFetch(ctx, ledger.Period{})
 		near := neighbourhood{start: RefOf(table, ""), asked: map[Ref]bool{}, seen: map[Edge]bool{}}
 		derived := near.explore(f)
-		command := fmt.Sprintf("`firn impact %s --env %s`", table.Display(), env.Name)
 		switch {
 		case f.err != nil:
 			return fmt.Sprintf("What lies downstream could not be read (%v). Try %s.", f.err, command)
 		case !derived:
 			return ""
 		case len(near.names) == 0 && near.partial:
-			return fmt.Sprintf("%s tells what lies downstream.", command)
+			return pointer
 		case len(near.names) == 0:
 			return fmt.Sprintf("Nothing downstream is on record; %s also looks for clones and shares, and tells what may be missing.", command)
 		}

@@ -1,12 +1,7 @@
 package lineage
 
 import (
-	"cmp"
-	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -66,10 +61,17 @@ func (f *fetch) listedShares(names *Names) (edges []Edge) {
 		"role":    fullName("TABLE_CATALOG", "GRANTEE_NAME"),
 		"grantee": canonicalDomain("GRANTED_TO"),
 	})
-	add("SHARES", "NAME TARGET_ACCOUNTS", `
+	// A change of accounts is dated by MODIFIED_ON if that lies between the runs, and otherwise by the run that saw it.
+	add("SHARES", "NAME TARGET_ACCOUNTS MODIFIED_ON:TIMESTAMP_LTZ", `
 		SELECT NAME AS SOURCE, 'SHARE' AS SOURCE_DOMAIN, TARGET_ACCOUNTS AS TARGET, 'ACCOUNT' AS TARGET_DOMAIN,
-		  _VALID_FROM AS CREATED_ON, DELETED_ON, _VALID_FROM, _VALID_TO
-		FROM {rows}`, nil)
+		  BEGAN AS CREATED_ON, COALESCE(LEAD(BEGAN) OVER ({inOrder}), DELETED_ON) AS DELETED_ON, _VALID_FROM, _VALID_TO
+		FROM (
+		  SELECT NAME, TARGET_ACCOUNTS, DELETED_ON, _VALID_FROM, _VALID_TO,
+		    CASE WHEN ROW_NUMBER() OVER ({inOrder}) = 1 THEN CREATED_ON
+		      WHEN MODIFIED_ON BETWEEN LAG(_VALID_FROM) OVER ({inOrder}) AND _VALID_FROM THEN MODIFIED_ON
+		      ELSE COALESCE(DELETED_ON, _VALID_FROM) END AS BEGAN
+		  FROM {rows}
+		)`, sqltext.Parts{"inOrder": "PARTITION BY NAME ORDER BY _VALID_FROM NULLS FIRST"})
 	if queries == nil {
 		return nil
 	}
@@ -104,131 +106,5 @@ func (f *fetch) listedShares(names *Names) (edges []Edge) {
 			edges = append(edges, e)
 		}
 	})
-	return edges
-}
-
-// shareRecord is the DETAIL of a change to a share.
-type shareRecord struct {
-	Operation  string
-	Properties struct {
-		AccountsToAdd, AccountsToSet, AccountsToRemove property[[]string]
-		Grant, Revoke                                  property[shareGrant]
-	}
-}
-
-type shareGrant struct {
-	Roles       []string `json:"ROLES"`
-	Domain      string   `json:"SECURABLE_OBJECT_DOMAIN"`
-	Name        string   `json:"SECURABLE_OBJECT_NAME"`
-	Scope       string   `json:"SECURABLE_OBJECT_SCOPE"`
-	ScopeDomain string   `json:"SECURABLE_OBJECT_SCOPE_DOMAIN"`
-}
-
-// property reads a property in both of its forms; see Property.
-type property[T any] struct{ Value *T }
-
-func (p *property[T]) UnmarshalJSON(text []byte) error {
-	var wrapped struct{ Value *T }
-	if json.Unmarshal(text, &wrapped) == nil && wrapped.Value != nil {
-		p.Value = wrapped.Value
-		return nil
-	}
-	return json.Unmarshal(text, &p.Value)
-}
-
-// recordedShares replays the DDL records of shares.
-func (f *fetch) recordedShares(b *builder) []Edge {
-	query := sqltext.Fill(`
-		SELECT OBJECT_NAME, DETAIL, SEEN, QUERY_ID
-		FROM {changes}
-		WHERE KIND = {kind} AND {known}
-		ORDER BY SEEN, QUERY_ID`, sqltext.Parts{"changes": f.changes, "kind": sqltext.Literal(string(shareAltered)), "known": f.known("SEEN")})
-	log := shareLog{names: b.names, since: f.period.Since, held: map[[2]Ref]Edge{}}
-	f.each(query, func(row snowflake.Row) {
-		change := Edge{Kind: Share, First: row.Time("SEEN"), QueryID: row.Text("QUERY_ID")}
-		share := Ref{Object: Canonical(row.Text("OBJECT_NAME"))}
-		if !log.apply(share, row.Text("DETAIL"), change) {
-			b.lacks("a DDL record of the share " + share.Object + " has a shape that firn cannot read: see query " + change.QueryID)
-		}
-	})
-	return slices.Collect(maps.Values(log.held))
-}
-
-// shareLog holds what shares hold, and their accounts. What ended since the period's start stays in it.
-type shareLog struct {
-	names *Names
-	since time.Time
-	held  map[[2]Ref]Edge
-}
-
-// apply takes in one record, which change dates, and reports whether it could be read.
-func (l shareLog) apply(share Ref, detail string, change Edge) bool {
-	var record shareRecord
-	if json.Unmarshal([]byte(strings.Replace(detail, `"properties":[]`, `"properties":{}`, 1)), &record) != nil {
-		return false
-	}
-	p := record.Properties
-	emptied := record.Operation == "DROP" || record.Operation == "REPLACE"
-	for _, e := range l.held {
-		if emptied && e.Target == share || (emptied || p.AccountsToSet.Value != nil) && e.Source == share {
-			l.end(e, change.First)
-		}
-	}
-	granted, revoked := l.grants(share, p.Grant.Value, change), l.grants(share, p.Revoke.Value, change)
-	added := append(accounts(share, p.AccountsToAdd.Value, change), accounts(share, p.AccountsToSet.Value, change)...)
-	removed := accounts(share, p.AccountsToRemove.Value, change)
-	for _, e := range append(granted, added...) {
-		l.held[[2]Ref{e.Source, e.Target}] = e
-	}
-	for _, e := range append(revoked, removed...) {
-		l.end(e, change.First)
-	}
-	if record.Operation == "GRANT" || record.Operation == "REVOKE" {
-		grant := cmp.Or(p.Grant.Value, p.Revoke.Value, &shareGrant{})
-		return grant.Name != "" || grant.Scope != "" || grant.Roles != nil
-	}
-	namesAccounts := p.AccountsToAdd.Value != nil || p.AccountsToSet.Value != nil || p.AccountsToRemove.Value != nil
-	return namesAccounts || !strings.Contains(strings.ToLower(detail), `accounts":`)
-}
-
-func (l shareLog) end(e Edge, at time.Time) {
-	if l.since.IsZero() || at.Before(l.since) {
-		delete(l.held, [2]Ref{e.Source, e.Target})
-	}
-}
-
-// grants lists what a grant puts into a share. USAGE of a database or schema alone shares no data.
-func (l shareLog) grants(share Ref, grant *shareGrant, e Edge) (edges []Edge) {
-	if grant == nil {
-		return nil
-	}
-	e.Target, e.TargetDomain = share, shareDomain
-	add := func(name, domain string) {
-		e.Source, e.SourceDomain = l.names.Current(Ref{Object: Canonical(name)}, e.First), domain
-		edges = append(edges, e)
-	}
-	for _, role := range grant.Roles {
-		add(role, databaseRoleDomain)
-	}
-	domain := strings.ToUpper(strings.ReplaceAll(grant.Domain, "_", " "))
-	switch {
-	case isContainer(domain):
-	case grant.Name != "":
-		add(grant.Name, domain)
-	case grant.Scope != "":
-		add(grant.Scope, strings.ToUpper(grant.ScopeDomain))
-	}
-	return edges
-}
-
-func accounts(share Ref, names *[]string, e Edge) (edges []Edge) {
-	if names == nil {
-		return nil
-	}
-	for _, name := range *names {
-		e.Source, e.SourceDomain = share, shareDomain
-		e.Target, e.TargetDomain = Ref{Object: strings.ToUpper(name)}, accountDomain
-		edges = append(edges, e)
-	}
 	return edges
 }

@@ -110,6 +110,7 @@ func TestARenamedColumnKeepsItsHistory(t *testing.T) {
 	a.ask(pii, february).has("unprotected", "OBJECT_NAME COLUMN_NAME SOURCE", "D.S.SCRATCH|PAN|D.S.CARDS.CARD_NO")
 	a.Expect(a.ask(pii, audit.Options{SQLOnly: true}).Section("unprotected").SQL, "PII|D.S.SCRATCH|PAN|D.S.CARDS.CARD_NO|1|NULL")
 	a.ask(audit.Reads(a.path("D.S.CARDS.CARD_NO"))).has("reads", "USER_NAME COLUMN_NAMES", "DEV|PAN").doubts()
+	a.ask(audit.Reads(a.path("D.S.CARDS.CARD_NO")), a.between("", "2026-01-31")).doubts("its earlier name, D.S.CARDS.PAN")
 	impact := a.impact("D.S.CARDS.CARD_NO", ledger.Period{})
 	a.Equal(namesOf(impact.Nodes), "D.S.SCRATCH.PAN")
 	a.Equal(impact.Readers[0].User, "INTERN")
