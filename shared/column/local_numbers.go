@@ -51,7 +51,8 @@ func (c *Conventions) Delocalize(v Value) Value {
 
 // isLocalNumber reports whether a text that is no plain number would be one under a decimal mark.
 func isLocalNumber(text []byte) bool {
-	return mayBeLocalNumber(text) && bytes.ContainsAny(text, ",'’\u00a0\u202f") && (localNumbers[","].Match(text) || localNumbers["."].Match(text))
+	return mayBeLocalNumber(text) && bytes.ContainsAny(text, ",'’\u00a0\u202f") &&
+		(localNumbers[","].Match(text) || localNumbers["."].Match(text))
 }
 
 // isAmount reports whether text looks like a number with a currency or per cent sign, or a loss in brackets.

@@ -56,7 +56,10 @@ func (r *csvReader) next() (Record, error) {
 func (r *csvReader) quotesAreText() bool {
 	width := len(r.header.Names)
 	line := r.in.peekLine(0)
-	if bytes.IndexByte(line, '"') < 0 || bytes.Contains(line, []byte(`\"`)) || r.unquoted.width(line) != width || r.header.width(line) == width {
+	if bytes.IndexByte(line, '"') < 0 || bytes.Contains(line, []byte(`\"`)) { // the second calls for escape
+		return false
+	}
+	if r.unquoted.width(line) != width || r.header.width(line) == width {
 		return false
 	}
 	if r.unquoted.width(r.in.peekLine(len(line))) == width {

@@ -20,7 +20,8 @@ func doubtHeader(rows []sampleRow, titled, declared bool) string {
 	head, last := rows[0], len(rows) == 1
 	switch {
 	case len(head.cells) == 1 && !declared && (last || !fieldName.MatchString(head.cells[0])):
-		return "the file is not JSON, and no comma, semicolon, tab or | divides its header; set separator, or format: csv if it has one column"
+		return "the file is not JSON, and no comma, semicolon, tab or | divides its header; " +
+			"set separator, or format: csv if it has one column"
 	case holdsData(head) || startsSeries(rows):
 		return "this row looks like data, not like column names; " +
 			"if the file has no header, set header to the names of its columns, and if it has one, set header_line"
@@ -40,7 +41,8 @@ func holdsData(row sampleRow) bool {
 func namesData(rows []sampleRow) bool {
 	for i, first := range rows[0].cells {
 		isText := func(row sampleRow) bool { return i >= len(row.cells) || !dataCell.MatchString(row.cells[i]) }
-		if len(rows) > 1 && !(column.Value{Text: []byte(first), Kind: column.Cell}).IsBlank() && !slices.ContainsFunc(rows[1:], isText) {
+		name := column.Value{Text: []byte(first), Kind: column.Cell}
+		if len(rows) > 1 && !name.IsBlank() && !slices.ContainsFunc(rows[1:], isText) {
 			return true
 		}
 	}

@@ -23,5 +23,7 @@ func OptionsOf(l *config.Load) Options {
 
 // Conventions returns the settings by which the load's values are read.
 func (o Options) Conventions() column.Conventions {
-	return column.Conventions{DecimalMark: o.Decode.DecimalMark, DateOrder: o.Decode.DateOrder, Zone: o.Zone, Jitsu: o.Naming == column.Jitsu}
+	return column.Conventions{
+		DecimalMark: o.Decode.DecimalMark, DateOrder: o.Decode.DateOrder, Zone: o.Zone, Jitsu: o.Naming == column.Jitsu,
+	}
 }

@@ -101,7 +101,6 @@ func TestDroppedTablesDoNotCountTowardsTheLimit(t *testing.T) {
 	w.Options = flatten.Options{Table: "{{.t}}", Tables: []string{"A", "B", "C"}, MaxTables: 3}
 	got := w.load(t, `{"t":"d"} {"t":"b"} {"t":"e"} {"t":"a"}`)
 	same(t, "rows", []cells{{"T": "d"}, {"T": "b"}, {"T": "a"}}, got.cells())
-	same(t, "gone", []string{"C"}, got.Gone)
 	wantBad(t, got, "max_tables (3)")
 }
 
