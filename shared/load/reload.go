@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"firn/shared/config"
@@ -40,7 +41,7 @@ func (r reloader) reload(ctx context.Context) error {
 	if err := r.replayRefused(ctx, holdings); err != nil {
 		return err
 	}
-	return r.finish(ctx)
+	return errors.Join(r.finish(ctx), strays{r.batches.tables}.recount(ctx))
 }
 
 // plan reports the files that are not to be read from the ledger, unless an earlier run has.

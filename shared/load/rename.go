@@ -45,6 +45,12 @@ func (t *turn) adopt(ctx context.Context) error {
 		if same && t.state.Folder == "" && t.load.Table.Template != "" {
 			t.state.inheritTables(old)
 		}
+		if same && t.state.Folder == "" {
+			t.state.Widenings, t.state.Strays = old.Widenings, old.Strays
+			if err := (strays{newTables(t)}).recount(ctx); err != nil {
+				return err
+			}
+		}
 		// The first release did not note a load's folder, so there the keys must tell.
 		if old.Quarantined == 0 || !same && old.Folder != "" {
 			continue

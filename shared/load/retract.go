@@ -63,7 +63,7 @@ func (r retractor) retract(ctx context.Context) error {
 		return err
 	}
 	r.report(holdings, batch.Retracted)
-	return r.finish(ctx)
+	return errors.Join(r.finish(ctx), strays{r.batches.tables}.recount(ctx))
 }
 
 func (r retractor) report(holdings []*table.Holding, status batch.Status) {

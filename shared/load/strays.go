@@ -104,6 +104,30 @@ func (s strays) update(name sqltext.Name, c sqltext.Column) {
 	}
 }
 
+// recount ends the problems whose values are gone, as after a retraction, and raises the others afresh.
+func (s strays) recount(ctx context.Context) error {
+	for _, stray := range slices.Clone(s.state.Strays) {
+		has, err := s.describe(ctx, stray.Table)
+		if err != nil {
+			return err
+		}
+		left := int64(0)
+		if _, loaded := has[table.ColumnUnmapped]; loaded {
+			if err := s.conn.Wake(ctx); err != nil {
+				return err
+			}
+			left, err = table.Retyper{Conn: s.conn, Load: s.load, Table: stray.Table}.CountUnmapped(ctx, stray.Column)
+		}
+		if err != nil {
+			return err
+		}
+		if left == 0 || !s.raise(stray.Table, sqltext.Column{Name: stray.Column, Type: has[stray.Column]}, false) {
+			s.endStray(stray.Table, stray.Column)
+		}
+	}
+	return nil
+}
+
 func (s strays) whyKept(name sqltext.Name, c sqltext.Column) string {
 	memory := s.memories[name]
 	inferred := memory.Inferred(c)

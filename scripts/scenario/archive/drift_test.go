@@ -102,6 +102,23 @@ func TestArchiveRetypeInterrupted(t *testing.T) {
 	}
 }
 
+func TestArchiveLeavesATaggedColumnAndKeepsAComment(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, "archive: {views: [{name: E, kind: event, time: AT, key: ID}]}")
+	a.SandboxOnly()
+	a.drift("ID NUMBER, X NUMBER", "1, 10")
+	a.archive()
+	const alter = "ALTER TABLE FIRN.ACCOUNT_USAGE.E MODIFY COLUMN X "
+	a.Exec("CREATE TAG PII; " + alter + "SET TAG PII = 'pay'; " + alter + "COMMENT 'kept'")
+	a.drift("ID NUMBER, X VARCHAR", "2, 'abc'")
+	a.mentions([]string{a.ends(archive.Failed, archive.Request{}).Error}, "X has the tag FIRN.PUBLIC.PII")
+
+	a.Exec(alter + "UNSET TAG PII")
+	a.archive()
+	described := a.Rows("DESCRIBE TABLE FIRN.ACCOUNT_USAGE.E")
+	a.Equal(described[len(described)-1], []string{"X", "VARCHAR(16777216)", "COLUMN", "Y", "NULL", "kept", "NULL"})
+}
+
 func TestArchiveColumnGoesDuringRun(t *testing.T) {
 	t.Parallel()
 	a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")

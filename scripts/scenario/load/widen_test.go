@@ -222,3 +222,15 @@ func TestAWideningThatWouldLoseAValueIsNotDone(t *testing.T) {
 	l.Equal(l.strays(), []string{"V"})
 	l.ExpectAlerts("NUMBER(38,1) would not hold 1 of its values", 1)
 }
+
+func TestAStrayEndsWithItsFileAndOutlastsARename(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.batch("1", repeated(`{"a":1,"b":1}`, 200), "2", `{"a":"x"}`, "3", `{"b":"x"}`)
+	l.retract("web/2")
+	l.Equal(l.strays(), []string{"B"})
+
+	l.Reconfigure(strings.Replace(webLoad("prefix: web"), "name: web", "name: renamed", 1))
+	l.TickAfter(job.Tick, config.Loader)
+	l.ExpectAlerts("as they do not fit B", 2)
+}

@@ -119,7 +119,8 @@ func dropMarkers(name sqltext.Ident) change {
 	}
 }
 
-func (r Retyper) countUnmapped(ctx context.Context, name sqltext.Ident) (int64, error) {
+// CountUnmapped counts a column's values in _UNMAPPED_DATA.
+func (r Retyper) CountUnmapped(ctx context.Context, name sqltext.Ident) (int64, error) {
 	query := fmt.Sprintf("SELECT COUNT(*) AS N FROM %s WHERE %s IS NOT NULL", r.Table, unmappedValue(name))
 	return snowflake.One(ctx, r.Conn.Session, readCount, query)
 }

@@ -87,7 +87,7 @@ func (r Retyper) Retype(ctx context.Context, runID string, wanted sqltext.Column
 		return done, err
 	}
 	done.Restored = converted + read
-	done.Unmapped, err = r.countUnmapped(ctx, wanted.Name)
+	done.Unmapped, err = r.CountUnmapped(ctx, wanted.Name)
 	return done, err
 }
 
@@ -216,7 +216,7 @@ func (r Retyper) checkMostFit(ctx context.Context, to sqltext.Column, parts sqlt
 
 // add makes a column that new_columns or max_columns held back.
 func (r Retyper) add(ctx context.Context, c sqltext.Column) error {
-	waiting, err := r.countUnmapped(ctx, c.Name)
+	waiting, err := r.CountUnmapped(ctx, c.Name)
 	if err != nil {
 		return err
 	}

@@ -99,7 +99,7 @@ func (r Retyper) checkLossless(ctx context.Context, w *Widening, converted strin
 
 // bringBack moves the misfits that now fit into the column, and counts the rest.
 func (r Retyper) bringBack(ctx context.Context, c sqltext.Column, w *Widening, hasTime func() bool) (int64, error) {
-	if unmapped, err := r.countUnmapped(ctx, c.Name); err != nil || unmapped == 0 {
+	if unmapped, err := r.CountUnmapped(ctx, c.Name); err != nil || unmapped == 0 {
 		return 0, err
 	}
 	if err := r.applyInSlices(ctx, r.restore(c), w, hasTime); err != nil {
@@ -113,5 +113,5 @@ func (r Retyper) bringBack(ctx context.Context, c sqltext.Column, w *Widening, h
 			return 0, err
 		}
 	}
-	return r.countUnmapped(ctx, c.Name)
+	return r.CountUnmapped(ctx, c.Name)
 }
