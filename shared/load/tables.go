@@ -63,6 +63,11 @@ func (t *tables) Recall(table sqltext.Name) flatten.Memory { return t.memories[t
 // giveUp sends the table's records to quarantine for the rest of the turn.
 func (t *tables) giveUp(table sqltext.Name) {
 	t.foreign = append(t.foreign, table)
+	t.Forget(table)
+}
+
+// Forget implements fetch.Tables.
+func (t *tables) Forget(table sqltext.Name) {
 	t.state.Tables = slices.DeleteFunc(t.state.Tables, func(name sqltext.Name) bool { return name == table })
 }
 

@@ -111,7 +111,7 @@ func TestArchiveLeavesATaggedColumnAndKeepsAComment(t *testing.T) {
 	const alter = "ALTER TABLE FIRN.ACCOUNT_USAGE.E MODIFY COLUMN X "
 	a.Exec("CREATE TAG PII; " + alter + "SET TAG PII = 'pay'; " + alter + "COMMENT 'kept'")
 	a.drift("ID NUMBER, X VARCHAR", "2, 'abc'")
-	a.mentions([]string{a.ends(archive.Failed, archive.Request{}).Error}, "X has the tag FIRN.PUBLIC.PII")
+	a.mentions([]string{a.ends(archive.Failed, archive.Request{}).Reason}, "X has the tag FIRN.PUBLIC.PII")
 
 	a.Exec(alter + "UNSET TAG PII")
 	a.archive()

@@ -9,6 +9,7 @@ import (
 	"firn/functions/loader/handler"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
+	"firn/shared/sqltext"
 )
 
 func ndjson(records ...string) string { return strings.Join(records, "\n") + "\n" }
@@ -63,6 +64,15 @@ func TestLoadFollowsATemplate(t *testing.T) {
 	l.Expect("SELECT LINE, CONTAINS(REASON, 'belongs to the load orders'), CONTAINS(REASON, 'does not own') FROM FIRN.LOADS.QUARANTINE ORDER BY 1",
 		"1|true|false", "2|false|true")
 	l.Equal(l.retype("PAGE", "v", "text").To, "VARCHAR(16777216)")
+}
+
+func TestLoadForgetsTheDroppedTablesOfATemplate(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, `table: "{{.day}}"`, "max_tables: 2")
+	l.batch("1", ndjson(`{"day":"mon"}`, `{"day":"tue"}`))
+	l.Exec("DROP TABLE MON")
+	l.batch("2", `{"day":"wed"}`)
+	l.Equal(sqltext.List(l.record().State.Tables, sqltext.Name.Display), "FIRN.PUBLIC.TUE, FIRN.PUBLIC.WED")
 }
 
 func TestLoadStoresOnlyReviewedColumns(t *testing.T) {

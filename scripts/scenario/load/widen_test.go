@@ -234,3 +234,12 @@ func TestAStrayEndsWithItsFileAndOutlastsARename(t *testing.T) {
 	l.TickAfter(job.Tick, config.Loader)
 	l.ExpectAlerts("as they do not fit B", 2)
 }
+
+func TestAStreamWidens(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "mode: stream")
+	l.Must(l.hand("m1", `{"price":10,"id":1}`))
+	l.Advance(job.Tick)
+	l.Must(l.hand("m2", `{"price":10.49,"id":"ord_2"}`))
+	l.Expect("SELECT ID, PRICE, _UNMAPPED_DATA FROM EVENTS ORDER BY 1", "1|10|NULL", "ord_2|10.49|NULL")
+}

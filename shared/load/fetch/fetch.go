@@ -24,6 +24,8 @@ var ErrTooSlow = errors.New("the time ran out while reading the files")
 type Tables interface {
 	// Made lists the tables that the load's template has made.
 	Made() []string
+	// Forget takes a table that no longer exists off that list.
+	Forget(table sqltext.Name)
 	// Describe returns nil if there is no such table, and flatten.ErrTableRefused if the load may not write to it.
 	Describe(ctx context.Context, table sqltext.Name) (batch.Columns, error)
 	// Recall returns what is remembered of a table that has been described.
@@ -74,6 +76,9 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 	}
 	for _, t := range staged.Tables {
 		b.Shares = append(b.Shares, r.shareOf(t, described[t.Name]))
+	}
+	for _, name := range staged.Gone {
+		r.Tables.Forget(r.tableName(name))
 	}
 	for _, key := range staged.MisfitKeys {
 		b.MisfitKeys = append(b.MisfitKeys, batch.ColumnName{Table: r.tableName(key.Table), Column: sqltext.Ident(key.Column)})
