@@ -87,6 +87,7 @@ type Batch struct {
 	Width  int       // no row has more fields
 	Files  []Outcome // in the order given
 	Tables []Table   // those with rows, by name
+	Gone   []string  // those of Options.Tables that were found to exist no longer
 	// MisfitKeys names the columns for which a record was refused, as its key did not fit.
 	MisfitKeys []ColumnName
 }

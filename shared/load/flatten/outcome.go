@@ -11,7 +11,7 @@ import (
 
 // batch adds up the workers' counts.
 func (p *pass) batch() *Batch {
-	b := &Batch{Width: FieldContext}
+	b := &Batch{Width: FieldContext, Gone: p.schema.gone}
 	for i := range p.files {
 		outcome := p.outcome(i)
 		b.Files = append(b.Files, outcome)
