@@ -55,8 +55,11 @@ func kindOf(column string) string {
 //
 // If a rename is undone by the next run, the archive forgets that the first row was ever missing. The second is then
 // known only as a latecomer with the first one's CREATED_ON. LATER_NAME is set for those too.
-func (q *inquiry) grantHistory() string {
-	return together(q.read(grantsToRoles), q.read(grantsToUsers), q.read(grantsToShares), grantVersions, listings, renames, cte("GRANTS", `
+//
+// where narrows the rows of GRANTS_TO_ROLES.
+func (q *inquiry) grantHistory(where ...string) string {
+	views := together(q.read(grantsToRoles, where...), q.read(grantsToUsers), q.read(grantsToShares))
+	return together(views, grantVersions, listings, renames, cte("GRANTS", `
 		SELECT l.*, came.FAMILY IS NOT NULL AS RENAMED_IN, came.FAMILY IS NOT NULL OR LATECOMER AS LATER_NAME,
 		  COALESCE(went.ALL_KEPT, came.FAMILY IS NULL AND LATECOMER AND LISTED_UNTIL < FAMILY_UNTIL) AS RENAMED_OUT
 		FROM (
@@ -71,7 +74,7 @@ func (q *inquiry) grantHistory() string {
 // listings joins the versions that follow each other. RELISTED is set if the row had vanished before,
 // as when a table is undropped. FAMILY is what a rename leaves alone, which several grants may share.
 var listings = cte("LISTINGS", `
-	SELECT {grant}, LISTED_IN, LISTING > 0 AS RELISTED, MIN(COALESCE(_BATCH, 0)) AS FIRST_BATCH,
+	SELECT {grant}, LISTED_IN, LISTING > 0 AS RELISTED, MIN(COALESCE(_BATCH, 0)) AS FIRST_BATCH, MAX(COALESCE(_BATCH, 0)) AS LAST_BATCH,
 	  CONCAT_WS('|', PRIVILEGE, COALESCE(GRANTED_ON, ''), GRANTED_TO, DATE_PART(EPOCH_MILLISECOND, CREATED_ON)::VARCHAR) AS FAMILY,
 	  MIN(SEEN) AS LISTED_FROM, MAX(COALESCE(VANISHED, {maxTime})) AS LISTED_UNTIL, MAX(COALESCE(EXPIRES_ON, {maxTime})) AS EXPIRES_ON,
 	  IFF(MAX(IFF(DELETED_ON IS NULL, SEEN, NULL)) >= MAX(IFF(DELETED_ON IS NULL, NULL, SEEN)), NULL, MAX(DELETED_ON)) AS REVOKED_ON

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,19 @@ type watchState struct {
 	Archived time.Time `json:"archived,omitzero"`
 	// Seen holds, by watch and archive table, the last batch that was looked at.
 	Seen map[string]map[string]int64 `json:"seen,omitempty"`
+	// Began holds when each watch first looked, from which its look_back counts.
+	Began map[string]time.Time `json:"began,omitempty"`
+}
+
+// keep gives each watch an entry, and forgets those of the watches that are gone.
+func (s *watchState) keep(watches []config.Watch, now time.Time) {
+	old := *s
+	s.Seen, s.Began = map[string]map[string]int64{}, map[string]time.Time{}
+	for _, watch := range watches {
+		s.Seen[watch.Name] = map[string]int64{}
+		maps.Copy(s.Seen[watch.Name], old.Seen[watch.Name])
+		s.Began[watch.Name] = cmp.Or(old.Began[watch.Name], now)
+	}
 }
 
 // archiverState is the part of the archiver's record that tells a run from a verification.
@@ -91,10 +105,7 @@ func look(ctx context.Context, run *job.Run, record *job.Record[watchState], sta
 	configured := func(name string) bool {
 		return slices.ContainsFunc(run.Env.Watch, func(watch config.Watch) bool { return watch.Name == name })
 	}
-	if record.State.Seen == nil {
-		record.State.Seen = map[string]map[string]int64{}
-	}
-	maps.DeleteFunc(record.State.Seen, func(name string, _ map[string]int64) bool { return !configured(name) })
+	record.State.keep(run.Env.Watch, run.Now())
 	record.Forget(failurePrefix, func(key string) bool { return configured(key[len(failurePrefix):]) })
 
 	session, err := run.Connect(ctx)
@@ -106,14 +117,16 @@ func look(ctx context.Context, run *job.Run, record *job.Record[watchState], sta
 		return nil, err
 	}
 	var passing []error
+	described := map[sqltext.Ident][]sqltext.Column{}
 	for _, watch := range run.Env.Watch {
-		if record.State.Seen[watch.Name] == nil {
-			record.State.Seen[watch.Name] = map[string]int64{}
-		}
 		reader := lineage.Reader{Session: session, Env: run.Env, Now: run.Now()}
 		q := newInquiry(snowflake.WithItem(ctx, "watch:"+watch.Name), reader, Options{})
-		q.summaries = summaries
-		found, err := q.follow(watch, record.State.Seen[watch.Name], started)
+		q.summaries, q.columns = summaries, described
+		w := watcher{inquiry: q, watch: watch, fresh: map[sqltext.Ident]ledger.Cursor{}}
+		if watch.LookBack.Duration > 0 {
+			w.floor = record.State.Began[watch.Name].Add(-watch.LookBack.Duration)
+		}
+		found, err := w.follow(record.State.Seen[watch.Name], started)
 		if found.Title != "" {
 			record.Notify("found/"+watch.Name+"/"+run.ID, found)
 			findings = append(findings, Finding{Watch: watch.Name, Alert: found})
@@ -142,35 +155,55 @@ func cannotLook(watch config.Watch, cause error) alert.Alert {
 	}
 }
 
+// watcher is one look of one watch.
+type watcher struct {
+	*inquiry
+	watch config.Watch
+	// fresh holds the batches to look at, by view.
+	fresh map[sqltext.Ident]ledger.Cursor
+	// floor is the time before which a row is no news. It is zero if the watch has no look_back.
+	floor time.Time
+}
+
 // follow looks at the batches after those seen, and then notes them as seen. A watch that is new
 // starts with the archiver's latest run.
-func (q *inquiry) follow(watch config.Watch, seen map[string]int64, started time.Time) (found alert.Alert, err error) {
-	fresh := map[sqltext.Ident]ledger.Cursor{}
+func (w watcher) follow(seen map[string]int64, started time.Time) (found alert.Alert, err error) {
 	news := false
-	for _, name := range watch.Views() {
-		table := q.view(name).Table.Display()
-		summary := q.summary(name)
+	for _, name := range w.watch.Views() {
+		summary := w.summary(name)
+		if w.watch.BuiltIn && summary.LastBatch == 0 {
+			continue // the archiver tells of a view that it cannot read
+		}
+		table := w.view(name).Table.Display()
 		if last, known := seen[table]; !known || last > summary.LastBatch {
 			seen[table] = summary.BeforeRun(started)
 		}
 		switch {
 		case summary.LastBatch == 0:
 			err = errors.Join(err, fmt.Errorf("%s has not been archived", name.Display()))
-		case summary.Unavailable:
+		case summary.Unavailable && !w.watch.BuiltIn:
 			err = errors.Join(err, fmt.Errorf("%s is empty, as on Standard Edition", name.Display()))
 		}
-		fresh[name] = summary.Additions(seen[table])
-		news = news || !fresh[name].Done()
+		w.fresh[name] = summary.Additions(seen[table])
+		news = news || !summary.Changes(seen[table]).Done()
 	}
 	if err != nil || !news {
 		return found, err
 	}
-	found = q.examine(watch, fresh)
-	if q.err != nil {
-		return alert.Alert{}, q.err
+	found = w.examine()
+	if w.err != nil {
+		return alert.Alert{}, w.err
 	}
-	for name, batches := range fresh {
-		seen[q.view(name).Table.Display()] = batches.Through
+	for name, batches := range w.fresh {
+		seen[w.view(name).Table.Display()] = batches.Through
 	}
 	return found, nil
+}
+
+// sinceFloor is the condition that a time is not before the floor. A row with no time may be news.
+func (w watcher) sinceFloor(moment string) string {
+	if w.floor.IsZero() {
+		return "TRUE"
+	}
+	return fmt.Sprintf("COALESCE(%s >= %s, TRUE)", moment, sqltext.Literal(w.floor))
 }

@@ -16,7 +16,7 @@ type SQL string
 const tablePlaceholder = "{table}"
 
 var (
-	sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|//[^\n]*|/\*.*?\*/|/\*|\$\$|\{table\}|\w[\w$]*|\s+|.`)
+	sqlToken = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"[^"]*"|\$\$.*?\$\$|--[^\n]*|//[^\n]*|/\*.*?\*/|/\*|\$\$|\{\w+\}|\w[\w$]*|\s+|.`)
 
 	// steadyCalls may stand before a parenthesis and give the same answer for the same rows.
 	steadyCalls = strings.Fields(`AND OR NOT IN WHEN THEN ELSE BETWEEN DISTINCT LIKE ILIKE RLIKE ANY REGEXP_LIKE ABS ROUND FLOOR CEIL
@@ -90,12 +90,33 @@ func (s SQL) NamesTable() bool { return s.hasWord(tablePlaceholder) }
 
 // On puts a table, or a subquery, in the place of {table}.
 func (s SQL) On(table string) string {
-	return sqlToken.ReplaceAllStringFunc(string(s), func(token string) string {
-		if token == tablePlaceholder {
+	return s.Fill(func(name string) string {
+		if name == "table" {
 			return table
+		}
+		return "{" + name + "}"
+	})
+}
+
+// Fill puts a relation in the place of each {name} that stands outside quotes.
+func (s SQL) Fill(relation func(name string) string) string {
+	return sqlToken.ReplaceAllStringFunc(string(s), func(token string) string {
+		if len(token) > 2 && token[0] == '{' {
+			return relation(token[1 : len(token)-1])
 		}
 		return token
 	})
+}
+
+// NamedViews lists the views that a watch's query names, as in {LOGIN_HISTORY}.
+func (s SQL) NamedViews() (views []sqltext.Ident) {
+	s.Fill(func(name string) string {
+		if name != "table" && name != "logins" {
+			views = append(views, sqltext.Ident(name))
+		}
+		return ""
+	})
+	return views
 }
 
 // IsSteady reports whether the value can only change when the row does. It errs towards no: a clock, a

@@ -53,7 +53,7 @@ func TestWatchReads(t *testing.T) {
 }
 
 func TestWatchGrants(t *testing.T) {
-	a := newAuditing(t, "archive: {views: [GRANTS_TO_USERS, GRANTS_TO_ROLES]}\nwatch: [{name: admins, granted: ACCOUNTADMIN, allow: BOSS}]")
+	a := newAuditing(t, "archive: {views: [GRANTS_TO_USERS, GRANTS_TO_ROLES]}\nwatch: [{name: admins, granted: ACCOUNTADMIN, allow: BOSS}, {name: admin-grant, enabled: false}]")
 	a.insert("GRANTS_TO_USERS", userGrantColumns, "'ACCOUNTADMIN', 'BOSS', '2026-01-01', NULL, NULL", "'ACCOUNTADMIN', 'ANA', '2026-03-01', NULL, NULL", "'ANALYST', 'BO', '2026-03-01', NULL, NULL")
 	a.finds("admins: ACCOUNTADMIN was granted to user ANA")
 
