@@ -118,6 +118,14 @@ func TestLoadDoublesNothingWhenAFileIsSavedAgainAsAdvised(t *testing.T) {
 	l.expectSaid(l.loadOne("a.parquet", l.Parquet("SELECT 1 AS id")), "mode: direct")
 }
 
+func TestLoadRemembersTwins(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.loadOne("1", "id,Margin,Margin %\n1,400,20")
+	l.loadOne("2", `{"Margin %":25}`)
+	l.Expect("SELECT MARGIN, MARGIN__2 FROM EVENTS ORDER BY _FILE", "400|20", "NULL|25")
+}
+
 func TestLoadFillsExistingQuotedColumns(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t)
