@@ -17,7 +17,10 @@ import (
 
 // What the soak's producers send, and what each load must therefore come to hold.
 
-const quarantinedLines = "SELECT FILE, IFF(WHOLE_FILE, 0, LINE) FROM FIRN.LOADS.QUARANTINE"
+const (
+	quarantinedLines = "SELECT FILE, IFF(WHOLE_FILE, 0, LINE) FROM FIRN.LOADS.QUARANTINE"
+	ledgerFiles      = "SELECT FILE FROM FIRN.LOADS.FILES WHERE BYTES > 0 AND FILE NOT LIKE 'sqs:%'"
+)
 
 func (s *soak) planFiles() {
 	for i := range s.Env.Loads {
@@ -51,7 +54,7 @@ func (s *soak) produce(to *config.Load, n int) {
 	}
 	content := s.events(to, file, n, by)
 	if !streamed { // the ledger forgets a message
-		s.promise("SELECT FILE FROM FIRN.LOADS.FILES WHERE BYTES > 0 AND FILE NOT LIKE 'sqs:%'", by, file)
+		s.promise(ledgerFiles, by, file)
 		if to.Mode != config.Direct && s.oneIn(4) {
 			content = sandboxtest.Gzip(content)
 		}
@@ -69,7 +72,7 @@ func (s *soak) produce(to *config.Load, n int) {
 
 // events gives a load with a key some events twice. One without must keep every record, so it shows a double load.
 func (s *soak) events(to *config.Load, file string, n int, by time.Time) string {
-	loaded := "SELECT MESSAGE_ID, AMOUNT FROM FIRN.PUBLIC." + strings.ToUpper(to.Name)
+	loaded := "SELECT MESSAGE_ID, AMOUNT FROM FIRN.PUBLIC." + strings.ToUpper(to.Name) + " WHERE MESSAGE_ID NOT LIKE 'w%'"
 	var lines, tuples []string
 	field := fmt.Sprint("new", s.Now().YearDay()/2) // and so a new column, every other day
 	for line := range 1 + s.random.IntN(6) {

@@ -238,7 +238,7 @@ func (s *soak) summarise() {
 		*soakDays, len(s.incidents), rows, len(s.Snowflake.Statements()), len(s.Cloud.Calls()), s.published)
 	for _, fault := range []string{
 		string(refused), string(killed), string(stalled), string(straggler), string(replyLost),
-		"tick repeated", "notification lost", "batch redelivered", "file sent again",
+		"tick repeated", "notification lost", "batch redelivered", "file sent again", "retract", "reload",
 	} {
 		s.T.Logf("%5d × %s", s.staged[fault], fault)
 		if s.staged[fault] == 0 && *soakDays >= 30 {

@@ -76,6 +76,7 @@ func TestSoak(t *testing.T) {
 	s.planUsage()
 	s.planOrders()
 	s.planFiles()
+	s.planCorrections()
 	s.planIncidents()
 
 	// The last day brings nothing new, and lets all settle.
