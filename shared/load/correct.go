@@ -86,7 +86,7 @@ func (c *corrector) begin(ctx context.Context) (err error) {
 	if err := table.Writer(c.ledger).AwaitCommits(ctx, c.id); err != nil {
 		return err
 	}
-	c.counts, err = c.conn.CountRows(ctx, c.ownTables())
+	c.counts, err = c.rows.look(ctx, c.conn, c.ownTables())
 	return err
 }
 
@@ -169,14 +169,16 @@ func (c *corrector) inChunks(ctx context.Context, readings []reading, do func([]
 	return nil
 }
 
-// chunkLength takes about a batch.
+// chunkLength takes about a batch. A batch stores each key once, so its files must have come within key_window.
 func (c *corrector) chunkLength(readings []reading) int {
 	var size int64
 	for i, r := range readings {
 		for _, e := range r.entries {
 			size += e.Size
 		}
-		if i > 0 && (i == inbox.BatchFiles || size > c.batches.routes.objects.maxBytes) {
+		full := i == inbox.BatchFiles || size > c.batches.routes.objects.maxBytes
+		apart := c.load.Key != "" && r.place().Since.Sub(readings[0].place().Since) > c.load.KeyWindow.Duration
+		if i > 0 && (full || apart) {
 			return i
 		}
 	}

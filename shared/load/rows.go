@@ -91,25 +91,23 @@ func (w rowWatch) mended() {
 	w.expectDeletes()
 }
 
-// look counts the rows of the load's tables. That needs no warehouse.
-func (w rowWatch) look(ctx context.Context, conn *table.Conn, own []sqltext.Name) error {
+// look returns the rows of each of the load's tables that exists. That needs no warehouse.
+func (w rowWatch) look(ctx context.Context, conn *table.Conn, own []sqltext.Name) (map[sqltext.Name]int64, error) {
 	state := &w.record.State
 	state.Counted = w.run.Now()
+	counts, err := conn.CountRows(ctx, own)
+	if err != nil {
+		return nil, err
+	}
 	for name := range state.Rows {
 		if !slices.Contains(own, name) {
 			w.forget(name)
+			continue
 		}
-	}
-	watched := slices.Collect(maps.Keys(state.Rows))
-	counts, err := conn.CountRows(ctx, watched)
-	if err != nil {
-		return err
-	}
-	for _, name := range watched {
 		rows, exists := counts[name]
 		w.judge(name, rows, exists)
 	}
-	return nil
+	return counts, nil
 }
 
 func (w rowWatch) forget(name sqltext.Name) {

@@ -151,10 +151,11 @@ func (t *turn) sendDueAlerts() {
 // A batch with bad records has taken a statement more, and leaves it to the next.
 func (t *turn) countRows(ctx context.Context, when urgency) {
 	active := t.conn.Awake() || when == atOnce
-	if !t.reached(t.schedule().rowCount()) && (!active || t.result.Quarantined > 0) {
+	wanted := active && t.result.Quarantined == 0 || t.reached(t.schedule().rowCount())
+	if !wanted || len(t.state.Rows) == 0 {
 		return
 	}
-	if err := t.rows.look(ctx, t.conn, t.ownTables()); err != nil {
+	if _, err := t.rows.look(ctx, t.conn, t.ownTables()); err != nil {
 		t.run.Log.WarnContext(ctx, "the tables' rows were not counted", "error", err)
 	}
 }

@@ -177,6 +177,21 @@ func TestReloadReadsUnderTodaysSettings(t *testing.T) {
 	l.Expect("SELECT (SELECT COUNT(*) FROM T2), COUNT(*) FROM T3", "0|0")
 }
 
+func TestReloadKeepsAKeyThatCameBackAfterItsWindow(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "key: id", "key_window: 1h")
+	for _, day := range []string{"1", "2"} {
+		l.Advance(config.Day)
+		l.batch(day, l.ids("7"), day+"-again", l.ids("7"))
+	}
+	for _, files := range [][]string{{"1"}, nil, {"2", "1-again"}, nil} {
+		l.reload(files...)
+		l.Expect(idsByFile, "7|web/1", "7|web/2")
+	}
+	l.retract("1")
+	l.Expect(idsByFile, "7|web/1-again", "7|web/2")
+}
+
 func TestReloadGoesOnWhereItsTimeRanOut(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t)
@@ -266,7 +281,7 @@ func TestAnEmptiedTableIsAStandingProblem(t *testing.T) {
 	expectState("ok")
 
 	l.Exec("DROP TABLE EVENTS")
-	l.ask(handler.Request{Action: handler.ActionSweep})
+	l.retract("a")
 	expectState("needs attention")
 	l.retract("web/")
 	expectState("ok")

@@ -61,8 +61,7 @@ func (w Writer) appendSQL(b *batch.Batch, share *batch.Share) string {
 			  {rows}) r
 			WHERE {notSkipped}`, parts)
 	}
-	// The first row of each key wins, and a row with no key is always kept. The window counts back
-	// from when the records came, since a replay may be long after the producer sent them again.
+	// The first row of each key wins, and a row with no key is always kept.
 	return sqltext.Fill(`
 		INSERT INTO {table} ({names})
 		SELECT {values}
@@ -70,13 +69,11 @@ func (w Writer) appendSQL(b *batch.Batch, share *batch.Share) string {
 		  {rows}) r
 		LEFT JOIN (
 		  SELECT {storedKey} AS STORED_KEY
-		  FROM {table} t
-		  WHERE t.{loadedAt} >= {windowStart}) k ON k.STORED_KEY = {key}
+		  FROM {inWindow}) k ON k.STORED_KEY = {key}
 		WHERE k.STORED_KEY IS NULL AND {notSkipped}
 		QUALIFY {key} IS NULL OR ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY r.FILE_INDEX, r.PLACE) = 1`, parts.With(sqltext.Parts{
-		"storedKey":   share.Rows.StoredKey,
-		"key":         share.Rows.Key,
-		"loadedAt":    ColumnLoadedAt,
-		"windowStart": sqltext.Literal(b.Arrived().Add(-w.Load.KeyWindow.Duration)),
+		"storedKey": share.Rows.StoredKey,
+		"key":       share.Rows.Key,
+		"inWindow":  w.inKeyWindow(b, share.Table),
 	}))
 }

@@ -40,7 +40,7 @@ func (l Ledger) reenter(ctx context.Context, b *batch.Batch) error {
 		UPDATE {ledger} l
 		SET RECORDS = f.RECORDS, QUARANTINED = f.QUARANTINED, UNMAPPED = f.UNMAPPED,
 		  SHA256 = IFF(STARTSWITH(f.SHA256, {byETag}), l.SHA256, f.SHA256),
-		  LOADED_AT = COALESCE(l.LOADED_AT, {now}), RELOADED_AT = {now}, RETRACTED_AT = NULL, RETRACTED_FOLDER = NULL
+		  LOADED_AT = COALESCE(l.LOADED_AT, l.RETRACTED_AT), RELOADED_AT = {now}, RETRACTED_AT = NULL, RETRACTED_FOLDER = NULL
 		FROM {files} f
 		WHERE COLLATE(l.FILE, '') = f.FILE AND l.ETAG = f.ETAG AND {ownEntry} AND f.SHA256 IS NOT NULL`,
 		sqltext.Parts{"now": sqltext.Literal(b.At)}))
