@@ -211,15 +211,14 @@ func TestReloadGoesOnWhereItsTimeRanOut(t *testing.T) {
 	l.Expect(idsByFile, "1|web/a", "2|web/b")
 }
 
+// A fault before a statement would leave what one after the previous statement does.
 func TestCorrectionsSurviveAFaultAtEachStatement(t *testing.T) {
 	t.Parallel()
 	for _, action := range []string{handler.ActionRetract, handler.ActionReload} {
-		for name, fault := range map[string]wire.Fault{"before": {Before: wire.Internal}, "after": {After: wire.Internal}} {
-			t.Run(action+" "+name, func(t *testing.T) {
-				t.Parallel()
-				newLoading(t, "key: id").faultEachStatement(action, fault)
-			})
-		}
+		t.Run(action, func(t *testing.T) {
+			t.Parallel()
+			newLoading(t, "key: id").faultEachStatement(action, wire.Fault{After: wire.Internal})
+		})
 	}
 }
 
@@ -231,7 +230,7 @@ func (l loading) faultEachStatement(action string, fault wire.Fault) {
 		own, shared := fmt.Sprint(2*n), fmt.Sprint(2*n+1)
 		a, b := fmt.Sprintf("web/%d/a", n), fmt.Sprintf("web/%d/b", n)
 		l.loadNow(l.drop(a, l.ids(own, shared, "NULL")+"\n{broken"), l.drop(b, l.ids(shared, "NULL")))
-		state := fmt.Sprintf(`SELECT COUNT_IF(_FILE = '%s'), COUNT_IF(ID = %s), COUNT_IF(_FILE = '%s' AND ID IS NULL),
+		state := fmt.Sprintf(`SELECT SUM(IFF(_FILE = '%s', 1, 0)), COUNT_IF(ID = %s), COUNT_IF(_FILE = '%s' AND ID IS NULL),
 			(SELECT COUNT(*) FROM FIRN.LOADS.QUARANTINE WHERE FILE = '%s') FROM EVENTS`, a, shared, b, a)
 
 		request := handler.Request{Action: action, Files: []string{a}, Apply: true}
