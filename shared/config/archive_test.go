@@ -7,6 +7,7 @@ import (
 
 	"firn/shared/archive/catalogue"
 	"firn/shared/config"
+	"firn/shared/sqltext"
 )
 
 func archiveOf(t *testing.T, text string) config.Archive {
@@ -61,5 +62,27 @@ func TestArchiveMistakes(t *testing.T) {
 		if _, err := config.Parse("firn.yaml", []byte("archive: {"+settings+"}"), catalogue.Views()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
 		}
+	}
+}
+
+func TestNewViewsOfTheCatalogueRespectEarlierSettings(t *testing.T) {
+	archive := archiveOf(t, `
+archive:
+  skip: [ACCESS_HISTORY]
+  also:
+    - {name: QUERY_HISTORY, exclude: QUERY_TEXT, keep: 90d}
+    - {name: MY_SHARES, from: SHARES, table: SHARES, kind: state}`)
+	for _, name := range []sqltext.Ident{"AGGREGATE_QUERY_HISTORY", "QUERY_ACCELERATION_ELIGIBLE"} {
+		if view, _ := archive.View(name); !slices.Contains(view.Exclude, "QUERY_TEXT") || view.Keep.Duration != 90*config.Day {
+			t.Errorf("%+v", view)
+		}
+	}
+	for _, name := range []sqltext.Ident{"AGGREGATE_ACCESS_HISTORY", "SHARES"} {
+		if _, archived := archive.View(name); archived {
+			t.Errorf("%s is archived", name)
+		}
+	}
+	if views := archiveOf(t, "archive: {source: MINE.COPIES}").Views; len(views) != 42 {
+		t.Errorf("a source of one's own is expected to have %d views", len(views))
 	}
 }

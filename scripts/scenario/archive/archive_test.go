@@ -114,11 +114,13 @@ func TestArchiveWholeCatalogue(t *testing.T) {
 		// A row with nothing set is the hardest to recognise again.
 		a.change("INSERT INTO %s (%s) VALUES (NULL)", view.From, columns[0].Name)
 	}
+	var core []sqltext.Ident
+	for _, view := range a.Env.Archive.Views[:42] {
+		core = append(core, view.Name)
+	}
 	for run, added := range []int64{1, 0} {
-		outcomes := a.ask(handler.ActionArchive, archive.Request{})
-		if len(outcomes) != len(a.Env.Archive.Views) {
-			t.Fatalf("%d views", len(outcomes))
-		}
+		outcomes := a.ask(handler.ActionArchive, archive.Request{Views: [][]sqltext.Ident{nil, core}[run]})
+		a.Equal(len(outcomes), []int{186, 42}[run])
 		for _, o := range outcomes {
 			if o.Status != archive.Archived || o.Counts != (ledger.Counts{Added: added}) || len(o.Notes) > 0 {
 				t.Errorf("run %d: %+v", run+1, o)

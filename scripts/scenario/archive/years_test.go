@@ -37,15 +37,20 @@ type years struct {
 	faults, overlaps int
 }
 
+func worldSettings(keep string) string {
+	return "archive: {small_view: 0, parallel: 1, keep: " + keep + ", views: [" + strings.Join(worldViews, ", ") + "]}"
+}
+
 func TestArchiveThreeYears(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(*archiveSeed, 0))
 	// With no view counted as small, windows and reconciliation must find everything.
-	a := newArchiving(t, "archive: {small_view: 0, parallel: 1, views: ["+strings.Join(worldViews, ", ")+"]}")
+	a := newArchiving(t, worldSettings("100d"))
 	y := &years{archiving: a, world: newWorld(random, sandboxtest.Start), random: random}
 
 	// Rows stop in the third year's last days; the latest take 30 more to appear.
-	for day := 0; day < worldDays+35; day += y.pause() {
+	for day := 0; day < worldDays+35; day += y.pause(day) {
+		y.changeKeep(day)
 		y.night(day)
 	}
 	y.night(worldDays + 35)
@@ -86,8 +91,28 @@ func TestArchiveThreeYears(t *testing.T) {
 	}
 }
 
+// changeKeep begins with short keeps, which delete rows and leave others unread. It lengthens them while the source
+// still has every row, so in the end nothing may be missing. The later keeps are longer than the world is old.
+func (y *years) changeKeep(day int) {
+	switch {
+	case day == 0:
+	case day < shortKeepDays:
+		y.Reconfigure(worldSettings(fmt.Sprintf("%dd", 100+4*day)))
+	case day < worldDays/2:
+		y.Reconfigure(worldSettings("7y"))
+	default:
+		y.Reconfigure(worldSettings("forever"))
+	}
+}
+
+// shortKeepDays ends before the world's first rows, of 300 days before the start, expire.
+const shortKeepDays = 40
+
 // pause is the number of days to the next run. Most are missed, to keep the test quick.
-func (y *years) pause() int {
+func (y *years) pause(day int) int {
+	if day < shortKeepDays {
+		return 10 + y.random.IntN(10)
+	}
 	if *archiveDaily && y.random.IntN(50) > 0 || y.random.IntN(3) == 0 {
 		return 1
 	}
@@ -108,7 +133,7 @@ func (y *years) night(day int) {
 	switch y.random.IntN(6) {
 	case 0, 1, 2:
 		faults := []wire.Fault{{Before: wire.Internal}, {After: wire.Internal}, {Before: wire.Timeout}, {After: wire.Timeout}}
-		fired = y.FailNth(config.Archiver, 1+y.random.IntN(70), faults[y.random.IntN(len(faults))])
+		fired = y.FailNth(config.Archiver, 1+y.random.IntN(45), faults[y.random.IntN(len(faults))])
 	case 3:
 		y.overlap(1 + y.random.Int64N(4))
 	}
