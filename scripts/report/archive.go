@@ -19,6 +19,8 @@ type coverage struct {
 	Since    time.Time
 	Views    []*view
 	Calendar calendar
+	// Empty and Unread name the catalogue's lesser views that have nothing to show, and so get no strip.
+	Empty, Unread []string
 }
 
 type view struct {
@@ -59,6 +61,9 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 	}
 	for _, configured := range s.Env.Archive.Views {
 		v := &view{View: configured, Summary: holdings.Summaries[configured.Table], snapshots: map[int64]bool{}}
+		if s.Env.Archive.Whole && p.fold(v, holdings) {
+			continue
+		}
 		if v.Kind != config.StateView {
 			v.Horizon = s.Now.Add(-v.Retention.Duration)
 		}
@@ -81,6 +86,22 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 	p.couldNotRead("the archive's rows of this period", countRows(ctx, s, p.Views))
 	p.Calendar = newCalendar(s, p.Views)
 	return nil
+}
+
+// fold puts a view in Empty or Unread, if it belongs there. Most accounts use few of the features that have a view.
+func (p *coverage) fold(v *view, holdings ledger.Holdings) bool {
+	if !v.Documented || v.Core || v.Filled {
+		return false
+	}
+	switch {
+	case v.Through.IsZero():
+		p.Unread = append(p.Unread, v.Name.Display())
+	case holdings.Reasons(v.View, ledger.Period{}) == nil:
+		p.Empty = append(p.Empty, v.Name.Display())
+	default:
+		return false
+	}
+	return true
 }
 
 // troubles labels the causes for which a view is not up to date.
@@ -132,6 +153,9 @@ func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 		p.lacks("the period starts before the archive of %s", some(names))
 	}
 	p.Summary = fmt.Sprintf("%d of %s up to date", upToDate, counted(len(p.Views), "view"))
+	if p.Empty != nil {
+		p.Summary += fmt.Sprintf(", and %d more that are empty", len(p.Empty))
+	}
 	if gappedEarlier != nil {
 		p.Summary += ". Gaps before this period: " + some(gappedEarlier)
 	}

@@ -32,11 +32,11 @@ func applyKeep(t *Table, confirmed bool) error {
 // expire adds to a batch the deletion of what is older than keep, if the table can hold any such row.
 func expire(t *Table, b *Batch) {
 	floor := t.floor()
-	mayHoldOlder := b.Next.Since.Before(floor) || t.Position.Since.IsZero() && t.Position.Rows > 0
-	if floor.IsZero() || !mayHoldOlder || floor.Equal(t.Position.Expired) {
+	mayHoldOlder := !b.Next.Since.IsZero() && b.Next.Since.Before(floor)
+	if !mayHoldOlder {
 		return
 	}
-	b.Next.Since = later(b.Next.Since, floor)
+	b.Next.Since = floor
 	b.Next.Expired = floor
 	b.Writes = append(b.Writes, func(ctx context.Context, _ int64) (ledger.Counts, error) {
 		removed, err := t.Session.Exec(ctx, t.Layout.ExpireSQL(floor))

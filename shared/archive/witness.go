@@ -16,7 +16,9 @@ import (
 
 // suspectsEdition reports whether the run saw no row in a view that some editions leave empty.
 func (v *viewRun) suspectsEdition() bool {
-	return v.err == nil && v.View.Witness != "" && v.outcome.held == 0 && v.outcome.Status != Differs
+	// A run that only finished another's work may have read nothing but a quiet past.
+	sawNothing := v.outcome.held == 0 && (v.Position.Rows == 0 || !v.interrupted)
+	return v.err == nil && v.View.Witness != "" && sawNothing && v.outcome.Status != Differs
 }
 
 // askWitness tells a view that the edition leaves empty from a quiet account.

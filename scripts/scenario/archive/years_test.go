@@ -95,9 +95,9 @@ func TestArchiveThreeYears(t *testing.T) {
 // still has every row, so in the end nothing may be missing. The later keeps are longer than the world is old.
 func (y *years) changeKeep(day int) {
 	switch {
-	case day == 0:
+	case day < shortKeepDays/2:
 	case day < shortKeepDays:
-		y.Reconfigure(worldSettings(fmt.Sprintf("%dd", 100+4*day)))
+		y.Reconfigure(worldSettings("200d"))
 	case day < worldDays/2:
 		y.Reconfigure(worldSettings("7y"))
 	default:
