@@ -127,7 +127,7 @@ func TestArchiveStatementsForTheCoreViews(t *testing.T) {
 	}
 	busy := night()
 	t.Logf("%d views: %d statements on a quiet night, and %d on a busy one", len(names), quiet, busy)
-	if len(names) != 42 || busy > 330 {
+	if len(names) != 42 || busy > 300 {
 		t.Error("over the limit")
 	}
 }
