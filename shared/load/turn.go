@@ -148,11 +148,10 @@ func (t *turn) sendDueAlerts() {
 }
 
 // countRows looks for an emptied table after a batch or a command, and otherwise when the sweep is due.
-// A batch with bad records has taken a statement more, and leaves it to the next.
+// A batch with bad records has taken a statement more, and leaves it to a later run.
 func (t *turn) countRows(ctx context.Context, when urgency) {
-	active := t.conn.Awake() || when == atOnce
-	wanted := active && t.result.Quarantined == 0 || t.reached(t.schedule().rowCount())
-	if !wanted || len(t.state.Rows) == 0 {
+	due := t.conn.Awake() || when == atOnce || t.reached(t.schedule().rowCount())
+	if !due || t.result.Quarantined > 0 || len(t.state.Rows) == 0 {
 		return
 	}
 	if _, err := t.rows.look(ctx, t.conn, t.ownTables()); err != nil {
