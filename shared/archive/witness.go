@@ -28,7 +28,9 @@ func askWitness(runs []*viewRun) work {
 		witness := v.View.From.With(v.View.Witness)
 		var busy bool
 		if i := slices.IndexFunc(runs, func(other *viewRun) bool { return other.View.From == witness }); i >= 0 {
-			busy = runs[i].outcome.held > 0
+			// Of a large view only the last days and an old share were read, so old rows of the witness prove nothing.
+			readWhole := v.Position.Rows <= v.run.Env.Archive.SmallView
+			busy = runs[i].outcome.Added > 0 || readWhole && runs[i].outcome.held > 0
 		} else {
 			busy, err = WitnessIsBusy(ctx, v.Session, v.View, v.Now)
 		}

@@ -155,3 +155,14 @@ func TestArchiveVerifyCountsADayOnceThoughAColumnGoes(t *testing.T) {
 	})
 	a.finds(a.verify()[0], archive.Differs, archive.Day{Day: "2025-03-07", Missing: 1}, archive.Day{Day: "2026-03-01", Missing: 1})
 }
+
+func TestArchiveDoesNotTakeAQuietWeekForStandardEdition(t *testing.T) {
+	t.Parallel()
+	a := newArchiving(t, "archive: {small_view: 0, views: [ACCESS_HISTORY, QUERY_HISTORY]}")
+	a.change(`INSERT INTO SRC.ACCESS_HISTORY (QUERY_ID, QUERY_START_TIME) SELECT 'q', %s;
+		INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, END_TIME) SELECT 'q', %s`, a.ago(20), a.ago(1))
+	a.archive()
+	a.archive()
+	a.change("INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, END_TIME) SELECT 'unseen', %s", a.ago(0.5))
+	a.ends(archive.Unavailable, archive.Request{})
+}
