@@ -12,6 +12,9 @@ import (
 	"firn/shared/sqltext"
 )
 
+// seriesPerQuery bounds a result, which the driver holds in far more memory than the points take.
+const seriesPerQuery = 100
+
 // history reads from SERIES what anomaly detection needs of each series at about this time, oldest point first. That is
 // the points that anomaly.Sample would keep, and the very first, before which the table's past can be learnt.
 func (s store) history(ctx context.Context, wanted map[string]*rule, now time.Time) (map[string][]anomaly.Point, error) {
@@ -23,7 +26,7 @@ func (s store) history(ctx context.Context, wanted map[string]*rule, now time.Ti
 	history := map[string][]anomaly.Point{}
 	places := map[string]int64{} // of each series' last point so far
 	for _, zone := range slices.Sorted(maps.Keys(byZone)) {
-		for ids := range slices.Chunk(byZone[zone], maxListed) {
+		for ids := range slices.Chunk(byZone[zone], seriesPerQuery) {
 			err := s.session.Each(ctx, func(row snowflake.Row) error {
 				id, place := row.Text("SERIES_ID"), row.Int("PLACE")
 				point := anomaly.Point{Time: row.Time("MEASURED_AT"), Value: row.Float("VALUE"), AfterOmitted: place > places[id]+1}
@@ -62,7 +65,7 @@ func (s store) sampleQuery(ids []string, now time.Time) string {
 		ORDER BY SERIES_ID, PLACE`, sqltext.Parts{
 		"series": s.schema.With("SERIES"), "ids": sqltext.List(ids, sqltext.Literal),
 		"zone": sqltext.Literal(now.Location().String()), "wall_clock": sqltext.Literal(now.Format(time.DateTime)),
-		"now": sqltext.Literal(now), "recent": sqltext.Literal(now.Add(-anomaly.Recent)), "horizon": sqltext.Literal(now.Add(-anomaly.Horizon)),
-		"near_recent": anomaly.NearRecent, "near_older": anomaly.NearOlder,
+		"now": sqltext.Literal(now), "recent": sqltext.Literal(now.Add(-anomaly.Recent)),
+		"horizon": sqltext.Literal(now.Add(-anomaly.Horizon)), "near_recent": anomaly.NearRecent, "near_older": anomaly.NearOlder,
 	})
 }
