@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -45,18 +44,10 @@ func probeOldest(ctx context.Context, v *viewRun) (oldest time.Time, err error) 
 	if v.pacer.fixed >= slow && v.Now.Sub(v.Position.Probed).Abs() < config.Day {
 		return v.Position.Oldest, nil
 	}
-	for {
-		err = v.pacer.timed(ctx, v.Table, func() (err error) {
-			oldest, err = findOldest(ctx, v.Table)
-			return err
-		})
-		if !errors.Is(err, errTimedOut) {
-			break
-		}
-		if stopped := v.pacer.giveUp(v.Table, err); stopped != nil {
-			return oldest, stopped
-		}
-	}
+	err = v.pacer.probe(ctx, v.Table, func() (err error) {
+		oldest, err = findOldest(ctx, v.Table)
+		return err
+	})
 	if err != nil {
 		return oldest, err
 	}

@@ -21,6 +21,10 @@ type history struct {
 func readHistory(ctx context.Context, v *viewRun) error {
 	h := history{viewRun: v}
 	v.outcome.caughtUp = false
+	// A slow view's last invocation may have had no time left for this.
+	if err := recordLoss(ctx, v); err != nil {
+		return err
+	}
 	h.noteColumns()
 	if err := recordGap(ctx, v); err != nil {
 		return err
@@ -56,7 +60,10 @@ func (h *history) plan(ctx context.Context) ([]diff.Span, error) {
 			return nil, err
 		}
 		position.Resume = oldest
-		position.Rewound = oldest
+		// Reading again for a column or a deleted row covers no more time than before.
+		if position.Through.IsZero() || !position.Rewound.IsZero() {
+			position.Rewound = oldest
+		}
 		position.Reconciled = h.Now
 	}
 	window := diff.Span{From: later(earlier(position.Through, h.Now).Add(-h.View.Window.Duration), h.floor())}
@@ -84,7 +91,7 @@ func (h *history) plan(ctx context.Context) ([]diff.Span, error) {
 // onlyReconciling reports whether a slow view has reached the present in this night's earlier
 // invocations. If it began each with its window again, it might never get to its share.
 func (h *history) onlyReconciling() bool {
-	lately := h.Now.Sub(h.Position.Through) < 12*time.Hour
+	lately := h.Now.Sub(h.Position.Through) < oneNight
 	return h.interrupted && lately && h.purpose == ledger.PurposeWindow && h.pacer.took >= slow
 }
 

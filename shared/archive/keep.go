@@ -22,8 +22,9 @@ func applyKeep(t *Table, confirmed bool) error {
 			reason: fmt.Sprintf("keep would go from %s to %s, which deletes rows for good; %s stays in force", current, asked, current),
 			action: fmt.Sprintf("Run `firn archive %s --confirm-keep --env %s`, or put keep back.", t.View.Name.Display(), t.run.Env.Name),
 		}
-	case !shorter && asked.Duration != current.Duration:
+	case !shorter && asked.Duration != current.Duration && t.View.Kind != config.StateView:
 		t.rewind()
+		t.Position.Rewound = t.Now // until the source's oldest row is known
 	}
 	t.Position.KeepSeconds = int64(asked.Duration.Seconds())
 	return nil

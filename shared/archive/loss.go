@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
@@ -32,8 +33,14 @@ func recount(ctx context.Context, t *Table) error {
 		gap := deleted(diff.Span{From: cmp.Or(position.Since, t.Now), To: t.Now}, lost)
 		return t.Commit(ctx, Batch{Purpose: ledger.PurposeGap, Gap: gap, Next: *position})
 	}
+	arrived, err := ledger.Of(t.run.Env).LastIncompleteBatch(ctx, t.Session, t.View.Table)
+	if err != nil {
+		return err
+	}
+	// A busy view has late rows on every run, and those must not pass for lost ones that came back.
+	// No row is dated much later than the run that archived it.
+	position.Loss.Through = earlier(cmp.Or(position.Newest, position.Through, t.Now), arrived.Add(config.Day))
 	position.Loss.Rows += lost
-	position.Loss.Through = cmp.Or(position.Newest, position.Through, t.Now)
 	t.rewind()
 	return nil
 }
@@ -42,10 +49,14 @@ func recount(ctx context.Context, t *Table) error {
 // Their times are unknown, but lie before those of the rows that the source still has.
 func recordLoss(ctx context.Context, v *viewRun) error {
 	loss, since := v.Position.Loss, v.Position.Since
-	if loss.Rows == 0 {
+	if loss.Rows == 0 || !v.Position.Resume.IsZero() {
 		return nil
 	}
-	first, err := firstTime(ctx, v.Table, v.Layout.Source, diff.Span{From: v.horizon(), To: loss.Through})
+	var first time.Time
+	err := v.pacer.probe(ctx, v.Table, func() (err error) {
+		first, err = firstTime(ctx, v.Table, v.Layout.Source, diff.Span{From: v.horizon(), To: loss.Through})
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -68,6 +68,10 @@ func mate(ctx context.Context, t *Table, c diff.Comparison) (unmated int64, _ er
 // merge commits a batch together with what a comparison found.
 func merge(ctx context.Context, t *Table, c diff.Comparison, b Batch) error {
 	if found := c.Tally.Source; !found.From.IsZero() && found.From.Before(t.Now) {
+		// The first release did not note its newest row, which can be as late as Through.
+		if b.Next.Newest.IsZero() && t.Position.Rows > 0 {
+			b.Next.Newest = t.Position.Through
+		}
 		b.Next.Newest = later(b.Next.Newest, earlier(found.To, t.Now))
 		if b.Next.Rewound.IsZero() {
 			b.Next.Since = earlier(b.Next.Since, found.From)

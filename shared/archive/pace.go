@@ -126,6 +126,19 @@ func (p *pacer) giveUp(t *Table, last error) error {
 	}
 }
 
+// probe runs a read that cannot be made smaller, and tries it again if it times out.
+func (p *pacer) probe(ctx context.Context, t *Table, read func() error) error {
+	for {
+		err := p.timed(ctx, t, read)
+		if !errors.Is(err, errTimedOut) {
+			return err
+		}
+		if stopped := p.giveUp(t, err); stopped != nil {
+			return stopped
+		}
+	}
+}
+
 // inSlices visits rows in order, a slice at a time. visit returns how many rows its slice had.
 func (p *pacer) inSlices(ctx context.Context, t *Table, rows diff.Rows, visit func(diff.Rows) (int64, error)) error {
 	for {

@@ -12,6 +12,10 @@ import (
 func readSnapshot(ctx context.Context, v *viewRun) error {
 	// A clock that was set back must not date a version before the last one.
 	v.Now = later(v.Now, v.Position.Through)
+	// Parts that an earlier night read cannot count towards a snapshot of this one.
+	if v.Now.Sub(v.Position.RunAt) >= oneNight {
+		v.Position.Part = 0
+	}
 	left := diff.Rows{FromPart: v.Position.Part, ToPart: diff.Parts}
 	err := v.pacer.inSlices(ctx, v.Table, left, func(rows diff.Rows) (int64, error) {
 		c, err := compare(ctx, v.Table, rows)

@@ -91,17 +91,20 @@ func verifyForgotten(ctx context.Context, v *viewRun) (diff.Rows, error) {
 }
 
 func verifySlice(ctx context.Context, v *viewRun, rows diff.Rows) (int64, error) {
-	c, err := compare(ctx, v.Table, rows)
+	isState := v.View.Kind == config.StateView
+	// A repair must not add an event that is archived without its time, which can now lie in any slice.
+	compared := rows
+	compared.Undated = rows.Undated || !isState && !v.readOnly
+	c, err := compare(ctx, v.Table, compared)
 	if err != nil {
 		return 0, err
 	}
-	isState := v.View.Kind == config.StateView
 	if isState {
 		if err := checkEmptied(v.Table, c); err != nil {
 			return 0, err
 		}
 	}
-	days, err := findings(ctx, v.Session, c.FindingsSQL())
+	days, err := findings(ctx, v.Session, c.FindingsSQL(rows))
 	if err != nil {
 		return 0, err
 	}

@@ -22,6 +22,9 @@ type viewRun struct {
 	err error
 }
 
+// oneNight is how far apart invocations can be and still count as the same run.
+const oneNight = 12 * time.Hour
+
 // errOutOfTime ends a view's work without failing it.
 var errOutOfTime = errors.New("out of time")
 

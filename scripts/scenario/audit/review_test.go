@@ -53,6 +53,12 @@ func TestAuditGrantsAfterASwapThatWasUndone(t *testing.T) {
 	}
 	blue := audit.Grants(a.path("D.S.BLUE"))
 	a.ask(blue, a.between("", "2026-03-03")).has("grants", "GRANTEE_NAME", "FINANCE").doubts()
+	a.ask(blue, a.between("", "2026-03-05")).has("grants", "GRANTEE_NAME", "DEV").doubts("between the runs")
+	a.ask(blue, a.between("2026-03-03", "")).has("grants", "GRANTEE_NAME", "FINANCE").doubts()
+
+	// The first release kept no trace of a row that only one run missed.
+	a.Exec(`DELETE FROM FIRN.ACCOUNT_USAGE.GRANTS_TO_ROLES WHERE _VALID_FROM >= '2026-03-06';
+		UPDATE FIRN.ACCOUNT_USAGE.GRANTS_TO_ROLES SET _VALID_TO = NULL, _MISSING_SINCE = NULL WHERE _VALID_FROM < '2026-03-05'`)
 	a.ask(blue, a.between("", "2026-03-05")).doubts("back and forth")
 	a.ask(blue, a.between("2026-03-03", "")).has("grants", "GRANTEE_NAME", "FINANCE").doubts()
 }

@@ -34,12 +34,14 @@ type Comparison struct {
 type rules struct {
 	// The nth copy of a row in the source is settled by the nth copy in the archive.
 	heldCopy, storedCopy string
+	// dates lists those of firn's own columns that the difference needs, each after a comma.
+	dates string
 	// differing is the clause that drops the settled rows.
 	differing string
 	// sameKey is what must hold of mates whose keys are equal, and otherKey of any others.
 	sameKey, otherKey string
-	// needsRow says that n is to be added, given its mate o or none.
-	needsRow string
+	// needsRow says that n is to be added, given its mate o or none, and rowJoins is what it needs.
+	needsRow, rowJoins string
 	// actions are the arms of a CASE that decides what becomes of o, and joins what they need.
 	actions, joins string
 }
@@ -73,12 +75,12 @@ func (c Comparison) CompareSQL() string {
 		  FROM (SELECT {values} FROM {source} WHERE {inSource})
 		), a AS (
 		  SELECT {columns}, {time} AS _AT, {hash} AS _HASH, {key} AS _KEY, {storedCopy} AS _COPY,
-		    {fingerprint} AS _ID, _ROW_ID
+		    {fingerprint} AS _ID, _ROW_ID{dates}
 		  FROM {stored}
 		  WHERE {live}
 		), differing AS (
 		  SELECT {either},
-		    COALESCE(s._AT, a._AT) AS _AT, COALESCE(s._KEY, a._KEY) AS _KEY, a._COPY,
+		    COALESCE(s._AT, a._AT) AS _AT, COALESCE(s._KEY, a._KEY) AS _KEY, a._COPY{dates},
 		    COALESCE(a._ID, HASH(s._HASH, s._COPY)) AS _ID,
 		    IFF(a._HASH IS NULL, UUID_STRING(), a._ROW_ID) AS _ROW_ID,
 		    CASE WHEN a._HASH IS NULL THEN 'new' WHEN s._HASH IS NULL THEN 'orphan' ELSE 'settled' END AS _SIDE
@@ -99,7 +101,7 @@ func (c Comparison) CompareSQL() string {
 		"values":  sqltext.List(c.Columns, func(c Column) string { return c.converted() + " AS " + c.Name.String() }),
 		"columns": c.Columns.List("#"), "either": c.Columns.List("COALESCE(s.#, a.#) AS #"),
 		"time": c.Time(""), "hash": c.hash(), "key": key, "fingerprint": c.fingerprint(""),
-		"heldCopy": r.heldCopy, "storedCopy": r.storedCopy, "differing": r.differing,
+		"heldCopy": r.heldCopy, "storedCopy": r.storedCopy, "differing": r.differing, "dates": r.dates,
 	})
 }
 

@@ -117,8 +117,8 @@ func (l Layout) partKey(value func(Column) string) string {
 	if len(key) == 0 {
 		key = l.Columns.Where(func(c Column) bool { return !c.Changing })
 	}
-	if settled := key.Where(func(c Column) bool { return !c.fresh }); len(settled) > 0 {
-		key = settled
+	if lasting := key.Where(func(c Column) bool { return !c.fresh && !c.mayNameUser() }); len(lasting) > 0 {
+		key = lasting
 	}
 	if len(key) == 0 {
 		return "0"

@@ -9,15 +9,26 @@ import (
 // userColumn matches the names of columns that usually hold a user's name.
 var userColumn = regexp.MustCompile(`USER|OWNER|GRANTEE|CREATOR|_BY$`)
 
+func (c Column) mayNameUser() bool {
+	return c.Type.Kind == sqltext.Varchar && userColumn.MatchString(string(c.Name))
+}
+
 // stateRules keep dated versions. A row that was marked missing is copy 0, and so
 // settles nothing, which is how its return is noticed.
 func (c Comparison) stateRules() rules {
 	sameVersion := c.sameVersion(func(Column) bool { return true })
+	var dates, joins string
+	if created := c.Columns.Where(func(c Column) bool { return c.Key && c.Type.IsTimestamp() }); len(created) > 0 {
+		dates = ", _VALID_FROM, _MISSING_SINCE"
+		joins = "\nLEFT JOIN (" + c.renamedMeanwhile(created) + ") renamed ON renamed._ID = o._ID"
+		sameVersion = All(sameVersion, "renamed._ID IS NULL")
+	}
 	return rules{
-		heldCopy: "1", storedCopy: "IFF(_MISSING_SINCE IS NULL, 1, 0)", differing: onlyDiffering,
+		heldCopy: "1", storedCopy: "IFF(_MISSING_SINCE IS NULL, 1, 0)", dates: dates, differing: onlyDiffering,
+		joins: joins, rowJoins: joins,
 		sameKey: "TRUE",
 		// The other columns leave plain equalities, without which Snowflake would try every pair of rows.
-		otherKey: c.sameVersion(func(c Column) bool { return userColumn.MatchString(string(c.Name)) }),
+		otherKey: c.sameVersion(Column.mayNameUser),
 		needsRow: "(o._ID IS NULL OR NOT " + sameVersion + ")",
 		actions: sqltext.Fill(`
 			WHEN n._ID IS NULL THEN IFF(o._COPY = 0 OR {gone}, 'close', 'miss')
@@ -25,6 +36,18 @@ func (c Comparison) stateRules() rules {
 			WHEN o._COPY = 0 THEN 'revise'
 			{otherwise}`, sqltext.Parts{"gone": sqltext.Literal(c.Gone), "sameVersion": sameVersion, "otherwise": c.reviseIfNews()}),
 	}
+}
+
+// renamedMeanwhile selects the missing rows that were really gone, as when two tables are swapped and
+// swapped back. The sign is another row that was created at the same instant, came with the run that
+// missed this one, and has now vanished. A row that the source only failed to show has no such twin.
+func (c Comparison) renamedMeanwhile(created Columns) string {
+	return sqltext.Fill(`
+		SELECT DISTINCT missed._ID
+		FROM {difference} missed
+		JOIN {difference} twin ON twin._VALID_FROM = missed._MISSING_SINCE AND {createdTogether}
+		WHERE twin._MISSING_SINCE IS NULL AND twin._ID NOT IN (SELECT _MATE FROM {difference} WHERE _MATE IS NOT NULL)`,
+		sqltext.Parts{"difference": c.Difference, "createdTogether": All(created.With("twin.# = missed.#")...)})
 }
 
 // sameVersion says that n differs from o only in ways that make no version: in a changing

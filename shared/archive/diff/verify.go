@@ -6,15 +6,15 @@ import (
 	"firn/shared/sqltext"
 )
 
-// FindingsSQL counts, by UTC day, the rows that the plan would add or change and those that are stored twice.
+// FindingsSQL counts, by UTC day, the rows that the plan would add or change, and those of some rows that are stored twice.
 // A state row that has vanished is not counted: the archive is right to wait for a second run.
-func (c Comparison) FindingsSQL() string {
+func (c Comparison) FindingsSQL(rows Rows) string {
 	return byDay(sqltext.Fill(`
 		{doubles}
 		UNION ALL
 		SELECT _AT, IFF(_ACTION = 'add', 1, 0), IFF(_ACTION = 'add', 0, 1), 0, 0
 		FROM ({plan})
-		WHERE _ACTION IN ('add', 'revise', 'remove')`, sqltext.Parts{"doubles": c.doubles(c.Rows), "plan": c.PlanSQL()}))
+		WHERE _ACTION IN ('add', 'revise', 'remove')`, sqltext.Parts{"doubles": c.doubles(rows), "plan": c.PlanSQL()}))
 }
 
 // DoublesSQL is FindingsSQL for rows that the source has forgotten.

@@ -30,10 +30,10 @@ func (c Comparison) PlanSQL() string {
 		UNION ALL
 		SELECT {added}, n._AT, NULL, n._ROW_ID, 'add'
 		FROM {difference} n
-		LEFT JOIN {difference} o ON o._ID = n._MATE
+		LEFT JOIN {difference} o ON o._ID = n._MATE{rowJoins}
 		WHERE n._SIDE = 'new' AND {needsRow}`, parts.With(sqltext.Parts{
 		"revised": c.Columns.named(revised), "added": c.Columns.named(added),
-		"actions": r.actions, "joins": r.joins, "needsRow": r.needsRow,
+		"actions": r.actions, "joins": r.joins, "needsRow": r.needsRow, "rowJoins": r.rowJoins,
 	}))
 }
 

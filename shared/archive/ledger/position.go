@@ -35,7 +35,7 @@ type Position struct {
 	// Resume is where an interrupted catch-up goes on, and Part the same for a state view.
 	Resume time.Time `json:"resume,omitzero"`
 	Part   int       `json:"part,omitempty"`
-	// Rewound is where a reading of the whole source began, until it has reached Through.
+	// Rewound is where a reading that adds to the covered time began, until it has reached Through.
 	Rewound time.Time `json:"rewound,omitzero"`
 	// Oldest is where the source began at the time Probed.
 	Oldest time.Time `json:"oldest,omitzero"`

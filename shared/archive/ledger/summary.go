@@ -83,6 +83,21 @@ func (l Ledger) SnapshotDays(ctx context.Context, session *snowflake.Session) (m
 	return days, err
 }
 
+// LastIncompleteBatch returns when the latest batch ran of which a table no longer has every row.
+// If there is none it answers for the first batch, since adopted rows came before that.
+func (l Ledger) LastIncompleteBatch(ctx context.Context, session *snowflake.Session, table sqltext.Name) (time.Time, error) {
+	query := sqltext.Fill(`
+		SELECT COALESCE(MAX(IFF(b.ROWS_ADDED > COALESCE(t.KEPT, 0), b.RUN_AT, NULL)), MIN(b.RUN_AT)) AS RAN_AT
+		FROM {batches} b
+		LEFT JOIN (SELECT _BATCH, COUNT(*) AS KEPT FROM {table} GROUP BY _BATCH) t ON t._BATCH = b.BATCH
+		WHERE b.TABLE_NAME = ?`, sqltext.Parts{"batches": l.batches, "table": table})
+	ran, err := snowflake.One(ctx, session, func(row snowflake.Row) time.Time { return row.Time("RAN_AT") }, query, table.Display())
+	if err != nil {
+		return ran, l.readError(err)
+	}
+	return ran, nil
+}
+
 // eachRow runs a query whose rows are each about the table in TABLE_NAME.
 func (l Ledger) eachRow(ctx context.Context, session *snowflake.Session, query string, visit func(sqltext.Name, snowflake.Row)) error {
 	err := session.Each(ctx, func(row snowflake.Row) error {
