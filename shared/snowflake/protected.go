@@ -3,7 +3,9 @@ package snowflake
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"firn/shared/sqltext"
 )
@@ -71,8 +73,30 @@ func (r ColumnReplacer) Check(ctx context.Context, column sqltext.Ident) (traits
 			return traits, tag
 		}
 	}
-	return traits, nil
+	return traits, r.checkDefinition(ctx, rewritten)
 }
+
+// checkDefinition finds what Snowflake does not list for the session's role, such as the tags of its data
+// classification. GET_DDL gives each column a line, which shows a tag or a policy even where it withholds the name.
+func (r ColumnReplacer) checkDefinition(ctx context.Context, columns []sqltext.Ident) error {
+	query := fmt.Sprintf("SELECT GET_DDL('TABLE', %s) AS DDL", sqltext.Literal(r.Table.String()))
+	ddl, err := One(ctx, r.Session, func(row Row) string { return row.Text("DDL") }, query)
+	if err != nil {
+		return fmt.Errorf("read the definition of %s: %w", r.Table.Display(), err)
+	}
+	for line := range strings.Lines(ddl) {
+		definition, _, _ := strings.Cut(strings.TrimSpace(line), " COMMENT '")
+		for _, column := range columns {
+			isOwn := strings.HasPrefix(definition, column.Display()+" ") || strings.HasPrefix(definition, column.String()+" ")
+			if isOwn && protection.MatchString(definition) {
+				return &ProtectedError{Column: column, By: "a tag or a policy that firn's role may not read, such as a classification"}
+			}
+		}
+	}
+	return nil
+}
+
+var protection = regexp.MustCompile(` WITH (TAG|[A-Z]+ POLICY)\b`)
 
 func readTag(row Row) *ProtectedError {
 	ident := func(column string) sqltext.Ident { return sqltext.Ident(row.Text(column)) }

@@ -126,6 +126,9 @@ func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, b
 	if name.Schema == "INFORMATION_SCHEMA" && name.Object == "TAG_REFERENCES_ALL_COLUMNS" {
 		return s.columnTags(arguments), true
 	}
+	if name.Display() == "GET_DDL" {
+		return s.tableDDL(arguments), true
+	}
 	if name.Display() == "INFER_SCHEMA" {
 		return s.inferSchema(arguments), true
 	}

@@ -15,6 +15,9 @@ const (
 	kindMaskingPolicy = "MASKING POLICY"
 )
 
+// Any role may apply classificationTags. Snowflake lists them only for one with IMPORTED PRIVILEGES, and the sandbox for none.
+var classificationTags = []string{"SNOWFLAKE.CORE.PRIVACY_CATEGORY", "SNOWFLAKE.CORE.SEMANTIC_CATEGORY"}
+
 // readTags takes name = 'value' pairs, and returns a copy of tags with them.
 func (s *statement) readTags(c *dialect.Cursor, tags map[string]string) map[string]string {
 	changed := map[string]string{}
@@ -29,7 +32,11 @@ func (s *statement) readTags(c *dialect.Cursor, tags map[string]string) map[stri
 
 // readApplied takes the name of a tag or a policy that the role may apply.
 func (s *statement) readApplied(c *dialect.Cursor, kind string) string {
-	return s.need(kind, s.qualify(kind, c.Name()), "APPLY").name().Display()
+	name := s.qualify(kind, c.Name())
+	if kind == kindTag && slices.Contains(classificationTags, name.Display()) {
+		return name.Display()
+	}
+	return s.need(kind, name, "APPLY").name().Display()
 }
 
 // alterTags takes SET TAG or UNSET TAG, and reports whether one came next.
@@ -76,8 +83,7 @@ func (s *statement) commentOn(c *dialect.Cursor) Result {
 
 // columnTags stands for docs.snowflake.com/en/sql-reference/functions/tag_references_all_columns.
 func (s *statement) columnTags(arguments []dialect.Node) string {
-	text := dialect.Over(arguments).Take(dialect.String).Text
-	table := s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()))
+	table := s.tableIn(dialect.Over(arguments))
 	schema := s.container(kindTable, table.name())
 	database := s.container(kindSchema, schema.name())
 	rows := []string{"(NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR, NULL::VARCHAR)"} // VALUES needs a row
@@ -85,7 +91,7 @@ func (s *statement) columnTags(arguments []dialect.Node) string {
 		seen := map[string]bool{} // the nearest setting of a tag wins
 		for _, on := range []*object{{Kind: "COLUMN", Tags: column.Tags}, table, schema, database} {
 			for _, tag := range slices.Sorted(maps.Keys(on.Tags)) {
-				if seen[tag] {
+				if seen[tag] || slices.Contains(classificationTags, tag) {
 					continue
 				}
 				seen[tag] = true
@@ -97,4 +103,35 @@ func (s *statement) columnTags(arguments []dialect.Node) string {
 	}
 	return "SELECT * FROM (VALUES " + strings.Join(rows, ", ") +
 		") t (TAG_DATABASE, TAG_SCHEMA, TAG_NAME, TAG_VALUE, LEVEL, COLUMN_NAME) WHERE TAG_NAME IS NOT NULL"
+}
+
+// tableDDL stands for docs.snowflake.com/en/sql-reference/functions/get_ddl, as it answers a role that may apply no tag or policy.
+func (s *statement) tableDDL(arguments []dialect.Node) string {
+	c := dialect.Over(arguments)
+	if !strings.EqualFold(c.Take(dialect.String).Text, kindTable) {
+		dialect.Fail(dialect.Syntax("the sandbox has GET_DDL only for a table"))
+	}
+	c.Expect(",")
+	table := s.tableIn(c)
+	var lines []string
+	for _, column := range table.Columns {
+		line := "\t" + column.Name.Display() + " " + column.Type.String()
+		if column.Policy != "" {
+			line += " WITH MASKING POLICY #UNKNOWN_POLICY"
+		}
+		if len(column.Tags) > 0 {
+			line += " WITH TAG (#UNKNOWN_TAG='#UNKNOWN_VALUE')"
+		}
+		if column.Comment != "" {
+			line += " COMMENT " + sqltext.Literal(column.Comment)
+		}
+		lines = append(lines, line)
+	}
+	return sqltext.Literal("create or replace TABLE " + table.Name.Object.Display() + " (\n" + strings.Join(lines, ",\n") + "\n);")
+}
+
+// tableIn takes a string that names a table.
+func (s *statement) tableIn(c *dialect.Cursor) *object {
+	text := c.Take(dialect.String).Text
+	return s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()))
 }
