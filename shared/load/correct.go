@@ -46,7 +46,7 @@ type corrector struct {
 	chosen  batch.Selection
 	batches *batcher
 	ledger  table.Ledger
-	// counts has the rows of each of the load's tables that exists.
+	// counts has the rows of each of the load's tables that a batch has been to.
 	counts map[sqltext.Name]int64
 }
 
@@ -87,7 +87,23 @@ func (c *corrector) begin(ctx context.Context) (err error) {
 		return err
 	}
 	c.counts, err = c.rows.look(ctx, c.conn, c.ownTables())
-	return err
+	if err != nil {
+		return err
+	}
+	for _, name := range c.tables() {
+		columns, err := c.conn.Describe(ctx, name)
+		if err != nil {
+			return err
+		}
+		if _, loaded := columns[table.ColumnFile]; !loaded { // a person has made it, and no batch has come yet
+			delete(c.counts, name)
+			continue
+		}
+		if err := c.conn.CheckRowsVisible(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *corrector) tables() []sqltext.Name {
@@ -176,7 +192,7 @@ func (c *corrector) chunkLength(readings []reading) int {
 		for _, e := range r.entries {
 			size += e.Size
 		}
-		full := i == inbox.BatchFiles || size > c.batches.routes.objects.maxBytes
+		full := i >= inbox.BatchFiles>>c.state.Halvings || size > c.batches.routes.objects.maxBytes>>c.state.Halvings
 		apart := c.load.Key != "" && r.place().Since.Sub(readings[0].place().Since) > c.load.KeyWindow.Duration
 		if i > 0 && (full || apart) {
 			return i

@@ -63,7 +63,16 @@ func (r retractor) retract(ctx context.Context) error {
 		return err
 	}
 	r.report(holdings, batch.Retracted)
-	return errors.Join(r.finish(ctx), strays{r.batches.tables}.recount(ctx))
+	return errors.Join(r.passOver(ctx, unloaded), r.finish(ctx), strays{r.batches.tables}.recount(ctx))
+}
+
+// passOver keeps files from being read at all. The ledger would turn them away only after they had added and widened columns.
+func (r retractor) passOver(ctx context.Context, unloaded []Object) error {
+	if len(unloaded) == 0 {
+		return nil
+	}
+	r.letExpire(ctx, unloaded)
+	return r.inbox.WriteReceipt(ctx, unloaded, r.run.Now())
 }
 
 func (r retractor) report(holdings []*table.Holding, status batch.Status) {

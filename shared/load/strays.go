@@ -63,7 +63,7 @@ func (s strays) afterCommit(ctx context.Context, b *batch.Batch) error {
 		}
 		s.alerts.unmapped(share.Table, foreseen)
 		memory := s.memories[share.Table]
-		if b.Correction == nil && memory.Count(share) {
+		if !b.WasCounted() && memory.Count(share) {
 			if err := memory.Save(ctx); err != nil {
 				return err
 			}

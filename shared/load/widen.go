@@ -85,7 +85,7 @@ func (w widener) need(b *batch.Batch, share *batch.Share, c sqltext.Column) *tab
 		return nil
 	}
 	added := share.Censuses[c.Name]
-	if b.Correction != nil { // its values were counted when they first came
+	if b.WasCounted() {
 		added = column.Census{Profile: added.Profile}
 	}
 	recent := known.Census.Then(added)

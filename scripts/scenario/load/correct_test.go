@@ -323,3 +323,34 @@ func TestAFileThatLeavesQuarantineMayExpire(t *testing.T) {
 	l.TickAfter(3*config.Day, config.Loader)
 	l.Equal(l.tags("web/expired"), []string{"firn=loaded"})
 }
+
+func TestReloadFillsATableThatAPersonMade(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.batch("1", `{"price":10.49}`)
+	l.Exec("CREATE OR REPLACE TABLE EVENTS (PRICE NUMBER(12,2))")
+	l.reload()
+	l.Expect("SELECT PRICE, _FILE FROM EVENTS", "10.49|web/1")
+}
+
+func TestReloadWidensATableThatItMakesAnew(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.batch("1", `{"id":1}`, "2", `{"id":"ord_2"}`)
+	l.Exec("DROP TABLE EVENTS")
+	l.reload("1")
+	l.reload("2")
+	l.Expect("SELECT ID, _UNMAPPED_DATA FROM EVENTS ORDER BY 1", "1|NULL", "ord_2|NULL")
+}
+
+func TestAFileRetractedBeforeItLoadsChangesNoColumn(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.batch("1", `{"price":10}`)
+	l.drop("web/wrong", `{"price":"ten","other":1}`)
+	l.Notify()
+	l.retract("wrong")
+	l.batch("2", `{"price":20}`)
+	l.expectColumns("PRICE NUMBER(38,0)")
+	l.Expect("SELECT SUM(PRICE) FROM EVENTS", "30")
+}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"firn/functions/loader/handler"
+	"firn/scripts/sandbox/wire"
 )
 
 func (l loading) describeColumn(name string) []string {
@@ -82,4 +83,43 @@ func TestRetypeReadsUnmappedValuesAsTheLoadWould(t *testing.T) {
 	l.Equal(l.retype("EVENTS", "day", "date").Restored, int64(1))
 	l.Equal(l.retype("EVENTS", "cost", "number(12,2)").Restored, int64(1))
 	l.Expect("SELECT DAY::VARCHAR, COST, _UNMAPPED_DATA FROM EVENTS", "2025-12-31|1234.50|NULL")
+}
+
+func TestAClassifiedColumnIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.SandboxOnly()
+	l.batch("1", `{"age":1,"age_group":1}`)
+	l.Exec(`ALTER TABLE EVENTS MODIFY COLUMN AGE SET TAG SNOWFLAKE.CORE.SEMANTIC_CATEGORY = 'AGE';
+		COMMENT ON COLUMN EVENTS.AGE_GROUP IS 'not WITH TAG (any)'`)
+	l.batch("2", `{"age":1.5,"age_group":1.5}`)
+	l.expectColumns("AGE NUMBER(38,0)", "AGE_GROUP FLOAT")
+	l.Equal(l.strays(), []string{"AGE"})
+	l.expectRefusal("AGE", "float", "AGE has a tag or a policy that firn's role may not read")
+}
+
+// The sandbox has no row access policies. A row that goes between SHOW TABLES and the count looks the same.
+func TestNothingIsRewrittenWhileRowsAreHidden(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.SandboxOnly()
+	l.batch("1", ndjson(`{"v":1}`, `{"v":2}`))
+	l.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
+		if strings.HasSuffix(s.SQL, `SELECT COUNT(*) AS N FROM "FIRN"."PUBLIC"."EVENTS"`) {
+			l.Exec("DELETE FROM EVENTS WHERE V = 3")
+		}
+		return wire.Fault{}
+	})
+	for _, request := range []handler.Request{
+		{Action: handler.ActionRetype, Table: "EVENTS", Column: "V", Type: "text"},
+		{Action: handler.ActionReload, Apply: true},
+		{Action: handler.ActionRetract, Files: []string{"web/1"}, Apply: true},
+	} {
+		l.Exec("INSERT INTO EVENTS (V, _FILE) VALUES (3, 'web/1')")
+		if got := l.try(request).Error; !strings.Contains(got, "sees 2 of the 3 rows") {
+			t.Errorf("%s: got %q", request.Action, got)
+		}
+	}
+	l.expectColumns("V NUMBER(38,0)")
+	l.Expect("SELECT SUM(V) FROM EVENTS", "3")
 }

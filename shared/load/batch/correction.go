@@ -33,6 +33,12 @@ type Correction struct {
 // IsHandover reports whether the batch is part of a retraction.
 func (b *Batch) IsHandover() bool { return b.Correction != nil && b.Correction.Retracted != nil }
 
+// WasCounted reports whether the columns' censuses have the batch's values already.
+// A table that was made anew has neither rows nor counts.
+func (b *Batch) WasCounted() bool {
+	return b.IsHandover() || slices.ContainsFunc(b.Files, func(f *File) bool { return f.Reload != nil && f.Reload.Rows > 0 })
+}
+
 // Reload is the past of a file that is read again.
 type Reload struct {
 	// Since is when the file first loaded, and Uploaded is when S3 stored it.

@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -22,22 +21,17 @@ func asMistake(err error) error {
 	}
 }
 
-// checkRowsVisible returns a Mistake if a policy hides rows, whose values a change of type would drop.
+// CheckRowsVisible returns a Mistake if a policy hides rows, which no UPDATE or DELETE would reach.
 // Only a policy's owner is sure to be told of a row access policy, but SHOW counts the rows that it hides.
-func checkRowsVisible(ctx context.Context, session *snowflake.Session, table sqltext.Name) error {
-	var stored int64
-	err := session.Each(ctx, func(row snowflake.Row) error {
-		if row.Text("name") == string(table.Object) {
-			stored = row.Int("rows")
-		}
-		return nil
-	}, fmt.Sprintf("SHOW TABLES LIKE %s IN SCHEMA %s", sqltext.Literal(string(table.Object)), table.With("")))
+func (c *Conn) CheckRowsVisible(ctx context.Context, table sqltext.Name) error {
+	stored, err := c.CountRows(ctx, []sqltext.Name{table})
 	if err != nil {
 		return err
 	}
-	visible, err := snowflake.One(ctx, session, readCount, "SELECT COUNT(*) AS N FROM "+table.String())
-	if err == nil && visible < stored {
-		return mistakef("the loader's role sees %d of the table's %d rows: have the row access policy show it all", visible, stored)
+	visible, err := snowflake.One(ctx, c.Session, readCount, "SELECT COUNT(*) AS N FROM "+table.String())
+	if err == nil && visible < stored[table] {
+		return mistakef("the loader's role sees %d of the %d rows of %s: have the row access policy show it all",
+			visible, stored[table], table.Display())
 	}
 	return err
 }

@@ -110,7 +110,7 @@ func (r Retyper) prepare(ctx context.Context, runID string, name sqltext.Ident) 
 	if _, err := r.replacer().Check(ctx, name); err != nil {
 		return asMistake(err)
 	}
-	return checkRowsVisible(ctx, r.Conn.Session, r.Table)
+	return r.Conn.CheckRowsVisible(ctx, r.Table)
 }
 
 func (r Retyper) replace(ctx context.Context, columns []sqltext.Column, from sqltext.Type, to sqltext.Column) error {
