@@ -63,7 +63,7 @@ func (d *demo) loadDays(ctx context.Context) error {
 }
 
 func (d *demo) loadDrops(ctx context.Context) error {
-	d.setNow(d.present.Add(-time.Hour))
+	d.setNow(d.present.Add(-2 * time.Hour))
 	if err := d.dropFiles(ctx, "web/1-morning.ndjson", "web/2-noon.json", "orders/export.csv"); err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (d *demo) loadDrops(ctx context.Context) error {
 }
 
 func (d *demo) loadTrouble(ctx context.Context) error {
-	d.setNow(d.present)
+	d.setNow(d.present.Add(-time.Hour))
 	if err := d.dropFiles(ctx, "web/1-morning.ndjson", "web/3-evening.ndjson"); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ const modesConfig = `  - name: trips
 `
 
 func (d *demo) loadDirect(ctx context.Context) error {
+	d.setNow(d.present) // the loads before have used the wake-up of their quarter of an hour
 	content, err := events.Direct.ReadFile("direct/trips.parquet")
 	if err != nil {
 		return err
