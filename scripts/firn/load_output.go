@@ -60,7 +60,11 @@ func (a *app) explainLoaded(result load.Result) {
 		a.say("Not every file is listed: %d were loaded, and %d had been already.", result.Loaded, result.Repeats)
 	}
 	for _, t := range result.Tables {
-		a.say("%s: rows added: %d; columns added: %d", t.Table.Display(), t.Rows, len(t.NewColumns))
+		changes := ""
+		if t.Updated+t.Deleted > 0 {
+			changes = fmt.Sprintf("; updated: %d; deleted: %d", t.Updated, t.Deleted)
+		}
+		a.say("%s: rows added: %d%s; columns added: %d", t.Table.Display(), t.Rows, changes, len(t.NewColumns))
 		for _, column := range slices.Sorted(maps.Keys(t.Widened)) {
 			a.say("%s: %s was widened to %s", t.Table.Display(), column, t.Widened[column])
 		}
@@ -71,6 +75,7 @@ func (a *app) explainLoaded(result load.Result) {
 	}
 	if result.Duplicates > 0 {
 		a.say("Records left out because their key is stored already: %d", result.Duplicates)
+		a.say("If they are updates, set `write: merge`, which keeps the newest record of each key.")
 	}
 	if result.Quarantined > 0 {
 		a.warnQuarantined(result.Load, result.Quarantined)

@@ -40,9 +40,15 @@ type Load struct {
 	// ARNs of IAM roles, in any account, that may write to that folder, and in stream mode send to the queue.
 	Writers []string `yaml:"writers"`
 
-	// The field that identifies an event, which is then stored once.
-	Key string `yaml:"key"`
-	// How long after an event was loaded its key is still recognised.
+	// What a file does to the table: adds rows, changes the row of each key, or takes the place of all rows.
+	Write string `yaml:"write" jsonschema:"default=append,enum=append,enum=merge,enum=replace"`
+	// The field, or the fields, that identify a record. An append keeps the first record of each key, and a merge the newest.
+	Key []string `yaml:"key"`
+	// The field whose highest value marks the newest record of a key, in a merge. By default the last to be uploaded is.
+	OrderBy string `yaml:"order_by"`
+	// The records that delete the row of their key, in a merge.
+	DeletedWhen *Marker `yaml:"deleted_when"`
+	// How long after an event was appended its key is still recognised. It does not limit a merge.
 	KeyWindow Duration `yaml:"key_window" jsonschema:"default=31d"`
 
 	// The period in which all loads share one wake-up of the warehouse: 15m means the quarters of the hour. In stream mode, by default none.
@@ -112,6 +118,7 @@ func (e *Env) resolveLoads(at place) {
 		l.resolveBucket(at, e)
 		l.resolveDirect(at)
 		l.resolveTable(at, e)
+		l.resolveWrite(at)
 		for _, earlier := range e.Loads[:i] {
 			l.checkApart(at, earlier)
 		}

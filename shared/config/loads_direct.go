@@ -63,7 +63,9 @@ func (l *Load) checkTopLevel(at place) {
 			at.key(key).mistake("%s is a path, but mode: direct keeps nested values whole: name a column of the file, with _ for any dot in its name", fields[i])
 		}
 	}
-	check("key", l.Key)
+	check("key", l.Key...)
+	check("order_by", l.OrderBy)
+	check("deleted_when", l.DeleteField())
 	check("drop", l.Drop...)
 	check("columns", slices.Sorted(maps.Keys(l.Columns))...)
 }

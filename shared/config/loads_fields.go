@@ -26,9 +26,6 @@ func (l *Load) checkFields(at place) {
 	}
 
 	dropped := column.NewFields(naming.Column, l.Drop)
-	if l.Key != "" && dropped.Covers(l.Key) {
-		at.key("key").mistake("%s is also in drop", l.Key)
-	}
 	template, _ := ParseTemplate(l.Table.Template) // a plain name has no placeholder
 	for _, p := range template.Placeholders {
 		if dropped.Covers(p.Field) {

@@ -65,6 +65,27 @@ func TestLoadMistakes(t *testing.T) {
 	}
 }
 
+func TestLoadRefusesWritesThatHaveNoMeaning(t *testing.T) {
+	for text, want := range map[string]string{
+		`write: upsert`:         "loads[0].write: ",
+		`write: merge`:          "set key",
+		`key: id, order_by: at`: "set write: merge",
+		`write: replace, deleted_when: {field: op, is: D}`:                  "set write: merge",
+		`write: replace, mode: stream`:                                      "use merge, or batch mode",
+		`write: replace, table: "{{.type}}"`:                                "name a table",
+		`key: [userId, user_id]`:                                            "user_id is named twice",
+		`write: merge, key: id, order_by: id`:                               "id is named twice",
+		`write: merge, key: id, order_by: at, drop: at`:                     "order_by: at is also in drop",
+		`write: merge, key: id, deleted_when: {field: op}`:                  "deleted_when.is: is required",
+		`write: merge, key: id, deleted_when: {field: op, is: D}, drop: op`: "deleted_when: op is also in drop",
+		`write: merge, key: id, order_by: source.lsn, mode: direct`:         "order_by: source.lsn is a path",
+	} {
+		if _, err := parseLoads("{name: a, " + text + "}"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got %v, want only %q", text, err, want)
+		}
+	}
+}
+
 func TestLoadTakes(t *testing.T) {
 	env, err := parseLoads(`{name: web, exclude: ["*.crc", _temporary/, "tmp/*.json", "**/skip", "w*"]}`)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/decode"
 	"firn/shared/load/fetch"
@@ -83,7 +84,7 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 // try reads, commits and settles one batch.
 func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	r.count++
-	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, Correction: r.correction}
+	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, ByUpload: r.load.ByUpload(), Correction: r.correction}
 	route := r.routes.of(files[0])
 	sink, err := route.newSink(ctx, b)
 	if err != nil {
@@ -101,7 +102,7 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	if err != nil {
 		return err
 	}
-	if widened {
+	if widened || r.load.Write == config.Replace && refuseAllBad(files) {
 		return r.try(ctx, files)
 	}
 	if err := table.ListFiles(ctx, r.load, b, sink.Input()); err != nil {
@@ -119,6 +120,18 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 		return err
 	}
 	return r.settle(ctx, b)
+}
+
+// refuseAllBad refuses each snapshot that has only bad records, and reports whether there was one.
+// Replayed one by one, they would be added to the snapshot that the table still holds.
+func refuseAllBad(files []*batch.File) (refused bool) {
+	for _, f := range files {
+		if f.Status == batch.Loaded && !f.IsRecord() && f.Outcome.Rows == 0 && f.Outcome.Bad > 0 {
+			f.Refusal = &decode.Error{Reason: "none of its records could be loaded, so it replaces nothing; " + f.Outcome.FirstBad}
+			refused = true
+		}
+	}
+	return refused
 }
 
 // read gives each file a status. If the files are opened here, the record names them
@@ -207,7 +220,7 @@ func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) e
 		err = writer.Explain(ctx, b, rejection)
 	}
 	for _, share := range b.Shares {
-		if share.Created {
+		if share.Created && !b.Replaced {
 			r.rows.created(share.Table)
 		}
 	}
@@ -219,7 +232,7 @@ func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) e
 
 // report adds a finished batch to the result, the metrics and the alerts.
 func (r *batcher) report(b *batch.Batch) {
-	r.result.addBatch(b)
+	r.result.addBatch(b, r.load.Write)
 	refused := false
 	for _, f := range b.Files {
 		result := resultOf(f)
@@ -244,11 +257,10 @@ func (r *batcher) report(b *batch.Batch) {
 		r.alerts.quarantined()
 	}
 
-	records, _ := b.Records()
-	for _, share := range b.Shares {
-		if records > 0 {
-			r.rows.wrote(share)
-			r.run.Count(MetricRows, float64(share.Inserted))
+	r.rows.committed(b)
+	if records, _ := b.Records(); records > 0 {
+		for _, share := range b.Shares {
+			r.run.Count(MetricRows, float64(share.Inserted+share.Updated))
 		}
 	}
 }

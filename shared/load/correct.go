@@ -193,7 +193,8 @@ func (c *corrector) chunkLength(readings []reading) int {
 			size += e.Size
 		}
 		full := i >= inbox.BatchFiles>>c.state.Halvings || size > c.batches.routes.objects.maxBytes>>c.state.Halvings
-		apart := c.load.Key != "" && r.place().Since.Sub(readings[0].place().Since) > c.load.KeyWindow.Duration
+		windowed := len(c.load.Key) > 0 && c.load.Write == config.Append
+		apart := windowed && r.place().Since.Sub(readings[0].place().Since) > c.load.KeyWindow.Duration
 		if i > 0 && (full || apart) {
 			return i
 		}
@@ -238,16 +239,23 @@ func (c *corrector) locate(ctx context.Context, r reading) (found located, _ err
 	if err != nil {
 		return found, err
 	}
-	for _, e := range r.entries {
-		// Any upload of the same bytes will do.
-		i := slices.IndexFunc(versions, func(v inbox.Version) bool { return v.ContentID() == e.ContentID() })
+	// Any upload of the same bytes will do.
+	newest := func(e table.Entry) int {
+		return slices.IndexFunc(versions, func(v inbox.Version) bool { return v.ContentID() == e.ContentID() })
+	}
+	entries := slices.Clone(r.entries)
+	if c.load.Write != config.Append { // only the listing orders the versions of one second
+		slices.SortStableFunc(entries, func(a, b table.Entry) int { return newest(b) - newest(a) })
+	}
+	for _, e := range entries {
+		i := newest(e)
 		switch {
 		case i < 0:
 			found.lost = errGone
 		case c.load.Mode == config.Direct && !versions[i].Latest:
 			found.lost = errOverwritten
 		default:
-			past := &batch.Reload{Since: e.Since, Uploaded: versions[i].Modified}
+			past := &batch.Reload{Since: e.Since}
 			if len(found.files) == 0 {
 				past.Rows = r.Rows
 			}

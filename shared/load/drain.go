@@ -3,9 +3,11 @@ package load
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/inbox"
 	"firn/shared/load/table"
@@ -45,8 +47,10 @@ func (d drainer) drain(ctx context.Context, requested []Object) error {
 		return err
 	}
 	done := map[inbox.ID]bool{}
+	// An existing bucket may have no versions. A receipt then cannot tell an upload from a later one of the same bytes.
+	trusted := !d.load.ByUpload() || d.load.Bucket == ""
 	for _, id := range recent {
-		done[id] = true
+		done[id] = trusted
 		d.batches.reported[id] = true
 	}
 	for _, file := range requested {
@@ -89,7 +93,7 @@ func (d drainer) loadNotes(ctx context.Context, notes []*inbox.Note, done map[in
 	if err := d.inbox.Remove(ctx, notes, isDone); err != nil {
 		return err
 	}
-	files := batch.FilesOf(notes)
+	files := batch.FilesOf(notes, d.load.ByUpload())
 	if err := d.batches.trySuspects(ctx, files); err != nil {
 		return err
 	}
@@ -136,7 +140,7 @@ func (d drainer) replay(ctx context.Context, rows table.Filter) error {
 		}
 		after = page[len(page)-1].Replay.ID
 		slices.SortStableFunc(page, inArrivalOrder)
-		for _, planned := range d.batches.plan(page) {
+		for _, planned := range d.batches.plan(d.keepUnreplayable(page)) {
 			if !d.hasTime(ctx) {
 				break
 			}
@@ -146,6 +150,21 @@ func (d drainer) replay(ctx context.Context, rows table.Filter) error {
 		}
 	}
 	return nil
+}
+
+// keepUnreplayable leaves out the records of a direct merge. Only Snowflake reads them as it read the rest of their file.
+func (d drainer) keepUnreplayable(page []*batch.File) []*batch.File {
+	if d.load.Mode != config.Direct || d.load.Write != config.Merge {
+		return page
+	}
+	return slices.DeleteFunc(page, func(f *batch.File) bool {
+		listed := slices.ContainsFunc(d.result.Files, func(other FileResult) bool { return other.File == f.Key })
+		if f.IsRecord() && !listed {
+			reason := fmt.Sprintf("Snowflake reads whole files, so its records stay in quarantine: `firn reload %s` tries them again", d.load.Name)
+			d.result.list(FileResult{File: f.Key, Status: batch.Kept, Reason: reason})
+		}
+		return f.IsRecord()
+	})
 }
 
 func inArrivalOrder(a, b *batch.File) int {

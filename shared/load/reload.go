@@ -28,7 +28,16 @@ func (r reloader) reload(ctx context.Context) error {
 	if err := r.checkFound(holdings); err != nil {
 		return err
 	}
+	if err := r.checkUnmerged(ctx, holdings, "reload"); err != nil {
+		return err
+	}
 	readings := r.plan(holdings)
+	if r.load.Write == config.Replace && len(readings) > 0 {
+		readings, err = r.newestSnapshot(ctx)
+		if err != nil {
+			return err
+		}
+	}
 	if r.Apply {
 		if err := r.startChanges(ctx); err != nil {
 			return err

@@ -22,7 +22,7 @@ type Result struct {
 	Loaded  int64 `json:"loaded"`
 	Repeats int64 `json:"already_loaded"`
 	Pending int64 `json:"pending"`
-	// Records counts the good records read, and Duplicates those of them that were left out for their key.
+	// Records counts the good records read, and Duplicates those of them that an append left out for their key.
 	Records    int64 `json:"records"`
 	Duplicates int64 `json:"duplicates"`
 	// Quarantined counts bad records, and files set aside whole.
@@ -61,9 +61,12 @@ type FileResult struct {
 
 // TableResult is what one table gained.
 type TableResult struct {
-	Table      sqltext.Name `json:"table"`
-	Rows       int64        `json:"rows"`
-	NewColumns []string     `json:"new_columns,omitempty"`
+	Table sqltext.Name `json:"table"`
+	Rows  int64        `json:"rows"`
+	// Updated and Deleted count the rows that a merge changed and removed, or that a snapshot took the place of.
+	Updated    int64    `json:"updated,omitempty"`
+	Deleted    int64    `json:"deleted,omitempty"`
+	NewColumns []string `json:"new_columns,omitempty"`
 	// Widened gives the new type of each column that was widened.
 	Widened map[string]sqltext.Type `json:"widened,omitempty"`
 	// Unmapped names the columns that some values did not fit.
@@ -97,6 +100,8 @@ func resultOf(f *batch.File) FileResult {
 		}
 	case batch.Pending, batch.Kept:
 		r.Reason = f.Outcome.Err.Error()
+	case batch.Superseded:
+		r.Notes = []string{"a newer file has been uploaded, so this one replaces nothing"}
 	case batch.Retracted:
 		r.Notes = []string{staysOut}
 	default:
@@ -104,7 +109,7 @@ func resultOf(f *batch.File) FileResult {
 	return r
 }
 
-func (r *Result) addBatch(b *batch.Batch) {
+func (r *Result) addBatch(b *batch.Batch, write string) {
 	r.Removed += b.Removed
 	if b.IsHandover() {
 		for _, share := range b.Shares {
@@ -119,10 +124,13 @@ func (r *Result) addBatch(b *batch.Batch) {
 	if records == 0 {
 		return
 	}
-	r.Duplicates += records
+	leftOut := records
 	for _, share := range b.Shares {
-		r.Duplicates -= share.Inserted
+		leftOut -= share.Inserted
 		r.addShare(share)
+	}
+	if write != config.Merge {
+		r.Duplicates += leftOut
 	}
 }
 
@@ -201,6 +209,8 @@ func (r *Result) addWidened(w *table.Widening) {
 func (r *Result) addShare(share *batch.Share) {
 	gained := r.tableResult(share.Table)
 	gained.Rows += share.Inserted
+	gained.Updated += share.Updated
+	gained.Deleted += share.Deleted
 	for _, c := range share.Columns {
 		if _, had := share.Had[c.Name]; !had {
 			gained.NewColumns = append(gained.NewColumns, string(c.Name))

@@ -44,6 +44,9 @@ func (r retractor) retract(ctx context.Context) error {
 	if err := r.checkFound(holdings); err != nil {
 		return err
 	}
+	if err := r.checkUnmerged(ctx, holdings, "retract"); err != nil {
+		return err
+	}
 	if r.Apply {
 		if err := r.startChanges(ctx); err != nil {
 			return err
@@ -63,6 +66,11 @@ func (r retractor) retract(ctx context.Context) error {
 		return err
 	}
 	r.report(holdings, batch.Retracted)
+	if r.load.Write == config.Replace && r.result.Removed >= r.storedRows() {
+		if err := r.restoreSnapshot(ctx); err != nil {
+			return err
+		}
+	}
 	return errors.Join(r.passOver(ctx, unloaded), r.finish(ctx), strays{r.batches.tables}.recount(ctx))
 }
 
@@ -139,7 +147,7 @@ func withKeysOf(holdings []*table.Holding, objects []Object) []*table.Holding {
 // Each of its batches leaves every key with one row, so the retraction can stop after any of them.
 func (r retractor) handOver(ctx context.Context, holdings []*table.Holding) error {
 	from, until := heldKeys(holdings)
-	if r.load.Key == "" || until.IsZero() {
+	if r.load.Write != config.Append || len(r.load.Key) == 0 || until.IsZero() {
 		return nil
 	}
 	short, err := r.ledger.Shortfalls(ctx, r.tables(), r.chosen, from, until.Add(r.load.KeyWindow.Duration))

@@ -23,7 +23,7 @@ const (
 
 // RowCount is how many rows a loaded table should have.
 type RowCount struct {
-	// Seen is what the table had when it was last found in order, and Added is what batches have added since.
+	// Seen is what the table had when it was last found in order, and Added is what batches have added since, less what they deleted.
 	Seen  int64 `json:"seen"`
 	Added int64 `json:"added,omitempty"`
 	// Written is when a batch last added any.
@@ -63,12 +63,27 @@ func (w rowWatch) anyLost() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(w.record.State.Rows)), w.isLost)
 }
 
-// wrote counts a committed share.
-func (w rowWatch) wrote(share *batch.Share) {
-	count := w.record.State.Rows[share.Table]
-	count.Added += share.Inserted
-	count.Written = w.run.Now()
-	w.record.State.Rows[share.Table] = count
+// committed counts what a batch did to the tables.
+func (w rowWatch) committed(b *batch.Batch) {
+	uncounted := func(f *batch.File) bool { return f.Status == batch.Loaded && f.Skip }
+	if w.load.Write != config.Append && slices.ContainsFunc(b.Files, uncounted) {
+		w.expectDeletes() // the run that loaded the file died before it could count
+	}
+	if records, _ := b.Records(); records == 0 {
+		return
+	}
+	if b.Replaced {
+		w.mended()
+	}
+	for _, share := range b.Shares {
+		count := w.record.State.Rows[share.Table]
+		count.Added += share.Inserted
+		if !b.Replaced {
+			count.Added -= share.Deleted
+		}
+		count.Written = w.run.Now()
+		w.record.State.Rows[share.Table] = count
+	}
 }
 
 // created takes the news that a batch has had to make a table.
@@ -138,6 +153,9 @@ func (w rowWatch) alert(name sqltext.Name, exists bool) alert.Alert {
 		title, restore = "The table %s was gone: it has been dropped or renamed", "rename any new table, run UNDROP TABLE, and insert the new table's rows"
 	}
 	detail := "New files still load. Those that loaded before do not load again by themselves, since the ledger has them."
+	if w.load.Write == config.Replace {
+		detail = "The next snapshot fills it again. The last does not load again by itself, since the ledger has it."
+	}
 	if w.load.Mode == config.Stream {
 		detail += " A stream's messages cannot be read again."
 	}

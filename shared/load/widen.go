@@ -59,6 +59,15 @@ func (w widener) needs(b *batch.Batch) (needed []*table.Widening) {
 			}
 		}
 	}
+	for order, misfits := range b.MisfitOrders {
+		from := w.had[order.Table][order.Column]
+		known := w.mayWiden(order.Table, sqltext.Column{Name: order.Column, Type: from}, true)
+		if known != nil && w.state.wideningOf(order.Table, order.Column) == nil {
+			if to, widens := (known.Census.Profile | misfits).WidenOrder(from); widens {
+				needed = append(needed, &table.Widening{Table: order.Table, Column: order.Column, From: from, To: to})
+			}
+		}
+	}
 	for _, share := range b.Shares {
 		for _, c := range share.Columns {
 			isMisfitKey := slices.Contains(b.MisfitKeys, batch.ColumnName{Table: share.Table, Column: c.Name})
@@ -81,7 +90,7 @@ func (w widener) need(b *batch.Batch, share *batch.Share, c sqltext.Column) *tab
 		return nil
 	}
 	known := w.mayWiden(share.Table, c, share.Unmapped[string(c.Name)] > 0)
-	if known == nil || share.Pinned[c.Name] {
+	if known == nil || share.Pinned[c.Name] || c.Name == share.Order {
 		return nil
 	}
 	added := share.Censuses[c.Name]

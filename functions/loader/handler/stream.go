@@ -2,7 +2,9 @@ package handler
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -23,7 +25,11 @@ func streamed(env *config.Env, message events.SQSMessage) (*config.Load, load.Ob
 			if len(name) > longestName {
 				name = ""
 			}
-			return stream, inbox.Message(stream, cmp.Or(name, message.MessageId), message.Body)
+			file := inbox.Message(stream, cmp.Or(name, message.MessageId), message.Body)
+			if sent, err := strconv.ParseInt(message.Attributes["SentTimestamp"], 10, 64); err == nil {
+				file.Uploaded = time.UnixMilli(sent).UTC()
+			}
+			return stream, file
 		}
 	}
 	return nil, load.Object{}

@@ -40,7 +40,7 @@ type load struct {
 	Table      string            `yaml:"table"`
 	Mode       string            `yaml:"mode,omitempty"`
 	Naming     string            `yaml:"naming"`
-	Key        string            `yaml:"key,omitempty"`
+	Key        any               `yaml:"key,omitempty"` // a field, or a list
 	MaxColumns int               `yaml:"max_columns,omitempty"`
 	Columns    map[string]string `yaml:"columns,omitempty"`
 	Drop       []string          `yaml:"drop,omitempty"`

@@ -206,12 +206,12 @@ func TestDataLayout(t *testing.T) {
           - {dst: /k, action: constant, value: hunter2}`))
 	l := got.Loads[0]
 	equal(t, fmt.Sprint(l.Key, " ", l.MaxColumns, l.Drop, l.Columns),
-		"eventn_ctx_event_id 1000 [user.ssn eventn_ctx old.ip] map[a_b:VARCHAR(9) n:NUMBER(38,0) total:NUMBER(12,2)]")
+		"[eventn_ctx_event_id] 1000 [user.ssn eventn_ctx old.ip] map[a_b:VARCHAR(9) n:NUMBER(38,0) total:NUMBER(12,2)]")
 	got.wantNotes(t, "primary_key_fields: Jitsu kept every copy", "max_columns: past it", "transform: firn runs no", "mapping[2]: firn moves no fields: send a as b",
 		"keep_unmapped: ", "is also in drop", "fields[5]: as loads[0].columns.x, it is not a type", "fields[6]: firn adds no fields")
 
 	got = mustImport(t, destination("", "data_layout: {primary_key_fields: [a, b], max_columns: 2000}"))
-	equal(t, fmt.Sprint(got.Loads[0].Key, got.Loads[0].MaxColumns), "2000")
-	got.wantNotes(t, "firn's key is one field")
-	equal(t, mustImport(t, destination("", "data_layout: {unique_id_field: /ctx/id||/id}")).Loads[0].Key, "ctx.id")
+	equal(t, fmt.Sprint(got.Loads[0].Key, got.Loads[0].MaxColumns), "[a b] 2000")
+	got.wantNotes(t, "primary_key_fields: Jitsu kept every copy")
+	equal(t, mustImport(t, destination("", "data_layout: {unique_id_field: /ctx/id||/id}")).Loads[0].Key[0], "ctx.id")
 }

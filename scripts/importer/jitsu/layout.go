@@ -47,17 +47,22 @@ func (im *importer) layout(from *setting, to *load) {
 
 func (im *importer) key(primary, unique *setting, to *load) {
 	const difference = "Jitsu kept every copy of an event in Snowflake; with key, firn keeps only the first of each value, so remove it unless it identifies one event"
-	switch fields := primary.items(); {
-	case len(fields) > 1:
-		im.leave(primary, "firn's key is one field; without one it keeps every copy of an event, as Jitsu did in Snowflake")
-	case len(fields) == 1:
-		if name := field(im.text(fields[0])); name != "" {
-			im.carry(primary, set(im.draft, &to.Key, name), difference)
+	var names []string
+	for _, item := range primary.items() {
+		if name := field(im.text(item)); name != "" {
+			names = append(names, name)
 		}
+	}
+	switch {
+	case len(names) < len(primary.items()): // a part of the key would take different events for one
+	case len(names) > 1:
+		im.carry(primary, set[any](im.draft, &to.Key, names), difference)
+	case len(names) == 1:
+		im.carry(primary, set[any](im.draft, &to.Key, names[0]), difference)
 	case unique.given():
 		first, _, _ := strings.Cut(im.text(unique), "||") // Jitsu stores whichever it finds under the first one's name
 		if name := field(first); name != "" {
-			im.carry(unique, set(im.draft, &to.Key, name), difference)
+			im.carry(unique, set[any](im.draft, &to.Key, name), difference)
 		}
 		return
 	}

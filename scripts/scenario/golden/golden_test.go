@@ -25,15 +25,16 @@ var update = flag.Bool("update", false, "rewrite the files in testdata")
 
 func TestGolden(t *testing.T) {
 	for name, run := range map[string]func(*testing.T) *transcript{
-		"setup":       setUp,
-		"archive":     archiveViews,
-		"lineage":     deriveLineage,
-		"watch":       watchRows,
-		"questions":   askQuestions,
-		"check":       checkTables,
-		"load_batch":  loadBatches,
-		"load_direct": loadDirectly,
-		"load_stream": loadStream,
+		"setup":        setUp,
+		"archive":      archiveViews,
+		"lineage":      deriveLineage,
+		"watch":        watchRows,
+		"questions":    askQuestions,
+		"check":        checkTables,
+		"load_batch":   loadBatches,
+		"load_direct":  loadDirectly,
+		"load_stream":  loadStream,
+		"load_changes": loadChanges,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -56,6 +56,17 @@ func loadStream(t *testing.T) *transcript {
 	return r
 }
 
+func loadChanges(t *testing.T) *transcript {
+	r := newTranscript(t, `loads:
+  - {name: orders, write: merge, key: [shop, id], order_by: version, deleted_when: {field: op, is: D}}
+  - {name: prices, write: replace}`)
+	r.load("orders/1.csv", "op,shop,id,version,total\nI,north,1,1,9.5\nI,north,2,1,4.5\n")
+	r.step("A merge", func() { r.load("orders/2.csv", "op,shop,id,version\nU,north,1,2\nD,north,2,2\n") })
+	r.load("prices/daily.csv", "item,price\ntea,2\n")
+	r.step("A snapshot", func() { r.load("prices/daily.csv", "item,price\ntea,3\n") })
+	return r
+}
+
 // load drops a file when its load is due, and delivers the notification.
 func (r *transcript) load(key, content string) {
 	r.Advance(15 * time.Minute)

@@ -3,6 +3,7 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,6 +19,8 @@ type Batch struct {
 	ID    string
 	At    time.Time
 	Files []*File
+	// ByUpload is that of the load. See [config.Load.ByUpload].
+	ByUpload bool
 	// Correction is set in a reload or a retraction.
 	Correction *Correction
 
@@ -29,9 +32,15 @@ type Batch struct {
 
 	// MisfitKeys names the columns for which the reader refused a record or a file, as its key did not fit.
 	MisfitKeys []ColumnName
+	// MisfitOrders does the same for order_by, and says what the values were like.
+	MisfitOrders map[ColumnName]column.Profile
+	// BadRecords is a query for the bad records that are not in the sink. It gives FILE_INDEX, FILE, LINE, REASON and RAW.
+	BadRecords string
 
 	// Released counts the rows that the commit took out of quarantine, and Removed those that a correction took out of tables.
 	Released, Removed int64
+	// Replaced is set if the commit put a snapshot in place of all the table's rows.
+	Replaced bool
 }
 
 // ColumnName is a column of one table.
@@ -56,15 +65,16 @@ type Share struct {
 	// Censuses counts each column's values, whether or not they fit. Pinned has the columns whose type the settings or an event chose.
 	Censuses map[sqltext.Ident]column.Census
 	Pinned   map[sqltext.Ident]bool
-	// Keys lists the columns that identify a row.
-	Keys []sqltext.Ident
+	// Keys lists the columns that identify a row, and Order is that of order_by.
+	Keys  []sqltext.Ident
+	Order sqltext.Ident
 	// Fields and Waiting are to be remembered for the table's next batch. See [flatten.Table].
 	Fields  map[string]string
 	Waiting []string
 
-	// The commit sets these two. Created holds even if the commit then fails.
-	Created  bool
-	Inserted int64
+	// The commit sets the rest. Created holds even if the commit then fails.
+	Created                    bool
+	Inserted, Updated, Deleted int64
 }
 
 // Survey notes what the reader found of one column.
@@ -82,8 +92,18 @@ type Select struct {
 	Query string
 	// Misread, if set, holds for a staged row s with a value that Query would turn into NULL.
 	Misread string
-	// Key gives the key of a row r of Query, or NULL, and StoredKey that of a row t of the table. Both are empty if no row has one.
-	Key, StoredKey string
+	// Key is empty if no row has one. In a merge every row has all of it, and the Order if the load has order_by.
+	Key   []Field
+	Order *Field
+	// Deletes, if set, holds for a row r of Query that deletes its key. It is never NULL.
+	Deletes string
+}
+
+// Field is a value by which records are matched or ordered.
+type Field struct {
+	sqltext.Column
+	// New gives it for a row r of Select.Query, and Stored for a row t of the table. Either is NULL if the row lacks it.
+	New, Stored string
 }
 
 // RejectedError is Snowflake's refusal of a value, which a smaller batch can trace to its file.
@@ -96,11 +116,42 @@ func (b *Batch) Having(status ...Status) []*File {
 	return slices.DeleteFunc(slices.Clone(b.Files), func(f *File) bool { return !slices.Contains(status, f.Status) })
 }
 
+// InUploadOrder returns the files from the first to be uploaded to the last.
+// S3 tells the time to the second. Within one, files go by their batch, then by their key, and then as they arrived.
+func (b *Batch) InUploadOrder() []*File {
+	since := func(f *File) time.Time { return cmp.Or(f.Reload, &Reload{}).Since }
+	name := func(f *File) string {
+		if f.IsMessage() {
+			return "" // its name is random
+		}
+		return f.Key
+	}
+	return slices.SortedStableFunc(slices.Values(b.Files), func(f, g *File) int {
+		return cmp.Or(b.Uploaded(f).Compare(b.Uploaded(g)), since(f).Compare(since(g)), cmp.Compare(name(f), name(g)))
+	})
+}
+
+// Uploaded returns when a file was uploaded or, if nobody has said, when firn first had it.
+func (b *Batch) Uploaded(f *File) time.Time {
+	switch {
+	case !f.Uploaded.IsZero():
+		return f.Uploaded
+	case f.Replay != nil:
+		return f.Replay.Since
+	}
+	return b.At
+}
+
 // Judge gives each file that was read the status that it will have if the ledger has no objection.
 func (b *Batch) Judge() error {
 	type identity struct{ key, content string }
 	seen := map[identity]bool{}
-	for _, f := range b.Files {
+	files := b.Files
+	if b.ByUpload { // of several uploads of the same bytes, the last is the one that counts
+		files = b.InUploadOrder()
+		slices.Reverse(files)
+	}
+	for _, f := range files {
 		f.Skip = false
 		_, refused := errors.AsType[*decode.Error](f.Outcome.Err)
 		id := identity{f.Key, f.Digest}

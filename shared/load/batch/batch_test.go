@@ -45,7 +45,7 @@ func TestFilesOfReadsTheNewestOfEqualUploads(t *testing.T) {
 	for _, f := range FilesOf([]*inbox.Note{
 		{Files: []inbox.Object{upload("1", "x"), upload("2", "y")}},
 		{Files: []inbox.Object{upload("1", "x"), upload("3", `"x"`), upload("4", ""), upload("5", "")}},
-	}) {
+	}, false) {
 		got += fmt.Sprintf("%s+%d ", f.Version, len(f.Duplicates))
 	}
 	if want := "3+1 2+0 4+0 5+0 "; got != want {

@@ -41,8 +41,8 @@ func (b *Batch) WasCounted() bool {
 
 // Reload is the past of a file that is read again.
 type Reload struct {
-	// Since is when the file first loaded, and Uploaded is when S3 stored it.
-	Since, Uploaded time.Time
+	// Since is when the file first loaded.
+	Since time.Time
 	// Rows is how many rows its key has. Of a key's versions, only the first has the count.
 	Rows int64
 }

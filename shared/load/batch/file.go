@@ -22,6 +22,8 @@ const (
 	Quarantined Status = "quarantined"
 	// Pending means that the file could not be read, and will be tried again.
 	Pending Status = "pending"
+	// Superseded means that the table holds a newer snapshot.
+	Superseded Status = "superseded"
 	// Retracted means that the file has been taken out, and does not load again.
 	Retracted Status = "retracted"
 	// Kept means that the file could not be read again, and so keeps the rows that it has.
@@ -92,8 +94,9 @@ func (f *File) SettledVersions() []inbox.Object {
 	}
 }
 
-// FilesOf returns the files that the notes name. Of several uploads with one key and ETag, only the newest is read.
-func FilesOf(notes []*inbox.Note) []*File {
+// FilesOf returns the files that the notes name. Of several uploads with one key and ETag,
+// only the last to be announced is read, unless byUpload: only S3 can tell which of them is the newest.
+func FilesOf(notes []*inbox.Note, byUpload bool) []*File {
 	var files []*File
 	seen := map[inbox.ID]bool{}
 	byContent := map[inbox.ID]*File{}
@@ -104,7 +107,7 @@ func FilesOf(notes []*inbox.Note) []*File {
 			}
 			seen[object.ID()] = true
 			f := byContent[object.ContentID()]
-			if f != nil && object.ETag != "" {
+			if f != nil && object.ETag != "" && !byUpload {
 				f.Duplicates = append(f.Duplicates, f.Object)
 			} else {
 				f = &File{}

@@ -26,7 +26,7 @@ type fileColumn struct {
 	examples map[sqltext.Kind]string
 	census   column.Census
 
-	isKey, pinned bool
+	isKey, isOrder, pinned bool
 }
 
 // What TYPEOF calls a number, and a NULL.
@@ -66,7 +66,7 @@ func (p planner) chooseTypes(ctx context.Context, columns []*fileColumn, had bat
 			}
 			continue
 		case c.pinned:
-		case !c.isKey && (room <= 0 || p.Load.NewColumns == "unmapped"):
+		case !c.isKey && !c.isOrder && (room <= 0 || p.Load.NewColumns == "unmapped"):
 			continue
 		default:
 			inferred = append(inferred, c)
@@ -93,6 +93,9 @@ func (c *fileColumn) naturalType() sqltext.Type {
 	natural, _ := c.census.Type()
 	if c.isKey { // no key is a stray
 		natural, _ = c.census.Profile.Type()
+	}
+	if c.isOrder {
+		natural, _ = c.census.OrderType()
 	}
 	return natural
 }

@@ -42,7 +42,7 @@ type current struct {
 	inbox.Object
 	modified time.Time
 
-	flatten.Outcome
+	flatten.Outcome // whose Rows and Bad add up to what COPY read
 	// message is Snowflake's own account of a bad file.
 	message string
 }
@@ -76,7 +76,7 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, _ flatten.Sink) error 
 	var toCopy []*batch.File
 	var sources []*current
 	for _, f := range b.Files {
-		if triage(f, held[f.Key], entered) {
+		if r.triage(f, held[f.Key], entered) {
 			toCopy = append(toCopy, f)
 			sources = appendNew(sources, held[f.Key])
 		}
@@ -109,17 +109,24 @@ func (r Reader) copied() copied {
 	return copied{Env: r.Conn.Env, Session: r.Conn.Session, Load: r.Load}
 }
 
+func (r Reader) ledger() table.Ledger { return table.Ledger{Conn: r.Conn, Load: r.Load} }
+
 // triage reports whether a file must be copied. If not, it gives the file its outcome.
-func triage(f *batch.File, c *current, entered map[inbox.ID]int64) bool {
+func (r Reader) triage(f *batch.File, c *current, entered map[inbox.ID]int64) bool {
 	readable := c.holds(f.Object)
+	if readable && r.Load.ByUpload() && f.Versioned() && f.Version != c.Version { // COPY reads the later upload of these bytes
+		f.Duplicates = append(f.Duplicates, f.Object)
+		f.Version = c.Version
+	}
 	if readable {
 		f.Version = cmp.Or(f.Version, c.Version)
 		f.ETag, f.Size = c.ETag, c.Size
+		f.Uploaded = c.modified
 	}
 	f.Digest = batch.ByETag + inbox.BareETag(f.ETag)
 	f.Outcome = flatten.Outcome{}
 	// A file with unmapped values is read again, in case the run that loaded it died before it could tell of them.
-	unmapped, loaded := entered[f.ContentID()]
+	unmapped, loaded := entered[r.ledger().IDOf(f.Object)]
 	f.InLedger = loaded && f.Reload == nil && (unmapped == 0 || !readable || f.Refusal != nil)
 	switch {
 	case f.InLedger:
@@ -156,10 +163,9 @@ func (r Reader) findEntered(ctx context.Context, keys []string) (map[inbox.ID]in
 	if err := r.Conn.Wake(ctx); err != nil {
 		return nil, err
 	}
-	ledger := table.Ledger{Conn: r.Conn, Load: r.Load}
 	entered := map[inbox.ID]int64{}
 	for _, group := range inGroups(keys, sqltext.Literal) {
-		found, err := ledger.Find(ctx, group)
+		found, err := r.ledger().Find(ctx, group)
 		if err != nil {
 			return nil, err
 		}

@@ -19,22 +19,18 @@ type layout struct {
 	// query gives FILE, LINE and UNMAPPED, and the columns' values as C1, C2 and so on.
 	query   string
 	columns []sqltext.Column
-	// keyAt is the position of the column that has the key, from 1. keyIn gives the key, or NULL, from its value.
-	keyAt int
-	keyIn func(value string) string
-	// storedKey gives the key of a row t of the table.
-	storedKey string
+	ranking
 }
 
 func alias(position int) string { return "C" + strconv.Itoa(position) }
 
 // rows returns the layout in the form that the table's writer takes.
 func (l *layout) rows(staged table.Staged) batch.Select {
-	rows := batch.Select{Query: staged.Join(l.query)}
-	if l.keyAt > 0 {
-		rows.Key, rows.StoredKey = l.keyIn("r."+alias(l.keyAt)), l.storedKey
+	query := l.query
+	if l.flaw != "" {
+		query = fmt.Sprintf("SELECT r.* FROM (%s) r\nWHERE %s IS NULL", query, l.flaw)
 	}
-	return rows
+	return batch.Select{Query: staged.Join(query), Key: l.key, Order: l.order, Deletes: l.deletes}
 }
 
 // layOutJSON keeps each record whole, in the first column.
@@ -45,16 +41,7 @@ func layOutJSON(load *config.Load, from string, set *columnSet) (*layout, error)
 			load.Table.Display(), columnData)
 	}
 	laid := layOutFields(from, set.columns, &data)
-	if load.Key != "" {
-		laid.keyAt = 1
-		laid.keyIn = func(value string) string {
-			for step := range strings.SplitSeq(load.Key, ".") {
-				value = fmt.Sprintf("GET(%s, %s)", value, sqltext.Literal(step))
-			}
-			return table.Key(value+"::VARCHAR", sqltext.TypeOf(sqltext.Varchar))
-		}
-		laid.storedKey = laid.keyIn("t." + data.Name.String())
-	}
+	laid.ranking = rankJSON(load)
 	return laid, nil
 }
 
@@ -83,11 +70,6 @@ func layOutFields(from string, columns []*fileColumn, whole *sqltext.Column) *la
 		fitted = append(fitted, fit+" AS "+name)
 		if !sure {
 			misfit(string(c.Name), fmt.Sprintf("IFF(%s IS NULL, %s, NULL)", name, c.forVariant(value)))
-		}
-		if c.isKey {
-			laid.keyAt = len(laid.columns)
-			laid.keyIn = func(value string) string { return table.Key(value, c.Type) }
-			laid.storedKey = table.StoredKey(c.Column)
 		}
 	}
 	unmapped := "NULL::VARIANT"

@@ -22,7 +22,7 @@ type partition struct {
 func (p planner) partitions() (found []partition) {
 	for _, key := range slices.Sorted(maps.Keys(p.files)) {
 		for _, folder := range column.Partitions(strings.TrimPrefix(key, p.Load.Prefix)) {
-			taken := p.Load.Format == config.JSON && nameOf(folder.Field) == columnData
+			taken := p.Load.Format == config.JSON && column.Name(folder.Field) == columnData
 			if p.files[key].Rows > 0 && !taken {
 				found = append(found, partition{folder, p.files[key]})
 			}

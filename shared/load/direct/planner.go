@@ -1,11 +1,14 @@
 package direct
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"firn/shared/column"
 	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/decode"
@@ -62,14 +65,20 @@ func (p planner) try(ctx context.Context, refused refusals) ([]*batch.Share, err
 	if err != nil || len(refused) > 0 {
 		return nil, err
 	}
-	rows, misfits, err := p.countRows(ctx, laid)
-	if err != nil || rows == 0 {
+	total, err := p.countRows(ctx, laid)
+	if err != nil {
 		return nil, err
+	}
+	if total.Bad > 0 {
+		p.batch.BadRecords = p.badRecords(laid, set.dropped)
 	}
 	share := &batch.Share{Table: p.Load.Table.Name, Had: had, Columns: laid.columns, Rows: laid.rows(table.StagedIn(p.Env))}
 	set.describe(share)
-	if misfits > 0 {
-		share.Unmapped, err = p.countUnmapped(ctx, laid, share.Keys, refused)
+	if total.Unmapped > 0 {
+		share.Unmapped, err = p.countUnmapped(ctx, laid, share, refused)
+	}
+	if total.Rows == 0 {
+		return nil, err
 	}
 	return []*batch.Share{share}, err
 }
@@ -103,7 +112,9 @@ func (p planner) layOut(ctx context.Context, set *columnSet, refused refusals) (
 	if p.Load.Format == config.JSON {
 		return layOutJSON(p.Load, from, set)
 	}
-	return layOutFields(from, set.columns, nil), nil
+	laid := layOutFields(from, set.columns, nil)
+	laid.ranking = rankParquet(set, laid.columns)
+	return laid, nil
 }
 
 // findFields surveys the fields that get columns. In JSON those are only the ones that a partition folder names too.
@@ -121,52 +132,60 @@ func (p planner) findFields(ctx context.Context, partitions []partition) ([]find
 	return p.survey(ctx, "f.KEY IN ("+sqltext.List(fields, sqltext.Literal)+")")
 }
 
-// countRows holds the rows of each file to COPY's count. It also counts the rows that have an unmapped value.
-func (p planner) countRows(ctx context.Context, laid *layout) (rows, misfits int64, err error) {
-	key := "NULL"
-	if laid.keyAt > 0 {
-		key = laid.keyIn(alias(laid.keyAt))
-	}
+// countRows holds the records of each file to COPY's count, and tells the bad from the good.
+// The total's Unmapped counts the records that have an unmapped value.
+func (p planner) countRows(ctx context.Context, laid *layout) (total flatten.Outcome, err error) {
 	query := sqltext.Fill(`
-		SELECT FILE, COUNT(*) AS N, COUNT({key}) AS KEYED, COUNT(UNMAPPED) AS MISFITS
-		FROM ({rows})
-		GROUP BY FILE`, sqltext.Parts{"key": key, "rows": laid.query})
+		SELECT FILE, COUNT(*) AS N, COUNT(IFF({hasKey}, 1, NULL)) AS KEYED, COUNT(UNMAPPED) AS MISFITS,
+		  COUNT(FLAW) AS BAD, MIN_BY('line ' || LINE::VARCHAR || ': ' || FLAW, IFF(FLAW IS NULL, NULL, LINE)) AS FIRST_BAD
+		FROM (SELECT r.*, {flaw} AS FLAW FROM ({rows}) r) r
+		GROUP BY FILE`, sqltext.Parts{"hasKey": laid.hasKey(), "flaw": cmp.Or(laid.flaw, "NULL::VARCHAR"), "rows": laid.query})
 	found := map[*current]int64{}
 	err = p.eachFile(ctx, query, func(c *current, row snowflake.Row) {
 		found[c] = row.Int("N")
-		misfits += row.Int("MISFITS")
-		c.Outcome = flatten.Outcome{Rows: c.Rows, Err: c.Err} // forgets an earlier try's counts
-		if p.Load.Key != "" && row.Int("KEYED") == 0 {
-			c.Notes = []string{fmt.Sprintf("no record has the key %s, so all are kept", p.Load.Key)}
+		total.Unmapped += row.Int("MISFITS")
+		bad := row.Int("BAD")
+		// This also forgets an earlier try's counts.
+		c.Outcome = flatten.Outcome{Rows: c.Rows + c.Bad - bad, Bad: bad, FirstBad: row.Text("FIRST_BAD"), Err: c.Err}
+		if len(p.Load.Key) > 0 && laid.flaw == "" && row.Int("KEYED") == 0 {
+			c.Notes = []string{fmt.Sprintf("no record has the key %s, so all are kept", strings.Join(p.Load.Key, " and "))}
 		}
 	})
 	if err != nil {
-		return 0, 0, err
+		return total, err
 	}
 	for _, c := range p.files {
-		if found[c] != c.Rows {
-			return 0, 0, fmt.Errorf("COPY reported %d rows of %s and loaded %d, so the batch will be tried again", c.Rows, c.Key, found[c])
+		if copied := c.Rows + c.Bad; found[c] != copied {
+			return total, fmt.Errorf("COPY reported %d rows of %s and loaded %d, so the batch will be tried again", copied, c.Key, found[c])
 		}
-		rows += c.Rows
+		total.Rows += c.Rows
+		total.Bad += c.Bad
 	}
-	return rows, misfits, nil
+	return total, nil
 }
 
-// countUnmapped counts, by column, the values that fit none.
-func (p planner) countUnmapped(ctx context.Context, laid *layout, keys []sqltext.Ident, refused refusals) (map[string]int64, error) {
+// countUnmapped counts, by column, the values that fit none. It notes the keys and orders among them.
+func (p planner) countUnmapped(ctx context.Context, laid *layout, share *batch.Share, refused refusals) (map[string]int64, error) {
 	query := sqltext.Fill(`
-		SELECT r.FILE, u.KEY AS NAME, COUNT(*) AS N
+		SELECT r.FILE, u.KEY AS NAME, COUNT(IFF({isSound}, 1, NULL)) AS N
 		FROM ({rows}) r, LATERAL FLATTEN(INPUT => r.UNMAPPED) u
-		GROUP BY 1, 2`, sqltext.Parts{"rows": laid.query})
+		GROUP BY 1, 2`, sqltext.Parts{"rows": laid.query, "isSound": laid.isSound()})
 	unmapped := map[string]int64{}
 	err := p.eachFile(ctx, query, func(c *current, row snowflake.Row) {
-		name := row.Text("NAME")
-		if slices.Contains(keys, sqltext.Ident(name)) {
-			refused[c] = errKeyDoesNotFit
-			p.batch.MisfitKeys = appendNew(p.batch.MisfitKeys, batch.ColumnName{Table: p.Load.Table.Name, Column: sqltext.Ident(name)})
+		name := batch.ColumnName{Table: share.Table, Column: sqltext.Ident(row.Text("NAME"))}
+		switch {
+		case name.Column == share.Order:
+			p.batch.MisfitOrders = map[batch.ColumnName]column.Profile{name: share.Censuses[name.Column].Profile}
+		case slices.Contains(share.Keys, name.Column):
+			p.batch.MisfitKeys = appendNew(p.batch.MisfitKeys, name)
+			if laid.flaw == "" { // a merge refuses only the record
+				refused[c] = errKeyDoesNotFit
+			}
 		}
-		c.Unmapped += row.Int("N")
-		unmapped[name] += row.Int("N")
+		if count := row.Int("N"); count > 0 {
+			c.Unmapped += count
+			unmapped[string(name.Column)] += count
+		}
 	})
 	return unmapped, err
 }

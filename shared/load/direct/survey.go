@@ -58,6 +58,8 @@ type columnSet struct {
 	had     batch.Columns
 	names   *column.Namer
 	columns []*fileColumn
+	// dropped lists the fields that the files have, and that the load drops.
+	dropped []string
 }
 
 func newColumnSet(load *config.Load, had batch.Columns, remembered map[string]string) *columnSet {
@@ -65,13 +67,15 @@ func newColumnSet(load *config.Load, had batch.Columns, remembered map[string]st
 	for name := range had {
 		existing = append(existing, string(name))
 	}
-	return &columnSet{load: load, had: had, names: column.NewNamer(nameOf, existing, remembered)}
+	s := &columnSet{load: load, had: had}
+	s.names = column.NewNamer(s.nameOf, existing, remembered)
+	return s
 }
 
 // nameOf names a column as batch mode does.
-func nameOf(field string) string {
+func (s *columnSet) nameOf(field string) string {
 	name := column.Name(field)
-	for table.IsOwnColumn(sqltext.Ident(name)) {
+	for table.IsOwnColumn(sqltext.Ident(name)) || s.load.Write == config.Merge && name == table.ColumnUploadedAt {
 		name = "_" + name
 	}
 	return name
@@ -81,7 +85,8 @@ func nameOf(field string) string {
 func (p planner) separateTwins(ctx context.Context, found []finding, set *columnSet) error {
 	byName := map[string][]string{}
 	for _, f := range found {
-		byName[nameOf(f.field)] = appendNew(byName[nameOf(f.field)], f.field)
+		name := set.nameOf(f.field)
+		byName[name] = appendNew(byName[name], f.field)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if len(byName[name]) == 1 {
@@ -121,7 +126,8 @@ func (s *columnSet) add(f finding) {
 func (s *columnSet) columnOf(field string) *fileColumn {
 	id := column.FieldKey(field)
 	twins := s.names.Twins(id)
-	if column.NewFields(nameOf, s.load.Drop).Names(id, twins) {
+	if column.NewFields(s.nameOf, s.load.Drop).Names(id, twins) {
+		s.dropped = appendNew(s.dropped, field)
 		return nil
 	}
 	name := sqltext.Ident(s.names.Column(id))
@@ -129,13 +135,24 @@ func (s *columnSet) columnOf(field string) *fileColumn {
 		return s.columns[i]
 	}
 	c := &fileColumn{Column: sqltext.Column{Name: name}, examples: map[sqltext.Kind]string{}, folders: map[string]string{}}
-	c.isKey = s.load.Format == config.Parquet && s.load.Key != "" && s.names.Column(s.load.Key) == string(name)
+	if s.load.Format == config.Parquet {
+		c.isKey = slices.ContainsFunc(s.load.Key, func(part string) bool { return s.columnNamed(part) == name })
+		c.isOrder = s.columnNamed(s.load.OrderBy) == name
+	}
 	c.Type, c.pinned = s.load.Columns[string(name)]
-	if entry, found := column.NewFields(nameOf, slices.Sorted(maps.Keys(s.load.Columns))).Entry(id, twins); found && !c.pinned {
+	if entry, found := column.NewFields(s.nameOf, slices.Sorted(maps.Keys(s.load.Columns))).Entry(id, twins); found && !c.pinned {
 		c.Type, c.pinned = s.load.Columns[entry], true
 	}
 	s.columns = append(s.columns, c)
 	return c
+}
+
+// columnNamed returns the column of a field that a setting names, or nothing if that is not set.
+func (s *columnSet) columnNamed(field string) sqltext.Ident {
+	if field == "" {
+		return ""
+	}
+	return sqltext.Ident(s.names.Column(field))
 }
 
 // describe fills in what a share says of its columns, once they have their types.
@@ -147,6 +164,9 @@ func (s *columnSet) describe(share *batch.Share) {
 		share.Survey(c.Name, c.census, c.pinned)
 		if c.isKey {
 			share.Keys = append(share.Keys, c.Name)
+		}
+		if c.isOrder {
+			share.Order = c.Name
 		}
 		if _, exists := s.had[c.Name]; !exists && len(c.fields) > 0 {
 			s.names.Claim(column.FieldKey(c.fields[0]))

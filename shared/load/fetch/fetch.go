@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"firn/shared/column"
 	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/flatten"
@@ -52,6 +53,9 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 	options := flatten.OptionsOf(r.Load)
 	options.Sink = sink
 	options.Reserved = []string{table.ColumnFile, table.ColumnLine, table.ColumnLoadedAt}
+	if options.Merge {
+		options.Reserved = append(options.Reserved, table.ColumnUploadedAt)
+	}
 	options.Tables = r.Tables.Made()
 	options.Describe = func(ctx context.Context, name string) (map[string]sqltext.Type, error) {
 		columns, err := r.Tables.Describe(ctx, r.tableName(name))
@@ -80,21 +84,26 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 	for _, name := range staged.Gone {
 		r.Tables.Forget(r.tableName(name))
 	}
-	for _, key := range staged.MisfitKeys {
-		b.MisfitKeys = append(b.MisfitKeys, batch.ColumnName{Table: r.tableName(key.Table), Column: sqltext.Ident(key.Column)})
+	for _, name := range staged.MisfitKeys {
+		b.MisfitKeys = append(b.MisfitKeys, r.columnName(name))
+	}
+	b.MisfitOrders = map[batch.ColumnName]column.Profile{}
+	for name, profile := range staged.MisfitOrders {
+		b.MisfitOrders[r.columnName(name)] = profile
 	}
 	return nil
 }
 
 func (r Reader) shareOf(t flatten.Table, had batch.Columns) *batch.Share {
 	share := &batch.Share{Table: r.tableName(t.Name), Had: had, Unmapped: t.Unmapped, Fields: t.Fields, Waiting: t.Waiting}
-	share.Columns, share.Rows = r.Staged.Select(t)
+	share.Columns, share.Rows = r.Staged.Select(t, r.Load.DeletedWhen)
 	for _, c := range t.Columns {
 		share.Survey(sqltext.Ident(c.Name), c.Census, c.Pinned || c.Hinted)
 	}
-	if t.Key != "" {
-		share.Keys = []sqltext.Ident{sqltext.Ident(t.Key)}
+	for _, name := range t.Key {
+		share.Keys = append(share.Keys, sqltext.Ident(name))
 	}
+	share.Order = sqltext.Ident(t.Order)
 	return share
 }
 
@@ -115,6 +124,10 @@ func (r Reader) inputs(ctx context.Context, from *source) []flatten.File {
 }
 
 func (r Reader) tableName(name string) sqltext.Name { return r.Load.Table.With(sqltext.Ident(name)) }
+
+func (r Reader) columnName(name flatten.ColumnName) batch.ColumnName {
+	return batch.ColumnName{Table: r.tableName(name.Table), Column: sqltext.Ident(name.Column)}
+}
 
 func byText(columns batch.Columns) map[string]sqltext.Type {
 	if columns == nil {

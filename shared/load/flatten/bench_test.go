@@ -92,7 +92,7 @@ func stageAll(b *testing.B, file flatten.File, events int) (size int64) {
 	b.Helper()
 	batch, err := flatten.Stage(b.Context(), []flatten.File{file}, flatten.Options{
 		Table:    "EVENTS",
-		Key:      "messageId",
+		Key:      []string{"messageId"},
 		Describe: func(context.Context, string) (columns, error) { return nil, nil },
 		Sink: &flatten.Parts{Put: func(_ context.Context, _ string, data []byte) error {
 			size += int64(len(data))

@@ -51,10 +51,13 @@ type Options struct {
 	MaxTables int      // counts those of Tables that still exist too
 
 	Naming       column.Naming
-	Key          string                  // the field to de-duplicate on
+	Key          []string                // the fields that identify a record
+	Merge        bool                    // a record must have all of Key, and OrderBy
+	OrderBy      string                  // the field that orders the records of a key
+	DeleteField  string                  // the field that marks a delete
 	Columns      map[string]sqltext.Type // types for new columns, by field or column name
 	Drop         []string                // fields never to store
-	NoNewColumns bool                    // add no columns except those of Key and Columns
+	NoNewColumns bool                    // add no columns except those of Key, OrderBy and Columns
 	MaxColumns   int                     // counts existing and reserved columns too
 	Reserved     []string                // the loader's own columns, which no field may take
 
@@ -90,6 +93,8 @@ type Batch struct {
 	Gone   []string  // those of Options.Tables that were found to exist no longer
 	// MisfitKeys names the columns for which a record was refused, as its key did not fit.
 	MisfitKeys []ColumnName
+	// MisfitOrders does the same for Options.OrderBy, and says what the values were like.
+	MisfitOrders map[ColumnName]column.Profile
 }
 
 // ColumnName is a column of one table.
@@ -102,7 +107,9 @@ type Table struct {
 	Exists   bool
 	Rows     int64
 	Columns  []Column          // those that the batch touches, in the order of their staged fields
-	Key      string            // the column to de-duplicate on, if any row has it; NULL and '' there mean no key
+	Key      []string          // the columns of Options.Key, if some row has each; NULL and '' there mean no key
+	Order    string            // the column of Options.OrderBy
+	Marker   string            // the column of Options.DeleteField, which may be missing from Columns
 	Unmapped map[string]int64  // values, by column name; past maxUnmappedNames, the rest count under ""
 	Fields   map[string]string // to be stored, for Memory.Fields
 	Waiting  []string          // new columns that were not made, as their values were all blank; null markers wait in _UNMAPPED_DATA

@@ -58,7 +58,7 @@ func (w *worker) followHints(ctx context.Context, view *view) error {
 			continue
 		}
 		// An event may not choose the key's type: as FLOATs or instants, two keys could be one.
-		if f.hintFor == w.key {
+		if w.ranks(f.hintFor) {
 			continue
 		}
 		for slot, v := range w.slots {

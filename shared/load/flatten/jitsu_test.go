@@ -31,7 +31,7 @@ func TestJitsuValues(t *testing.T) {
 
 func TestJitsuHints(t *testing.T) {
 	w := jitsuWarehouse(map[string]columns{"T": {"OLD": integer}})
-	w.Key, w.Columns = "id", columns{"pinned": text}
+	w.Key, w.Columns = []string{"id"}, columns{"pinned": text}
 	got := w.load(t, `{"price":10,"day":"soon","__sql_type_absent":"date"}
 		{"price":1.5,"__sql_type_price":"numeric(12,2)","a":{"__sql_type_List":["text", "ARRAY"],"list":[1]},"day":"2024-03-01","__sql_type_day":["date"]}
 		{"price":2,"__sql_type_price":"text","old":1,"__sql_type_old":"text","pinned":1,"__sql_type_pinned":"int","id":"1","__sql_type_id":"float"}

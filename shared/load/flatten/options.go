@@ -15,7 +15,8 @@ func OptionsOf(l *config.Load) Options {
 			Header: l.Header, Backslash: l.Escape == "backslash", NoQuotes: l.Quote == "none",
 		},
 		Zone: l.Zone(), Prefix: l.Prefix,
-		Table: l.Table.Template + string(l.Table.Object), MaxTables: l.MaxTables, Key: l.Key,
+		Table: l.Table.Template + string(l.Table.Object), MaxTables: l.MaxTables,
+		Key: l.Key, Merge: l.Write == config.Merge, OrderBy: l.OrderBy, DeleteField: l.DeleteField(),
 		Columns: l.Columns, Drop: l.Drop, NoNewColumns: l.NewColumns == "unmapped", MaxColumns: l.MaxColumns,
 		Naming: column.Naming(l.Naming),
 	}

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"firn/shared/column"
 	"firn/shared/sqltext"
 )
 
 // batch adds up the workers' counts.
 func (p *pass) batch() *Batch {
-	b := &Batch{Width: FieldContext, Gone: p.schema.gone}
+	b := &Batch{Width: FieldContext, Gone: p.schema.gone, MisfitOrders: map[ColumnName]column.Profile{}}
 	for i := range p.files {
 		outcome := p.outcome(i)
 		b.Files = append(b.Files, outcome)
@@ -22,6 +23,9 @@ func (p *pass) batch() *Batch {
 		for _, name := range w.misfitKeys {
 			b.MisfitKeys = addColumnName(b.MisfitKeys, name)
 		}
+		for name, profile := range w.misfitOrders {
+			b.MisfitOrders[name] |= profile
+		}
 	}
 	for _, t := range p.schema.tables {
 		if sum := p.tableTotal(t); sum.rows > 0 {
@@ -31,8 +35,8 @@ func (p *pass) batch() *Batch {
 		}
 	}
 	if i := slices.IndexFunc(b.Files, func(o Outcome) bool { return o.Rows > 0 }); i >= 0 {
-		if p.rules.Key != "" && !slices.ContainsFunc(b.Tables, func(t Table) bool { return t.Key != "" }) {
-			b.Files[i].note("no record has the key, %s, so none was de-duplicated", p.rules.Key)
+		if len(p.rules.Key) > 0 && !slices.ContainsFunc(b.Tables, func(t Table) bool { return len(t.Key) > 0 }) {
+			b.Files[i].note("no record has the key, %s, so none was de-duplicated", strings.Join(p.rules.Key, " and "))
 		}
 		if unmet := p.unmetDrops(); len(unmet) > 0 {
 			b.Files[i].note("no record has %s, which drop names; if that is mistyped, the field was stored", strings.Join(unmet, " or "))
@@ -47,13 +51,19 @@ func (t *table) share(sum tableTally) Table {
 	for slot, c := range t.staged {
 		c.Misfits = sum.misfits[slot]
 		share.Columns = append(share.Columns, c.Column)
-		if c.Name == t.key() {
-			share.Key = c.Name
-		}
 		if c.New {
 			t.names.Claim(c.field)
 		}
 	}
+	isMissing := func(name string) bool {
+		_, staged := t.slots[name]
+		return !staged
+	}
+	if key := t.key(); !slices.ContainsFunc(key, isMissing) {
+		share.Key = key
+	}
+	share.Order = t.columnNamed(t.rules.OrderBy)
+	share.Marker = t.columnNamed(t.rules.DeleteField)
 	share.Fields = t.names.Remembered()
 	share.Waiting = slices.Sorted(maps.Keys(t.deferred))
 	return share

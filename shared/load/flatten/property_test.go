@@ -239,12 +239,12 @@ func FuzzStage(f *testing.F) {
 		f.Add([]byte(seed), uint8(i))
 	}
 	settings := []flatten.Options{
-		{Key: "id", Drop: []string{"l.x", "x"}},
+		{Key: []string{"id"}, Drop: []string{"l.x", "x"}},
 		{Table: `{{or .t "x"}}`, MaxTables: 2, Decode: decode.Options{Records: "batch"}},
 		{MaxColumns: 3, Columns: columns{"a": variant, "id": {Kind: sqltext.Number, Size: 4, Scale: 1}}},
 		{Decode: decode.Options{DecimalMark: ",", DateOrder: "dmy", Encoding: "shift_jis"}},
 		{},
-		{Columns: columns{"a": timestamp, "a %": {Kind: sqltext.Number, Size: 12, Scale: 2}}, Zone: time.FixedZone("", -3600), Key: "A"},
+		{Columns: columns{"a": timestamp, "a %": {Kind: sqltext.Number, Size: 12, Scale: 2}}, Zone: time.FixedZone("", -3600), Key: []string{"A"}},
 		{Drop: []string{"A"}, Decode: decode.Options{NoQuotes: true}},
 		{Decode: decode.Options{Header: []string{"id", "a"}, Backslash: true}},
 		{NoNewColumns: true, Columns: columns{"a": date}},

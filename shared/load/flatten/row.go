@@ -3,7 +3,6 @@ package flatten
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"firn/shared/column"
@@ -12,10 +11,10 @@ import (
 
 // view is a worker's copy of what it has asked about one table.
 type view struct {
-	byPath []binding // by Path.ID
-	bySlot []*stagedColumn
-	key    *stagedColumn
-	apart  map[string]bool // the sets of twins that have been separated
+	byPath  []binding // by Path.ID
+	bySlot  []*stagedColumn
+	ranking []*stagedColumn // the columns of rules.ranking
+	apart   map[string]bool // the sets of twins that have been separated
 }
 
 // binding is where the values at one path go.
@@ -40,7 +39,7 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 	if err := w.separateTwins(ctx, t, view); err != nil {
 		return err
 	}
-	if err := w.checkKey(ctx, t, view); err != nil {
+	if err := w.checkRanking(ctx, t, view); err != nil {
 		return err
 	}
 	if err := w.place(ctx, t, view, values); err != nil {
@@ -63,34 +62,6 @@ func (w *worker) row(ctx context.Context, rec *decode.Record, t *table, values [
 	}
 	w.chunk.out.add(w.cells)
 	w.countRow(t, w.unmapped)
-	return nil
-}
-
-// checkKey refuses a record whose key would go to _UNMAPPED_DATA, where no later copy could be matched with it.
-func (w *worker) checkKey(ctx context.Context, t *table, view *view) error {
-	if w.key == "" {
-		return nil
-	}
-	if view.key == nil {
-		if err := await(ctx, w.chunk.turn); err != nil {
-			return err
-		}
-		view.key = t.describeField(field{id: w.Key, name: w.key})
-	}
-	for _, v := range w.notable {
-		if w.fields[v.Path.ID].name != w.key || len(v.Text) == 0 {
-			continue
-		}
-		b, err := w.bind(ctx, t, view, v.Path.ID)
-		if err != nil {
-			return err
-		}
-		if b.column.Name == view.key.Name && !w.takes(view.key, v.Value) {
-			w.misfitKeys = addColumnName(w.misfitKeys, ColumnName{t.name, view.key.Name})
-			return refusal{fmt.Errorf("the key does not fit its column, %s; "+
-				"change the column's type with firn retype, or pin it under columns, and replay", view.key.Name)}
-		}
-	}
 	return nil
 }
 

@@ -16,7 +16,7 @@ type rules struct {
 	Options
 	template template
 	reserved map[string]bool
-	key      string
+	ranking  []field // those of Key, and then that of OrderBy
 	pinned   column.Fields
 	dropped  column.Fields
 	lastKeys column.Fields // of the dropped fields
@@ -27,8 +27,10 @@ func newRules(opts Options) (*rules, error) {
 	for _, name := range opts.Reserved {
 		r.reserved[name] = true
 	}
-	if opts.Key != "" {
-		r.key = r.columnOf(opts.Key)
+	for _, id := range append(slices.Clone(opts.Key), opts.OrderBy) {
+		if id != "" {
+			r.ranking = append(r.ranking, field{id: id, name: r.columnOf(id)})
+		}
 	}
 	r.pinned = column.NewFields(r.columnOf, slices.Sorted(maps.Keys(opts.Columns)))
 	r.dropped = column.NewFields(r.columnOf, opts.Drop)
@@ -54,11 +56,16 @@ func (r *rules) columnOf(path string) string {
 	return name
 }
 
+// ranks reports whether a column's name is that of a field of the key, or of the order.
+func (r *rules) ranks(name string) bool {
+	return slices.ContainsFunc(r.ranking, func(f field) bool { return f.name == name })
+}
+
 // field is what a worker knows about one path.
 type field struct {
 	id      string // tells it from its twins
 	name    string // of its column, unless it has a twin or the table has a quoted column for it
-	watched bool   // it is the key, or names the table
+	watched bool   // it is in the key, or orders records, or names the table
 	masked  bool   // it may hold a dropped field
 	hintFor string // the column whose type it gives
 }
@@ -72,7 +79,7 @@ func (r *rules) field(path *decode.Path) (field, decode.Treatment) {
 		f.hintFor = r.hinted(plain)
 	}
 	f.name = r.columnOf(plain)
-	f.watched = f.name == r.key || slices.Contains(r.template.columns, f.name)
+	f.watched = r.ranks(f.name) || slices.Contains(r.template.columns, f.name)
 	f.masked = r.dropped.Within(f.name)
 	entry, pinned := r.pinned.Entry(f.id, nil)
 	switch pin := r.Columns[entry].Kind; {

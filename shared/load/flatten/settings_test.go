@@ -41,7 +41,7 @@ func TestColumnCaps(t *testing.T) {
 		"max_columns": {flatten.Options{MaxColumns: 4, Reserved: []string{"_LINE"}}, cells{"A": "1", "OLD": "4", "PINNED": "5", "ID": "6", unmapped: `{"B":2,"C":3}`}},
 		"new_columns": {flatten.Options{NoNewColumns: true}, cells{"OLD": "4", "PINNED": "5", "ID": "6", unmapped: `{"A":1,"B":2,"C":3}`}},
 	} {
-		c.opts.Key, c.opts.Columns = "id", columns{"pinned": integer}
+		c.opts.Key, c.opts.Columns = []string{"id"}, columns{"pinned": integer}
 		got := (&warehouse{Options: c.opts, tables: map[string]columns{"T": {"OLD": integer}}}).load(t, file)
 		same(t, name, []cells{c.want}, got.cells())
 	}
@@ -134,13 +134,13 @@ func TestAFirstRowThatNamesNoColumnIsNoHeader(t *testing.T) {
 }
 
 func TestKeys(t *testing.T) {
-	w := &warehouse{Options: flatten.Options{Key: "messageId"}}
+	w := &warehouse{Options: flatten.Options{Key: []string{"messageId"}}}
 	got := w.load(t, `{"a":1}`)
-	if got.Tables[0].Key != "" || !strings.Contains(fmt.Sprint(got.Files[0].Notes), "no record has the key") {
+	if got.Tables[0].Key != nil || !strings.Contains(fmt.Sprint(got.Files[0].Notes), "no record has the key") {
 		t.Errorf("without a key: %+v", got.Batch)
 	}
 	got = w.load(t, "Message ID,a\n1,1\n")
-	same(t, "key", "MESSAGE_ID", got.Tables[0].Key)
+	same(t, "key", "MESSAGE_ID", got.Tables[0].Key[0])
 	got = w.load(t, `{"messageId":"abc","b":1} {"messageId":2}`)
 	wantBad(t, got, "the key does not fit")
 	same(t, "columns", columns{"A": integer, "MESSAGE_ID": integer}, w.tables["T"])

@@ -96,12 +96,20 @@ func (t *table) describeField(f field) *stagedColumn {
 	return c
 }
 
-// key returns the column to de-duplicate on, or nothing.
-func (t *table) key() string {
-	if t.rules.Key == "" {
+// key returns the columns that identify a record.
+func (t *table) key() (names []string) {
+	for _, field := range t.rules.Key {
+		names = append(names, t.names.Column(field))
+	}
+	return names
+}
+
+// columnNamed returns the column of a field that a setting names, or nothing if that is not set.
+func (t *table) columnNamed(field string) string {
+	if field == "" {
 		return ""
 	}
-	return t.names.Column(t.rules.Key)
+	return t.names.Column(field)
 }
 
 // slot returns a column's place in t.staged, or the reason that it has none. blank says what the value at hand is like.
@@ -112,10 +120,11 @@ func (t *table) slot(c *stagedColumn, blank bool) int {
 	if slot, ok := t.slots[c.Name]; ok {
 		return slot
 	}
-	if c.New && !c.Pinned && c.Name != t.key() && (t.rules.NoNewColumns || t.width >= t.rules.MaxColumns) {
+	ranks := slices.Contains(t.key(), c.Name) || c.Name == t.columnNamed(t.rules.OrderBy)
+	if c.New && !c.Pinned && !ranks && (t.rules.NoNewColumns || t.width >= t.rules.MaxColumns) {
 		return noColumn
 	}
-	if c.untyped && blank {
+	if c.untyped && blank && (!ranks || !t.rules.Merge) { // a merge has taken the value for a key
 		t.deferred[c.Name] = true
 		return deferred
 	}
@@ -146,7 +155,9 @@ func (t *table) assignType(c *stagedColumn) (sameText bool) {
 	case hint != nil:
 		c.Type = *hint
 		t.hinted = append(t.hinted, c.Name)
-	case c.Name == t.key(): // no key is a stray, as its record would be refused
+	case c.Name == t.columnNamed(t.rules.OrderBy):
+		c.Type, sameText = c.Census.OrderType()
+	case slices.Contains(t.key(), c.Name): // no key is a stray, as its record would be refused
 		c.Type, sameText = c.Census.Profile.AsKey().Type()
 	default:
 		c.Type, sameText = c.Census.Type()

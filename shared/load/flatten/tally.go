@@ -14,10 +14,11 @@ const maxUnmappedNames = 100
 
 // tally is one worker's counts.
 type tally struct {
-	byFile     map[int]*fileTally
-	byTable    []tableTally // by number
-	current    *fileTally
-	misfitKeys []ColumnName
+	byFile       map[int]*fileTally
+	byTable      []tableTally // by number
+	current      *fileTally
+	misfitKeys   []ColumnName
+	misfitOrders map[ColumnName]column.Profile
 }
 
 type fileTally struct {
@@ -32,7 +33,9 @@ type tableTally struct {
 	misfits  []int64         // by slot
 }
 
-func newTally() tally { return tally{byFile: map[int]*fileTally{}} }
+func newTally() tally {
+	return tally{byFile: map[int]*fileTally{}, misfitOrders: map[ColumnName]column.Profile{}}
+}
 
 // enterFile is called once for a file, as a worker's chunks come in order.
 func (t *tally) enterFile(file int) {

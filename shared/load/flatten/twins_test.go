@@ -67,9 +67,9 @@ func TestASettingNamesOneTwin(t *testing.T) {
 	got := w.load(t, `{"Margin":1}`)
 	same(t, "a twin by itself", []cells{{"MARGIN": "1"}}, got.cells())
 
-	w = &warehouse{Options: flatten.Options{Key: "id", Columns: columns{"Margin %": float}}}
+	w = &warehouse{Options: flatten.Options{Key: []string{"id"}, Columns: columns{"Margin %": float}}}
 	got = w.load(t, `{"ID":"x","id":1,"Margin":1,"Margin %":2}`)
-	same(t, "key", "ID__2", got.Tables[0].Key)
+	same(t, "key", "ID__2", got.Tables[0].Key[0])
 	same(t, "types", columns{"ID": text, "ID__2": integer, "MARGIN": integer, "MARGIN__2": float}, w.tables["T"])
 
 	w = &warehouse{}
@@ -80,9 +80,9 @@ func TestASettingNamesOneTwin(t *testing.T) {
 }
 
 func TestExistingQuotedColumnsAreFilled(t *testing.T) {
-	w := &warehouse{Options: flatten.Options{Key: "user_id"}, tables: map[string]columns{"T": {"userId": integer, "name": text}}}
+	w := &warehouse{Options: flatten.Options{Key: []string{"user_id"}}, tables: map[string]columns{"T": {"userId": integer, "name": text}}}
 	got := w.load(t, `{"userId":1,"name":"x"}`, "User ID,Name\nx,y\n")
 	same(t, "rows", []cells{{"userId": "1", "name": "x"}}, got.cells())
-	same(t, "key", "userId", got.Tables[0].Key)
+	same(t, "key", "userId", got.Tables[0].Key[0])
 	wantBad(t, got, "the key does not fit")
 }

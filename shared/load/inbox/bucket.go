@@ -59,7 +59,10 @@ func (b Bucket) Open(ctx context.Context, o Object) (io.ReadCloser, Object, erro
 		_ = output.Body.Close()
 		return nil, o, ErrReplaced
 	}
-	return output.Body, Object{Key: o.Key, Version: aws.ToString(output.VersionId), ETag: etag, Size: aws.ToInt64(output.ContentLength)}, nil
+	return output.Body, Object{
+		Key: o.Key, Version: aws.ToString(output.VersionId), ETag: etag,
+		Size: aws.ToInt64(output.ContentLength), Uploaded: aws.ToTime(output.LastModified),
+	}, nil
 }
 
 // Current returns what a key holds now, and when that was written. Its errors are those of Open.

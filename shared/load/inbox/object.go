@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strings"
+	"time"
 
 	"firn/shared/config"
 )
@@ -16,6 +17,8 @@ type Object struct {
 	Version string `json:"version,omitempty"`
 	ETag    string `json:"etag,omitempty"`
 	Size    int64  `json:"size,omitempty"`
+	// Uploaded is when S3 stored the version, to the second, or when SQS took the message. A file's is known once it is opened.
+	Uploaded time.Time `json:"uploaded,omitzero"`
 	// Body is set for a [Message], which is in no bucket.
 	Body string `json:"body,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"firn/shared/column"
+	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -20,7 +21,10 @@ const (
 	ColumnUnmapped = column.Unmapped
 )
 
-// OwnColumns are those columns with their types.
+// ColumnUploadedAt is the one more that a merged table has: when the row's file was uploaded.
+const ColumnUploadedAt = "_UPLOADED_AT"
+
+// OwnColumns are the columns of every loaded table, with their types.
 var OwnColumns = []sqltext.Column{
 	{Name: ColumnUnmapped, Type: sqltext.TypeOf(sqltext.Variant)},
 	{Name: ColumnFile, Type: sqltext.TypeOf(sqltext.Varchar)},
@@ -64,9 +68,11 @@ func (c *Conn) describe(ctx context.Context, table sqltext.Name) ([]sqltext.Colu
 	return c.replacer(table).Recover(ctx, columns)
 }
 
-// replacer's prefix has a $, which the name of no field's column has.
+// scratchPrefix has a $, which the name of no field's column has.
+const scratchPrefix = "_RETYPING$"
+
 func (c *Conn) replacer(table sqltext.Name) snowflake.ColumnReplacer {
-	return snowflake.ColumnReplacer{Session: c.Session, Table: table, Prefix: "_RETYPING$"}
+	return snowflake.ColumnReplacer{Session: c.Session, Table: table, Prefix: scratchPrefix}
 }
 
 func typesOf(columns []sqltext.Column) batch.Columns {
@@ -82,7 +88,11 @@ func typesOf(columns []sqltext.Column) batch.Columns {
 
 // addColumns gives a table the columns that its share needs, and creates it if need be.
 func (w Writer) addColumns(ctx context.Context, share *batch.Share) error {
-	missing := slices.DeleteFunc(slices.Concat(share.Columns, OwnColumns), func(c sqltext.Column) bool {
+	needed := slices.Concat(share.Columns, OwnColumns)
+	if w.Load.Write == config.Merge {
+		needed = append(needed, sqltext.Column{Name: ColumnUploadedAt, Type: sqltext.TypeOf(sqltext.TimestampLTZ)})
+	}
+	missing := slices.DeleteFunc(needed, func(c sqltext.Column) bool {
 		_, exists := share.Had[c.Name]
 		return exists
 	})

@@ -40,11 +40,23 @@ func (w Writer) Commit(ctx context.Context, b *batch.Batch, sink Sink, refused [
 		if err := w.admit(ctx, b, refused); err != nil {
 			return err
 		}
-		if err := w.appendRows(ctx, b); err != nil {
+		if err := w.write(ctx, b); err != nil {
 			return err
 		}
 		return Quarantine(w).insert(ctx, b)
 	})
+}
+
+// write is the one way by which a batch's rows reach the tables, other than in a handover.
+func (w Writer) write(ctx context.Context, b *batch.Batch) error {
+	switch w.Load.Write {
+	case config.Merge:
+		return w.mergeRows(ctx, b)
+	case config.Replace:
+		return w.replaceRows(ctx, b)
+	default:
+		return w.appendRows(ctx, b)
+	}
 }
 
 func (w Writer) transact(ctx context.Context, b *batch.Batch, work func() error) error {
@@ -71,7 +83,7 @@ func (w Writer) admit(ctx context.Context, b *batch.Batch, refused []inbox.ID) e
 // stage makes the temporary table, and has the sink fill it.
 func (w Writer) stage(ctx context.Context, b *batch.Batch, sink Sink) error {
 	staged := StagedIn(w.Conn.Env).name
-	columns := make([]sqltext.Column, max(b.StagedWidth, fieldQuarantinedAt))
+	columns := make([]sqltext.Column, max(b.StagedWidth, fieldTurn))
 	for i := range columns {
 		columns[i] = sqltext.Column{Name: sqltext.Ident(field(i + 1)), Type: sqltext.TypeOf(sqltext.Varchar)}
 	}
@@ -80,5 +92,9 @@ func (w Writer) stage(ctx context.Context, b *batch.Batch, sink Sink) error {
 	if _, err := w.Conn.Session.Exec(ctx, create); err != nil {
 		return err
 	}
-	return sink.deliver(ctx, w.Conn.Session, staged, columns, b.StagedRows)
+	if err := sink.deliver(ctx, w.Conn.Session, staged, columns, b.StagedRows); err != nil || b.BadRecords == "" {
+		return err
+	}
+	_, err := w.Conn.Session.Exec(ctx, StagedIn(w.Conn.Env).addBad(b.BadRecords))
+	return err
 }

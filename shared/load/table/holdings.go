@@ -94,7 +94,7 @@ func (l Ledger) holdingsSQL(tables []sqltext.Name, chosen func(column string) st
 	}
 	return l.fill(`
 		SELECT COALESCE(h.FILE, e.FILE) AS FILE, h.STORED, h.BAD, h.LAST_ROW,
-		  e.VERSION_ID, e.ETAG, e.BYTES, e.RECORDS, e.SINCE, e.RETRACTED_AT, e.RETRACTED_FOLDER
+		  e.VERSION_ID, e.ETAG, e.BYTES, e.RECORDS, e.SINCE, e.UPLOADED_AT, e.RETRACTED_AT, e.RETRACTED_FOLDER
 		FROM (
 		  SELECT FILE, SUM(STORED) AS STORED, SUM(BAD) AS BAD, SUM(BAD_RECORD) AS BAD_RECORDS, MAX(LOADED_AT) AS LAST_ROW
 		  FROM (
@@ -104,7 +104,8 @@ func (l Ledger) holdingsSQL(tables []sqltext.Name, chosen func(column string) st
 		  GROUP BY FILE) h
 		FULL JOIN (
 		  SELECT COLLATE(l.FILE, '') AS FILE, l.VERSION_ID, l.ETAG, l.BYTES, l.RECORDS, l.QUARANTINED, l.RETRACTED_AT, l.RETRACTED_FOLDER,
-		    COALESCE(l.LOADED_AT, l.RETRACTED_AT) AS SINCE, COALESCE(l.RELOADED_AT, l.LOADED_AT) AS LAST_READ
+		    COALESCE(l.LOADED_AT, l.RETRACTED_AT) AS SINCE, COALESCE(l.RELOADED_AT, l.LOADED_AT) AS LAST_READ,
+		    COALESCE(l.UPLOADED_AT, l.LOADED_AT, l.RETRACTED_AT) AS UPLOADED_AT
 		  FROM {ledger} l
 		  WHERE {ownFile} AND {chosenEntry} AND {entries}) e ON e.FILE = h.FILE{qualify}
 		ORDER BY 1, e.SINCE`, sqltext.Parts{
@@ -128,8 +129,10 @@ func (l Ledger) readHoldings(ctx context.Context, query string, args ...any) ([]
 			return nil
 		}
 		h := holdings[len(holdings)-1]
+		object := readObject(row)
+		object.Uploaded = row.Time("UPLOADED_AT")
 		h.Entries = append(h.Entries, Entry{
-			Object:  readObject(row),
+			Object:  object,
 			Records: row.Int("RECORDS"), Since: row.Time("SINCE"),
 			Retracted: row.Time("RETRACTED_AT"), Folder: row.Text("RETRACTED_FOLDER"),
 		})

@@ -40,6 +40,14 @@ func (l Ledger) fill(statement string, more sqltext.Parts) string {
 		COLLATE(l.FILE, '') = f.FILE AND COLLATE(l.FILE, '') BETWEEN ? AND ? AND {ownEntry}
 		  AND (l.SHA256 = f.SHA256
 		    OR l.ETAG = f.ETAG AND (l.SHA256 IS NULL AND f.SHA256 IS NOT NULL OR STARTSWITH(f.SHA256, {byETag})))`, parts)
+	// Where the upload counts, its version tells it from another of the same bytes or, in a bucket without versions, its time.
+	if l.Load.ByUpload() {
+		parts["sameFile"] = sqltext.Fill(`
+			{sameFile}
+			  AND (EQUAL_NULL(l.VERSION_ID, f.VERSION_ID) AND (f.VERSION_ID <> 'null' OR COALESCE(l.UPLOADED_AT = f.UPLOADED_AT, TRUE))
+			    OR l.RETRACTED_AT IS NOT NULL OR STARTSWITH(f.FILE, {message}))`,
+			parts.With(sqltext.Parts{"message": sqltext.Literal(inbox.MessageScheme)}))
+	}
 	return sqltext.Fill(statement, parts.With(more))
 }
 
@@ -51,9 +59,10 @@ func (l Ledger) enter(ctx context.Context, b *batch.Batch) error {
 	}
 	first, last := keyRange(b)
 	entered, err := l.Conn.Session.Exec(ctx, l.fill(`
-		INSERT INTO {ledger} (FILE, SHA256, VERSION_ID, ETAG, BYTES, RECORDS, QUARANTINED, UNMAPPED, LOAD_NAME, BATCH, LOADED_AT, BUCKET)
+		INSERT INTO {ledger} (FILE, SHA256, VERSION_ID, ETAG, BYTES, RECORDS, QUARANTINED, UNMAPPED, LOAD_NAME, BATCH, LOADED_AT, BUCKET,
+		  UPLOADED_AT)
 		SELECT f.FILE, IFF(STARTSWITH(f.SHA256, {byETag}), NULL, f.SHA256), f.VERSION_ID, f.ETAG, f.BYTES,
-		  f.RECORDS, f.QUARANTINED, f.UNMAPPED, ?, ?, ?::TIMESTAMP_LTZ, NULLIF({bucket}, '')
+		  f.RECORDS, f.QUARANTINED, f.UNMAPPED, ?, ?, ?::TIMESTAMP_LTZ, NULLIF({bucket}, ''), f.UPLOADED_AT
 		FROM {files} f
 		LEFT JOIN {ledger} l ON {sameFile}
 		WHERE f.SHA256 IS NOT NULL AND l.FILE IS NULL`, nil), l.Load.Name, b.ID, b.At, first, last)
@@ -105,18 +114,29 @@ func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64,
 	return repeats, err
 }
 
-// Find returns the files that were loaded under the keys, by ContentID, with the number of unmapped values in each.
+// Find returns the files that were loaded under the keys, by [Ledger.IDOf], with the number of unmapped values in each.
 func (l Ledger) Find(ctx context.Context, keys []string) (map[inbox.ID]int64, error) {
 	query := l.fill(`
-		SELECT l.FILE, l.ETAG, l.UNMAPPED
+		SELECT l.FILE, l.VERSION_ID, l.ETAG, l.UNMAPPED
 		FROM {ledger} l
 		WHERE l.ETAG IS NOT NULL AND {ownEntry} AND l.FILE IN ({keys})`, sqltext.Parts{"keys": sqltext.List(keys, sqltext.Literal)})
 	found := map[inbox.ID]int64{}
 	err := l.Conn.Session.Each(ctx, func(row snowflake.Row) error {
-		found[inbox.Object{Key: row.Text("FILE"), ETag: row.Text("ETAG")}.ContentID()] = row.Int("UNMAPPED")
+		entry := inbox.Object{Key: row.Text("FILE"), Version: row.Text("VERSION_ID"), ETag: row.Text("ETAG")}
+		if entry.Versioned() || !l.Load.ByUpload() { // without versions, only enter can tell one upload from the next
+			found[l.IDOf(entry)] = row.Int("UNMAPPED")
+		}
 		return nil
 	}, query)
 	return found, err
+}
+
+// IDOf returns what the load takes for a file's identity: its bytes, or its upload.
+func (l Ledger) IDOf(o inbox.Object) inbox.ID {
+	if l.Load.ByUpload() {
+		return o.ID()
+	}
+	return o.ContentID()
 }
 
 // ForgetMessages deletes the entries of the messages that were loaded before a time, and not retracted.

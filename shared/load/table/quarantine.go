@@ -80,7 +80,7 @@ func (q Quarantine) List(ctx context.Context, files []string, limit int) (rows [
 // It leaves out those that this run has put back, whose ids start with runID.
 func (q Quarantine) Page(ctx context.Context, rows Filter, after, runID string) ([]*batch.File, error) {
 	query := q.fill(`
-		SELECT ID, FILE, VERSION_ID, ETAG, BYTES, QUARANTINED_AT, WHOLE_FILE, LINE, BYTE_OFFSET, RAW, CONTEXT
+		SELECT ID, FILE, VERSION_ID, ETAG, BYTES, QUARANTINED_AT, WHOLE_FILE, LINE, BYTE_OFFSET, RAW, CONTEXT, UPLOADED_AT
 		FROM {quarantine}
 		WHERE {chosen} AND ID > ? AND NOT STARTSWITH(ID, ?)
 		QUALIFY SUM(COALESCE(LENGTH(RAW), 0)) OVER (ORDER BY ID) - COALESCE(LENGTH(RAW), 0) < {maxBytes}
@@ -91,6 +91,7 @@ func (q Quarantine) Page(ctx context.Context, rows Filter, after, runID string) 
 			Object: readObject(row),
 			Replay: &batch.Replay{ID: row.Text("ID"), Since: row.Time("QUARANTINED_AT")},
 		}
+		f.Uploaded = row.Time("UPLOADED_AT")
 		switch {
 		case !row.Bool("WHOLE_FILE"):
 			f.Replay.Record = &decode.Fragment{
@@ -165,9 +166,9 @@ func (q Quarantine) insert(ctx context.Context, b *batch.Batch) error {
 	}
 	inserted, err := q.Conn.Session.Exec(ctx, q.fill(`
 		INSERT INTO {quarantine} (FILE, LINE, REASON, RAW, CONTEXT, BYTE_OFFSET, WHOLE_FILE,
-		  LOAD_NAME, ID, QUARANTINED_AT, VERSION_ID, ETAG, BYTES)
+		  LOAD_NAME, ID, QUARANTINED_AT, VERSION_ID, ETAG, BYTES, UPLOADED_AT)
 		SELECT f.FILE, {line}, s.{reason}, s.{raw}, s.{context}, {offsetNumber}, s.{offset} IS NULL,
-		  ?, ? || '-' || f.FILE_INDEX || '-' || COALESCE(s.{offset}, 'file'), f.QUARANTINED_AT, f.VERSION_ID, f.ETAG, f.BYTES
+		  ?, ? || '-' || f.FILE_INDEX || '-' || COALESCE(s.{offset}, 'file'), f.QUARANTINED_AT, f.VERSION_ID, f.ETAG, f.BYTES, f.UPLOADED_AT
 		FROM {staged} s
 		JOIN {files} f ON f.FILE_INDEX = s.{index}
 		WHERE s.{kind} = '{bad}' AND {notSkipped}`, sqltext.Parts{

@@ -20,6 +20,9 @@ func (w Writer) withdraw(ctx context.Context, b *batch.Batch) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := w.forgetDeletions(ctx, w.wasRead("FILE")); err != nil {
+		return err
+	}
 	// A version that was refused whole is not in the ledger, and so not in this batch.
 	b.Released, err = Quarantine(w).Delete(ctx, Filter("NOT WHOLE_FILE AND "+w.wasRead("FILE")))
 	if err != nil {

@@ -10,12 +10,12 @@ import (
 
 // ownTables names the loader's bookkeeping.
 type ownTables struct {
-	ledger, quarantine, fence sqltext.Name
+	ledger, quarantine, deletions, fence sqltext.Name
 }
 
 func tablesOf(env *config.Env) ownTables {
 	schema := env.Schema(config.LoadsSchema)
-	return ownTables{schema.With("FILES"), schema.With("QUARANTINE"), schema.With("_FENCE")}
+	return ownTables{schema.With("FILES"), schema.With("QUARANTINE"), schema.With("DELETIONS"), schema.With("_FENCE")}
 }
 
 // CreateLedger makes the first version of the ledger. Setup runs it too, so that it can let the auditor read that table alone.
@@ -29,10 +29,10 @@ func CreateLedger(env *config.Env) string {
 		sqltext.Parts{"ledger": tablesOf(env).ledger})
 }
 
-// Migrations is the history of the ledger, the quarantine and the fence.
+// Migrations is the history of the ledger, the quarantine, the deletions and the fence.
 func Migrations(env *config.Env) snowflake.Migrations {
 	own := tablesOf(env)
-	names := sqltext.Parts{"quarantine": own.quarantine, "fence": own.fence, "ledger": own.ledger}
+	names := sqltext.Parts{"quarantine": own.quarantine, "fence": own.fence, "ledger": own.ledger, "deletions": own.deletions}
 	return snowflake.Migrations{Schema: env.Schema(config.LoadsSchema), Component: "loader", Steps: [][]string{{
 		CreateLedger(env),
 		sqltext.Fill(`
@@ -49,6 +49,14 @@ func Migrations(env *config.Env) snowflake.Migrations {
 		sqltext.Fill(`
 			ALTER TABLE {ledger} ADD COLUMN
 			  IF NOT EXISTS RELOADED_AT TIMESTAMP_LTZ, IF NOT EXISTS RETRACTED_AT TIMESTAMP_LTZ, IF NOT EXISTS RETRACTED_FOLDER VARCHAR`, names),
+	}, {
+		sqltext.Fill(`ALTER TABLE {ledger} ADD COLUMN IF NOT EXISTS UPLOADED_AT TIMESTAMP_LTZ`, names),
+		sqltext.Fill(`ALTER TABLE {quarantine} ADD COLUMN IF NOT EXISTS UPLOADED_AT TIMESTAMP_LTZ`, names),
+		sqltext.Fill(`
+			CREATE TABLE IF NOT EXISTS {deletions} (
+			  TABLE_NAME VARCHAR COLLATE '', LOAD_TABLE VARCHAR COLLATE '', FIELDS VARIANT,
+			  FILE VARCHAR COLLATE '', LINE NUMBER(38,0), UPLOADED_AT TIMESTAMP_LTZ
+			) COMMENT = 'The keys that merges have deleted, so that an older change does not bring a row back.'`, names),
 	}}}
 }
 

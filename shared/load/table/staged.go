@@ -34,6 +34,8 @@ const (
 	fieldUnmapped
 	fieldReplayID
 	fieldQuarantinedAt
+	fieldUploadedAt
+	fieldTurn // from 1, in the order of upload; 0 for a replayed record, whose file has had its turn
 )
 
 // Staged is the temporary table that holds one batch as text. Its methods write the SQL that reads it.
@@ -43,7 +45,7 @@ type Staged struct{ name sqltext.Name }
 func StagedIn(env *config.Env) Staged { return Staged{env.Schema(config.LoadsSchema).With("_STAGED")} }
 
 // Select returns the columns and the rows of one table's share, cast from text.
-func (s Staged) Select(staged flatten.Table) ([]sqltext.Column, batch.Select) {
+func (s Staged) Select(staged flatten.Table, deletedWhen *config.Marker) ([]sqltext.Column, batch.Select) {
 	var rows batch.Select
 	var columns []sqltext.Column
 	var values, misread []string
@@ -57,12 +59,18 @@ func (s Staged) Select(staged flatten.Table) ([]sqltext.Column, batch.Select) {
 	}
 	read(flatten.FieldUnmapped, sqltext.TypeOf(sqltext.Variant), "UNMAPPED")
 	for i, c := range staged.Columns {
-		target := sqltext.Column{Name: sqltext.Ident(c.Name), Type: c.Type}
-		columns = append(columns, target)
+		columns = append(columns, sqltext.Column{Name: sqltext.Ident(c.Name), Type: c.Type})
 		read(flatten.FieldColumns+i, c.Type, ValueName(i))
-		if c.Name == staged.Key {
-			rows.Key, rows.StoredKey = Key("r."+ValueName(i), c.Type), StoredKey(target)
-		}
+	}
+	for _, name := range staged.Key {
+		part, _ := FieldIn(columns, sqltext.Ident(name))
+		rows.Key = append(rows.Key, part)
+	}
+	if order, found := FieldIn(columns, sqltext.Ident(staged.Order)); found {
+		rows.Order = &order
+	}
+	if deletedWhen != nil {
+		rows.Deletes = Marked(columns, sqltext.Ident(staged.Marker), deletedWhen)
 	}
 	isOwn := fmt.Sprintf("s.%s = '%d'", field(flatten.FieldTable), staged.Number)
 	rows.Misread = fmt.Sprintf("%s AND (%s)", isOwn, strings.Join(misread, "\n    OR "))
@@ -98,6 +106,18 @@ func (s Staged) Join(query string) string {
 	})
 }
 
+// addBad stages the bad records that a query gives. See Batch.BadRecords.
+func (s Staged) addBad(query string) string {
+	fields := []int{
+		flatten.FieldTable, flatten.FieldFile, flatten.FieldName, flatten.FieldLine, flatten.FieldOffset, flatten.FieldReason, flatten.FieldRaw,
+	}
+	return sqltext.Fill(`
+		INSERT INTO {staged} ({fields})
+		SELECT '{bad}', r.FILE_INDEX::VARCHAR, r.FILE, r.LINE::VARCHAR, r.LINE::VARCHAR, r.REASON, r.RAW
+		FROM (
+		  {query}) r`, sqltext.Parts{"staged": s.name, "fields": sqltext.List(fields, field), "bad": quarantineRows, "query": query})
+}
+
 // allRead holds unless a share's query would lose a value. The reader spells each value
 // in a form that Snowflake documents, so this guards only against a mistake of firn's own.
 func (s Staged) allRead(b *batch.Batch) string {
@@ -126,7 +146,8 @@ func (s Staged) files() string {
 		   {bad} AS QUARANTINED,
 		   {unmapped} AS UNMAPPED,
 		   {replayID} AS REPLAY_ID,
-		   TRY_CAST({quarantinedAt} AS TIMESTAMP_LTZ) AS QUARANTINED_AT
+		   TRY_CAST({quarantinedAt} AS TIMESTAMP_LTZ) AS QUARANTINED_AT,
+		   TRY_CAST({uploadedAt} AS TIMESTAMP_LTZ) AS UPLOADED_AT, {turn} AS TURN
 		 FROM {staged} s
 		 WHERE {kind} = '{files}')`, sqltext.Parts{
 		"index":         field(flatten.FieldFile),
@@ -140,6 +161,8 @@ func (s Staged) files() string {
 		"unmapped":      numberIn(fieldUnmapped),
 		"replayID":      field(fieldReplayID),
 		"quarantinedAt": field(fieldQuarantinedAt),
+		"uploadedAt":    field(fieldUploadedAt),
+		"turn":          field(fieldTurn),
 		"staged":        s.name,
 		"kind":          field(flatten.FieldTable),
 		"files":         fileRows,
@@ -185,6 +208,12 @@ func cast(text string, to sqltext.Type) string {
 // ListFiles adds to the sink a row for each judged file, and a quarantine row for each that is refused whole.
 func ListFiles(ctx context.Context, load *config.Load, b *batch.Batch, sink flatten.Sink) error {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
+	turns := map[*batch.File]int64{}
+	for i, f := range b.InUploadOrder() {
+		if !f.IsRecord() {
+			turns[f] = int64(i + 1)
+		}
+	}
 	var rows [][]string
 	for i, f := range b.Files {
 		if f.Status == batch.Pending {
@@ -200,6 +229,7 @@ func ListFiles(ctx context.Context, load *config.Load, b *batch.Batch, sink flat
 			fileRows, index, f.Key, digest, f.Version, inbox.BareETag(f.ETag), number(f.Size),
 			number(f.Outcome.Rows), number(f.Outcome.Bad), number(f.Outcome.Unmapped),
 			replay.ID, replay.Since.UTC().Format(sqltext.TimeLayout),
+			b.Uploaded(f).UTC().Format(sqltext.TimeLayout), number(turns[f]),
 		})
 		refusal, refused := errors.AsType[*decode.Error](f.Outcome.Err)
 		if !refused {
