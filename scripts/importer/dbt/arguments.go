@@ -139,7 +139,9 @@ func (a *arguments) groups() []string {
 // table takes a call of ref or source, or a table's full name.
 func (a *arguments) table(key string) sqltext.Name {
 	text := fmt.Sprint(a.take(key))
-	if n := a.manifest.find(a.test, text); n != nil {
+	// dbt pastes the text after FROM, so anything around the call, such as a WHERE, changes the test.
+	isCall := lookUp.FindString(text) == strings.Trim(text, "{} \t\r\n")
+	if n := a.manifest.find(a.test, text); n != nil && isCall {
 		name, err := a.manifest.table(n)
 		a.fail(err)
 		return name

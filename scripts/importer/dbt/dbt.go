@@ -63,7 +63,7 @@ func Import(text []byte) (*Imported, error) {
 		if checks[t.Table] == nil {
 			checks[t.Table] = &check{Table: t.Table, Owner: t.Owner}
 		}
-		checks[t.Table].Rules = append(checks[t.Table].Rules, t.Rules...)
+		checks[t.Table].merge(t.check)
 	}
 	for _, source := range inOrder(m.Sources) {
 		if source.enabled() && source.freshness().isSet() {

@@ -44,6 +44,42 @@ func TestNamesOfAnotherWarehouseLoseItsQuotes(t *testing.T) {
 	}
 }
 
+func TestARelationshipToPartOfATableRunsItsCompiledSQL(t *testing.T) {
+	for to, want := range map[string]string{
+		"ref('users')":                                    "REFERENTIAL_INTEGRITY_COUNT",
+		"{{ ref('users') }}":                              "REFERENTIAL_INTEGRITY_COUNT",
+		"{{ ref('users') }} where active":                 "FROM (select 'compiled')",
+		"(select * from {{ ref('users') }} where active)": "FROM (select 'compiled')",
+	} {
+		imported, err := dbt.Import([]byte(`{"nodes": {
+			"orders": {"name": "orders", "relation_name": "d.s.orders"},
+			"users": {"name": "users", "relation_name": "d.s.users"},
+			"test": {"resource_type": "test", "name": "known", "attached_node": "orders", "depends_on": {"nodes": ["users"]},
+				"test_metadata": {"name": "relationships", "kwargs": {"column_name": "user_id", "field": "id", "to": "` + to + `"}},
+				"compiled_code": "select 'compiled'"}}}`))
+		if err != nil || !strings.Contains(imported.Config, want) {
+			t.Errorf("%s: got %v, %v, want %s", to, imported, err, want)
+		}
+	}
+}
+
+func TestAModelKeepsItsOwnerWhereItIsAlsoASource(t *testing.T) {
+	imported, err := dbt.Import([]byte(`{
+		"sources": {"raw": {"relation_name": "d.s.orders", "meta": {"owner": "growth"}, "loaded_at_field": "at",
+			"freshness": {"error_after": {"count": 1, "period": "day"}}}},
+		"nodes": {
+			"orders": {"name": "orders", "relation_name": "d.s.orders", "meta": {"owner": "payments"}},
+			"test": {"resource_type": "test", "attached_node": "orders", "column_name": "id", "test_metadata": {"name": "not_null"}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"    owner: growth\n", "{metric: NULL_COUNT, column: ID, expect: VALUE = 0, owner: payments}"} {
+		if !strings.Contains(imported.Config, want) {
+			t.Errorf("no %s in\n%s", want, imported.Config)
+		}
+	}
+}
+
 func TestOtherFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                 "not a dbt manifest",

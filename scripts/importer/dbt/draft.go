@@ -1,6 +1,7 @@
 package dbt
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -20,6 +21,16 @@ type check struct {
 	Table sqltext.Name `yaml:"table"`
 	Owner string       `yaml:"owner,omitempty"`
 	Rules []rule       `yaml:"rules"`
+}
+
+// merge adds rules for the same table. They keep their owner, since a source and a model may be one table.
+func (c *check) merge(other check) {
+	for _, r := range other.Rules {
+		if other.Owner != c.Owner {
+			r.Owner = cmp.Or(r.Owner, other.Owner)
+		}
+		c.Rules = append(c.Rules, r)
+	}
 }
 
 type rule struct {
