@@ -25,7 +25,7 @@ func (r *rule) noticeKey() string { return problemKey(r.id+"-notice", r.label) }
 
 // unusedKey is for a rule with if_column_exists that applies to none of its check's tables.
 func (r *rule) unusedKey() string {
-	return problemKey("unused-"+digest(r.Metric, r.Columns, r.GroupBy), r.check.Table.Display())
+	return problemKey("unused-"+digest(r.Metric, r.Columns, r.GroupBy, r.Owner, r.check.Exclude), r.check.Table.Display())
 }
 
 func (t *table) leftoverKey() string { return problemKey("leftover", t.label) }
@@ -87,12 +87,15 @@ func (a *alerter) noteOutcome(t *table, o *outcome) {
 		a.record.Resolve(key)
 	case a.overflows(o):
 		shared := overflowKey(o.Rule, o.check, severity)
-		if !a.stands(shared) || o.before.Alert != severity || o.groupsChanged() {
+		if !a.stands(shared) || o.before.Alert != severity || o.hasNews() {
 			a.joined[shared] = true
 		}
 	default:
-		a.record.Raise(key, ruleAlert(o, a.env))
-		if o.groupsChanged() {
+		raised := ruleAlert(o, a.env)
+		// The title tells a rule that fails from one that cannot be checked.
+		retitled := a.stands(key) && a.record.Problems[key].Title != raised.Title
+		a.record.Raise(key, raised)
+		if retitled || o.hasNews() {
 			a.record.Repeat(key)
 		}
 		if slices.ContainsFunc(o.results, func(r Result) bool { return r.Status == Fail }) {
@@ -131,20 +134,29 @@ func (a *alerter) noteLeftover(v *visit) {
 	}
 }
 
-// noteVanished tells people of a retired table that the file still covers.
+// noteVanished tells each owner of a retired table's rules, if the file still covers it.
 func (a *alerter) noteVanished(t *table) {
 	name, err := sqltext.ParseName(t.label)
-	i := slices.IndexFunc(a.env.Checks, func(c config.Check) bool { return c.Covers(name) })
-	if err != nil || i < 0 {
+	if err != nil {
 		return
 	}
-	check := a.env.Checks[i]
-	a.record.Notify(problemKey("vanished", t.label), alert.Alert{
-		Severity: alert.Warn, Owner: check.Owner,
-		Title:  t.label + " is no longer checked",
-		Detail: fmt.Sprintf("It matched %s, and has been dropped, renamed or hidden from the checker's role.", check.Table.Display()),
-		Action: "If it should be there, restore it or grant SELECT on it to quality.role. List tables that come and go under exclude.",
-	})
+	var rules []*rule
+	for i := range a.env.Checks {
+		if check := &a.env.Checks[i]; check.Covers(name) {
+			rules = appendRules(rules, check, name, t.label)
+		}
+	}
+	for _, r := range rules {
+		if t.memory.Rules[r.id].Skipped {
+			continue
+		}
+		a.record.Notify(problemKey("vanished-"+digest(r.Owner), t.label), alert.Alert{
+			Severity: alert.Warn, Owner: r.Owner,
+			Title:  t.label + " is no longer checked",
+			Detail: fmt.Sprintf("It matched %s, and has been dropped, renamed or hidden from the checker's role.", r.check.Table.Display()),
+			Action: "If it should be there, restore it or grant SELECT on it to quality.role. List tables that come and go under exclude.",
+		})
+	}
 }
 
 // noteUnusedRules returns an error for each rule that this run took up and that every table skips, as a mistyped column would cause.

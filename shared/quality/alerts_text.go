@@ -94,6 +94,12 @@ func (o *outcome) recovered() []string {
 	return names
 }
 
+// hasNews reports whether an alert that already stands has something new to say.
+func (o *outcome) hasNews() bool {
+	schemaChanged := o.columns != nil && len(schemaChanges(o.before.Columns, o.columns)) > 0
+	return schemaChanged || o.groupsChanged()
+}
+
 // groupsChanged reports whether any group has started or ceased to fail.
 func (o *outcome) groupsChanged() bool {
 	for group, now := range o.groups {

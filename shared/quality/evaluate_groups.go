@@ -39,7 +39,10 @@ func (g groupMemory) seenAt(now time.Time) groupMemory {
 func (g groupMemory) absence(now time.Time) time.Duration { return now.Sub(time.Unix(g.Seen, 0)) }
 
 // isOverdue lets a sparse group, which comes and goes, stay away for twice as long as it has before.
-func (g groupMemory) isOverdue(now time.Time) bool { return now.Unix()-g.Seen >= 2*g.Pause }
+// Any group is overdue a day before it is forgotten, so that one long outage does not hide the next.
+func (g groupMemory) isOverdue(now time.Time) bool {
+	return g.absence(now) >= min(2*time.Duration(g.Pause)*time.Second, forgetGroupAfter-config.Day)
+}
 
 // expectedGroups returns the groups that have rows now, and the absent ones that are still expected.
 func expectedGroups(r *rule, before map[Group]groupMemory, present map[Group]answer, now time.Time) map[Group]groupMemory {
@@ -54,8 +57,9 @@ func expectedGroups(r *rule, before map[Group]groupMemory, present map[Group]ans
 		last := before[group]
 		_, isPresent := present[group]
 		expired := last.Absent && last.absence(now) > forgetGroupAfter
-		// Deleting a group's bad rows, or their leaving the window, ends its failure.
-		mended := last.Failing && !r.countsRows() && r.System() != "FRESHNESS"
+		// Deleting a group's bad rows, or their leaving the window, ends its failure. An amount that was
+		// too low is not mended by falling to nothing.
+		mended := last.Failing && (r.seeksBadRows() || r.wantsNone())
 		if !isPresent && !expired && !mended && len(groups) < 2*r.MaxGroups() {
 			last.Absent = true
 			groups[group] = last
@@ -116,5 +120,6 @@ func (e evaluator) judgeGroup(ctx context.Context, s series, m measure, state gr
 	result := s.newResult(s.group)
 	result.fail(absence)
 	result.Query = e.meter.rowsOf(s.rule, s.group)
-	return result, s.System() == "FRESHNESS", nil
+	stillFailing := state.Failing && !s.countsRows()
+	return result, stillFailing || s.System() == "FRESHNESS", nil
 }

@@ -126,3 +126,46 @@ checks:
 	a.TickAfter(time.Hour, config.Checker)
 	a.Equal(len(a.Alerts()), 2)
 }
+
+func TestAStandingAlertIsSentAgainWhenItHasNews(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: ORDERS
+    rules:
+      - {metric: SCHEMA_CHANGE_COUNT, expect: VALUE = 0}
+      - {metric: MIN, column: ID, expect: VALUE > 0}`)
+	step := func(change string, alerts int, parts ...string) {
+		t.Helper()
+		a.Exec(change)
+		a.TickAfter(time.Hour, config.Checker)
+		a.Equal(len(a.Alerts()), alerts)
+		wantText(t, lastAlert(a), parts...)
+	}
+	step(`CREATE TABLE ORDERS (ID NUMBER, A NUMBER, B NUMBER)`, 1, "MIN(ID) cannot be checked")
+	step(`INSERT INTO ORDERS (ID) VALUES (-1)`, 2, "ERROR: FIRN.PUBLIC.ORDERS: MIN(ID) fails")
+	step(`ALTER TABLE ORDERS DROP COLUMN A`, 3, "A was dropped")
+	step(`ALTER TABLE ORDERS DROP COLUMN B`, 4, "B was dropped")
+	step(`DROP TABLE ORDERS`, 5, "MIN(ID) cannot be checked", "SCHEMA_CHANGE_COUNT cannot be checked")
+	step(`SELECT 'nothing new'`, 5)
+}
+
+func TestEachOwnerHearsOfTheirRulesThatCheckNothing(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: "*"
+    rules:
+      - {metric: ROW_COUNT, expect: VALUE > 0, owner: payments}
+      - {metric: NULL_COUNT, column: TYPO, if_column_exists: true, expect: VALUE = 0, owner: payments}
+      - {metric: NULL_COUNT, column: TYPO, if_column_exists: true, expect: VALUE < 9, owner: search}
+  - {table: B*, owner: growth, rules: [{metric: ROW_COUNT, expect: VALUE < 9}]}`)
+	a.Exec(`CREATE TABLE B1 AS SELECT 1 AS ID; CREATE TABLE B2 AS SELECT 1 AS ID`)
+	a.TickAfter(0, config.Checker)
+	wantText(t, lastAlert(a), "cannot be checked (owner: payments)", "cannot be checked (owner: search)")
+
+	a.Exec(`DROP TABLE B2`)
+	a.TickAfter(time.Hour, config.Checker)
+	wantText(t, lastAlert(a), "B2 is no longer checked (owner: payments)", "B2 is no longer checked (owner: growth)")
+	a.ExpectAlerts("owner: search", 1)
+}

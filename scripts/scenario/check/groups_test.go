@@ -155,6 +155,36 @@ checks:
 	a.Equal(strings.Count(fmt.Sprint(a.Alerts()), "RESOLVED"), resolved)
 }
 
+func TestAGroupThatDwindlesToNothingGoesOnFailing(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks: [{table: ORDERS, timestamp: AT, window: 90m, rules: [{metric: SUM, column: TOTAL, group_by: COUNTRY, expect: VALUE > 5}]}]`)
+	a.Exec(`CREATE TABLE ORDERS AS SELECT 'FR' AS COUNTRY, 1 AS TOTAL, CURRENT_TIMESTAMP() AS AT`)
+	for range 4 {
+		a.Exec(`INSERT INTO ORDERS SELECT 'DE', 9, CURRENT_TIMESTAMP()`)
+		wantStatuses(t, checkNow(t, a), "pass fail")
+		a.Advance(time.Hour)
+	}
+	a.Equal(len(a.Alerts()), 1)
+
+	a.Exec(`INSERT INTO ORDERS SELECT COLUMN1, 9, CURRENT_TIMESTAMP() FROM VALUES ('DE'), ('FR')`)
+	wantStatuses(t, checkNow(t, a), "pass pass")
+	wantText(t, lastAlert(a), "RESOLVED")
+}
+
+func TestAGroupsLongOutageDoesNotHideTheNext(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: ORDERS, rules: [{metric: NULL_COUNT, column: COUNTRY, group_by: COUNTRY, expect: VALUE = 0}]}]`)
+	a.Exec(`CREATE TABLE ORDERS AS SELECT 'DE' AS COUNTRY`)
+	for i, outage := range []time.Duration{8 * config.Day, 13 * config.Day} {
+		a.Exec(`INSERT INTO ORDERS VALUES ('FR')`)
+		a.TickAfter(time.Hour, config.Checker)
+		a.Exec(`DELETE FROM ORDERS WHERE COUNTRY = 'FR'`)
+		a.TickAfter(outage, config.Checker)
+		a.ExpectAlerts("stopped arriving", i+1)
+	}
+}
+
 func TestGroupsHaveALimitAndNeedNoRows(t *testing.T) {
 	t.Parallel()
 	a := sandboxtest.New(t, `
