@@ -52,9 +52,13 @@ func (t *tables) describe(ctx context.Context, name sqltext.Name) (batch.Columns
 	if err != nil {
 		return nil, err
 	}
+	memory, err := table.ReadMemory(ctx, t.run.Store, name, columns)
+	if err != nil {
+		return nil, err
+	}
 	t.had[name] = columns
-	t.memories[name], err = table.ReadMemory(ctx, t.run.Store, name, columns)
-	return columns, err
+	t.memories[name] = memory
+	return columns, nil
 }
 
 // Recall implements fetch.Tables.
