@@ -229,11 +229,12 @@ func TestSweepLoadsFilesWhoseNotificationsWereLost(t *testing.T) {
 	l.drop("web/bad", "{}\n{broken")
 
 	// The first sweep fails after one page, too soon after the last batch to load it, and the next goes on from there.
-	l.Reconfigure(webLoad("every: 25h"))
+	l.Reconfigure(webLoad("every: 1y"))
 	listing := func(c cloud.Call) bool { return c.Action == "s3:ListBucketVersions" }
 	disarm := l.Cloud.Inject(cloud.Fault{Nth: 2, Denied: true, Match: listing})
 	l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
 	l.Equal(disarm(), true)
+	l.Reconfigure(webLoad())
 	disarm = l.Cloud.Inject(cloud.Fault{Nth: 3, Match: listing})
 	l.Sent(config.Loader)
 	l.TickAfter(time.Hour, config.Loader)
