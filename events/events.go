@@ -14,6 +14,11 @@ var Files embed.FS
 //go:embed direct
 var Direct embed.FS
 
+// Changes holds two files of inserts, updates and deletes, laid out as AWS DMS writes them.
+//
+//go:embed changes
+var Changes embed.FS
+
 // Stream holds stream/live.json: what Lambda hands the loader from the queue of a load called live.
 //
 //go:embed stream

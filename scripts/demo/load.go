@@ -27,7 +27,9 @@ loads:
 
 func (d *demo) load(ctx context.Context) error {
 	d.heading("Load: files dropped in S3 become typed rows, once each")
-	steps := []func(context.Context) error{d.loadDays, d.loadDrops, d.loadTrouble, d.loadWidened, d.loadRetract, d.loadDirect, d.loadStream}
+	steps := []func(context.Context) error{
+		d.loadDays, d.loadDrops, d.loadTrouble, d.loadWidened, d.loadRetract, d.loadDirect, d.loadStream, d.loadMerge,
+	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err

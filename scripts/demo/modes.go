@@ -12,7 +12,7 @@ const modesConfig = `  - name: trips
     key: tripId
   - name: live
     mode: stream
-`
+` + mergeConfig
 
 func (d *demo) loadDirect(ctx context.Context) error {
 	d.setNow(d.present) // the loads before have used the wake-up of their quarter of an hour

@@ -20,7 +20,7 @@ import (
 )
 
 func (a *app) loadCommand() *cobra.Command {
-	var noWait bool
+	var noWait, dryRun bool
 	command := &cobra.Command{
 		Use:   "load NAME PATH...",
 		Short: "Upload event files and load them now",
@@ -30,6 +30,7 @@ A folder's files keep their paths below it, and its hidden and excluded ones are
 The same name with the same bytes loads once; the same bytes under a new name are a new file.`,
 		Example: `  firn load web events/files/web/1-morning.ndjson
   firn load web events/files/web --no-wait
+  firn load web events/files/web --dry-run
   firn load orders exports/*.csv --env prod`,
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: a.completeLoad,
@@ -45,6 +46,9 @@ The same name with the same bytes loads once; the same bytes under a new name ar
 			if len(plan.leftOut) > 0 {
 				a.warn("Left out as hidden or excluded: %d, such as %s", len(plan.leftOut), plan.leftOut[0])
 			}
+			if dryRun {
+				return a.dryRun(cmd.Context(), env, plan)
+			}
 			objects, err := a.upload(cmd.Context(), plan)
 			if err != nil {
 				return err
@@ -56,6 +60,8 @@ The same name with the same bytes loads once; the same bytes under a new name ar
 		},
 	}
 	command.Flags().BoolVar(&noWait, "no-wait", false, "only upload, and leave the load to its own rules, as a producer would")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what loading would give, and store nothing")
+	command.MarkFlagsMutuallyExclusive("no-wait", "dry-run")
 	return command
 }
 

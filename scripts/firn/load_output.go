@@ -14,15 +14,11 @@ import (
 // printLoaded reports on load, sweep and replay: as JSON, a list with a result for each load.
 func (a *app) printLoaded(responses ...handler.Response) error {
 	results := []load.Result{}
-	files := table{header: []string{"File", "Status", "Records", "Quarantined", "Unmapped"}}
 	var failures []error
 	found := false
 	for _, response := range responses {
 		result := response.Result
 		results, found = append(results, result), found || result.Quarantined > 0
-		for _, f := range result.Files {
-			files.rows = append(files.rows, []any{f.File, string(f.Status), f.Records, f.Quarantined, f.Unmapped})
-		}
 		switch {
 		case response.Error != "":
 			failures = append(failures, fmt.Errorf("%s: %s", result.Load, response.Error))
@@ -32,10 +28,7 @@ func (a *app) printLoaded(responses ...handler.Response) error {
 			failures = append(failures, fmt.Errorf("%s: the loader's time ran out with work left; run the command again", result.Load))
 		}
 	}
-	if len(files.rows) == 0 {
-		files.header = nil
-	}
-	if err := a.print(results, files); err != nil {
+	if err := a.print(results, filesTable(results...)); err != nil {
 		return err
 	}
 	for _, result := range results {
@@ -47,7 +40,17 @@ func (a *app) printLoaded(responses ...handler.Response) error {
 	return errors.Join(failures...)
 }
 
-func (a *app) explainLoaded(result load.Result) {
+func filesTable(results ...load.Result) (files table) {
+	for _, result := range results {
+		for _, f := range result.Files {
+			files.header = []string{"File", "Status", "Records", "Quarantined", "Unmapped"}
+			files.rows = append(files.rows, []any{f.File, string(f.Status), f.Records, f.Quarantined, f.Unmapped})
+		}
+	}
+	return files
+}
+
+func (a *app) explainFiles(result load.Result) {
 	for _, f := range result.Files {
 		for _, note := range f.Notes {
 			a.warn("%s: %s", f.File, note)
@@ -56,6 +59,10 @@ func (a *app) explainLoaded(result load.Result) {
 			a.warn("%s: %s", f.File, f.Reason)
 		}
 	}
+}
+
+func (a *app) explainLoaded(result load.Result) {
+	a.explainFiles(result)
 	if result.Loaded+result.Repeats > int64(len(result.Files)) {
 		a.say("Not every file is listed: %d were loaded, and %d had been already.", result.Loaded, result.Repeats)
 	}

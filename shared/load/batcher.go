@@ -186,12 +186,16 @@ func (r *batcher) trySuspects(ctx context.Context, files []*batch.File) error {
 		if len(files) == 1 || route.inSnowflake || r.state.Verdict(f.NotedAs) != inbox.Suspect || !r.hasTime(ctx) {
 			continue
 		}
-		nowhere := &flatten.Parts{Put: func(context.Context, string, []byte) error { return nil }}
-		if err := r.read(ctx, route, &batch.Batch{Files: []*batch.File{f}}, nowhere); err != nil {
+		if err := r.read(ctx, route, &batch.Batch{Files: []*batch.File{f}}, nowhere()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// nowhere is the sink for rows that are not to be kept.
+func nowhere() flatten.Sink {
+	return &flatten.Parts{Put: func(context.Context, string, []byte) error { return nil }}
 }
 
 // noteTimeout makes the next batches smaller if Snowflake ran out of time.

@@ -67,6 +67,8 @@ type TableResult struct {
 	Updated    int64    `json:"updated,omitempty"`
 	Deleted    int64    `json:"deleted,omitempty"`
 	NewColumns []string `json:"new_columns,omitempty"`
+	// NewTypes gives their types, in a dry run.
+	NewTypes map[string]sqltext.Type `json:"new_types,omitempty"`
 	// Widened gives the new type of each column that was widened.
 	Widened map[string]sqltext.Type `json:"widened,omitempty"`
 	// Unmapped names the columns that some values did not fit.

@@ -12,18 +12,20 @@ import (
 	"firn/shared/job"
 	"firn/shared/load"
 	"firn/shared/load/table"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
 // The actions that commands send.
 const (
-	ActionLoad    = "load"
-	ActionSweep   = "sweep"
-	ActionReplay  = "replay"
-	ActionDiscard = "discard"
-	ActionRetype  = "retype"
-	ActionRetract = "retract"
-	ActionReload  = "reload"
+	ActionLoad     = "load"
+	ActionSweep    = "sweep"
+	ActionReplay   = "replay"
+	ActionDiscard  = "discard"
+	ActionRetype   = "retype"
+	ActionRetract  = "retract"
+	ActionReload   = "reload"
+	ActionDescribe = "describe"
 )
 
 // Request is a command's payload.
@@ -39,6 +41,7 @@ type Request struct {
 	Apply bool       `json:"apply,omitempty"`
 	After load.Place `json:"after,omitzero"`
 
+	// Table is what a retype changes. To describe, it is the exact name of one of a template's tables.
 	Table  string `json:"table,omitempty"`
 	Column string `json:"column,omitempty"`
 	Type   string `json:"type,omitempty"`
@@ -50,9 +53,10 @@ type Request struct {
 // Response answers a Request. It carries its own error, because Lambda would
 // send back a function's error in place of the part that was done.
 type Response struct {
-	Result    load.Result   `json:"result,omitzero"`
-	Retyped   table.Retyped `json:"retyped,omitzero"`
-	Discarded int64         `json:"discarded,omitempty"`
+	Result    load.Result       `json:"result,omitzero"`
+	Retyped   table.Retyped     `json:"retyped,omitzero"`
+	Discarded int64             `json:"discarded,omitempty"`
+	Described *load.Description `json:"described,omitempty"`
 
 	Error string `json:"error,omitempty"`
 	// Busy means that another run holds the lease, so asking again soon may work.
@@ -86,7 +90,7 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 // decodeRequest also refuses a key of another action. A replay that named "objects" would otherwise replay every file.
 func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 	var request Request
-	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype, ActionRetract, ActionReload}
+	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype, ActionRetract, ActionReload, ActionDescribe}
 	if !slices.Contains(actions, action) {
 		return request, job.UnknownAction(action, actions...)
 	}
@@ -102,7 +106,7 @@ func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 		stray = `"files"`
 	case (request.Apply || request.After.File != "") && !corrects:
 		stray = `"apply" or "after"`
-	case request.Table+request.Column+request.Type != "" && action != ActionRetype:
+	case (request.Table != "" && action != ActionDescribe || request.Column+request.Type != "") && action != ActionRetype:
 		stray = `"table", "column" or "type"`
 	case (request.Force || request.Unmasked) && action != ActionRetype:
 		stray = `"force" or "unmasked"`
@@ -141,6 +145,8 @@ func serve(ctx context.Context, run *job.Run, request Request) (response Respons
 		response.Result, err = load.Retract(ctx, run, named, correction)
 	case ActionReload:
 		response.Result, err = load.Reload(ctx, run, named, correction)
+	case ActionDescribe:
+		response.Described, err = load.Describe(ctx, run, named, sqltext.Ident(request.Table))
 	}
 	return response, err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -165,14 +166,20 @@ func TestMergeRemembersDeletesAndReplacesWholeRows(t *testing.T) {
 	})
 }
 
-func TestMergeTakesAtMostTwelveStatements(t *testing.T) {
+func TestMergeTakesFewStatements(t *testing.T) {
 	t.Parallel()
-	l := newLoading(t, merging...)
-	l.batch("1", l.changes(change{"I", "a", 1, 1, "x"}, change{"I", "a", 2, 1, "x"}))
-	l.Sent(config.Loader)
-	l.batch("2", l.changes(change{"U", "a", 1, 2, "y"}, change{"D", "a", 2, 2, ""}, change{"I", "a", 3, 2, "z"}))
-	l.Equal(len(l.Sent(config.Loader)), 11)
-	l.expectMerged("a|1|2|y", "a|3|2|z")
+	inEachMode(t, merging, func(l loading) {
+		load := func(name string, changes ...change) {
+			l.Advance(15 * time.Minute)
+			l.send(name, l.changes(changes...))
+			l.Notify()
+		}
+		load("1", change{"I", "a", 1, 1, "x"}, change{"I", "a", 2, 1, "x"})
+		l.Sent(config.Loader)
+		load("2", change{"U", "a", 1, 2, "y"}, change{"D", "a", 2, 2, ""}, change{"I", "a", 3, 2, "z"})
+		l.Equal(len(l.Sent(config.Loader)), map[string]int{"batch": 11, "stream": 11, "parquet": 16, "json": 15}[path.Base(l.t.Name())])
+		l.expectMerged("a|1|2|y", "a|3|2|z")
+	})
 }
 
 func TestMergeQuarantinesARecordWithNoKeyOrOrder(t *testing.T) {
@@ -204,6 +211,27 @@ func TestMergeFollowsAKeyAndAnOrderThatWiden(t *testing.T) {
 	l.batch("2.csv", "id,at,gone\n1,9.5,False\n2,10.5,False\nx,9,False\n2,never,False\n")
 	l.Expect(`SELECT ID, "AT" FROM EVENTS ORDER BY ID`, "2|10.5", "x|9")
 	l.Expect("SELECT FILE, LINE FROM FIRN.LOADS.QUARANTINE ORDER BY 1, 2", "web/1.csv|4", "web/1.csv|5", "web/2.csv|5")
+}
+
+func TestMergeOfParquetFollowsItsTypes(t *testing.T) {
+	t.Parallel()
+	l := newDirect(t, "write: merge", "key: [id, code]", "order_by: at", "deleted_when: {field: gone, is: true}")
+	file := func(rows string) string {
+		return l.Parquet(`SELECT id, 'x'::BLOB AS code, "at", gone FROM (VALUES ` + rows + `) v(id, "at", gone)`)
+	}
+	l.batch("1", file("(1, DATE '2026-01-02', true), (2, DATE '2026-01-02', false)"))
+	l.batch("2", file("('1', TIMESTAMP '2026-01-01 12:00:00', false), ('2', TIMESTAMP '2026-01-02 12:00:00', false), ('a', DATE '2026-01-01', false)"))
+	l.batch("3", file("('2', 'soon', true)"))
+	l.Expect("SELECT ID, _FILE FROM EVENTS ORDER BY ID", "2|web/2", "a|web/2")
+	l.Expect("SELECT FILE, WHOLE_FILE FROM FIRN.LOADS.QUARANTINE", "web/3|false")
+}
+
+func TestMergeKeepsTheTablesOfATemplateApart(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, append([]string{`table: "{{.note}}"`}, merging...)...)
+	l.batch("1", l.changes(change{"D", "a", 1, 2, "x"}))
+	l.batch("2", l.changes(change{"I", "a", 1, 1, "x"}, change{"I", "a", 1, 1, "y"}))
+	l.Expect("SELECT (SELECT COUNT(*) FROM X), (SELECT COUNT(*) FROM Y)", "0|1")
 }
 
 func TestMergeComparesTimesAsInstants(t *testing.T) {

@@ -58,6 +58,8 @@ type Share struct {
 	// Had holds the table's columns before the batch, and Columns those that the batch fills.
 	Had     Columns
 	Columns []sqltext.Column
+	// Records counts its good records.
+	Records int64
 	// Unmapped counts, by column, the values that go to _UNMAPPED_DATA.
 	Unmapped map[string]int64
 	Rows     Select

@@ -28,7 +28,8 @@ const (
 	Retracted Status = "retracted"
 	// Kept means that the file could not be read again, and so keeps the rows that it has.
 	Kept Status = "kept"
-	// ToRetract and ToReload say what a correction would do, were it applied.
+	// ToLoad says what a dry run would do, and ToRetract and ToReload what a correction would, were it applied.
+	ToLoad    Status = "to load"
 	ToRetract Status = "to retract"
 	ToReload  Status = "to reload"
 )

@@ -72,7 +72,10 @@ func (p planner) try(ctx context.Context, refused refusals) ([]*batch.Share, err
 	if total.Bad > 0 {
 		p.batch.BadRecords = p.badRecords(laid, set.dropped)
 	}
-	share := &batch.Share{Table: p.Load.Table.Name, Had: had, Columns: laid.columns, Rows: laid.rows(table.StagedIn(p.Env))}
+	share := &batch.Share{
+		Table: p.Load.Table.Name, Had: had, Records: total.Rows,
+		Columns: laid.columns, Rows: laid.rows(table.StagedIn(p.Env)),
+	}
 	set.describe(share)
 	if total.Unmapped > 0 {
 		share.Unmapped, err = p.countUnmapped(ctx, laid, share, refused)

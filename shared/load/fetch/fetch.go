@@ -33,10 +33,15 @@ type Tables interface {
 	Recall(table sqltext.Name) flatten.Memory
 }
 
+// Opener gives a file's bytes, as [inbox.Bucket] does.
+type Opener interface {
+	Open(ctx context.Context, o inbox.Object) (io.ReadCloser, inbox.Object, error)
+}
+
 // Reader reads one load's batches.
 type Reader struct {
 	Load     *config.Load
-	Bucket   inbox.Bucket
+	Bucket   Opener
 	Tables   Tables
 	Staged   table.Staged
 	Progress func(what string, done, total int)
@@ -95,7 +100,10 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 }
 
 func (r Reader) shareOf(t flatten.Table, had batch.Columns) *batch.Share {
-	share := &batch.Share{Table: r.tableName(t.Name), Had: had, Unmapped: t.Unmapped, Fields: t.Fields, Waiting: t.Waiting}
+	share := &batch.Share{
+		Table: r.tableName(t.Name), Had: had, Records: t.Rows,
+		Unmapped: t.Unmapped, Fields: t.Fields, Waiting: t.Waiting,
+	}
 	share.Columns, share.Rows = r.Staged.Select(t, r.Load.DeletedWhen)
 	for _, c := range t.Columns {
 		share.Survey(sqltext.Ident(c.Name), c.Census, c.Pinned || c.Hinted)

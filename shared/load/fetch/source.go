@@ -21,7 +21,7 @@ const smallFile = 512 << 10
 
 // source opens the files of one batch, in order.
 type source struct {
-	bucket  inbox.Bucket
+	bucket  Opener
 	files   []*batch.File
 	ahead   map[int]chan fetched
 	running sync.WaitGroup

@@ -53,8 +53,22 @@ func (c *Conn) Describe(ctx context.Context, table sqltext.Name) (batch.Columns,
 	return typesOf(columns), err
 }
 
+// Peek is Describe for a run that has no lease, and so must change nothing.
+func (c *Conn) Peek(ctx context.Context, table sqltext.Name) (batch.Columns, error) {
+	columns, err := c.peek(ctx, table)
+	return typesOf(columns), err
+}
+
 // describe first finishes a retype that died at its last step.
 func (c *Conn) describe(ctx context.Context, table sqltext.Name) ([]sqltext.Column, error) {
+	columns, err := c.peek(ctx, table)
+	if err != nil || columns == nil {
+		return nil, err
+	}
+	return c.replacer(table).Recover(ctx, columns)
+}
+
+func (c *Conn) peek(ctx context.Context, table sqltext.Name) ([]sqltext.Column, error) {
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +79,7 @@ func (c *Conn) describe(ctx context.Context, table sqltext.Name) ([]sqltext.Colu
 	if err != nil {
 		return nil, fmt.Errorf("describe %s: %w", table.Display(), err)
 	}
-	return c.replacer(table).Recover(ctx, columns)
+	return columns, nil
 }
 
 // scratchPrefix has a $, which the name of no field's column has.
