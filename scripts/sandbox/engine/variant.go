@@ -120,6 +120,11 @@ func toVariant(a arguments) (any, error) {
 		return text, nil
 	case duck == "DOUBLE":
 		return doubleText(text), nil
+	case duck == "BLOB": // DuckDB escapes its bytes as Go does
+		bytes, err := strconv.Unquote(`"` + text + `"`)
+		return quoteJSON(dialect.Typed(sqltext.Binary, fmt.Sprintf("%X", bytes))), err
+	case duck == "TIME":
+		return quoteJSON(dialect.Typed(sqltext.Time, text)), nil
 	case strings.HasPrefix(duck, "DECIMAL") || strings.Contains(duck, "INT"):
 		return canonicalNumber(strings.Replace(strings.Replace("^"+text, "^.", "^0.", 1), "^-.", "^-0.", 1)[1:]), nil
 	default:

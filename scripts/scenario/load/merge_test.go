@@ -217,7 +217,7 @@ func TestMergeOfParquetFollowsItsTypes(t *testing.T) {
 	t.Parallel()
 	l := newDirect(t, "write: merge", "key: [id, code]", "order_by: at", "deleted_when: {field: gone, is: true}")
 	file := func(rows string) string {
-		return l.Parquet(`SELECT id, 'x'::BLOB AS code, "at", gone FROM (VALUES ` + rows + `) v(id, "at", gone)`)
+		return l.Parquet(`SELECT id, 'x\x22\x5C\xFF'::BLOB AS code, "at", gone FROM (VALUES ` + rows + `) v(id, "at", gone)`)
 	}
 	l.batch("1", file("(1, DATE '2026-01-02', true), (2, DATE '2026-01-02', false)"))
 	l.batch("2", file("('1', TIMESTAMP '2026-01-01 12:00:00', false), ('2', TIMESTAMP '2026-01-02 12:00:00', false), ('a', DATE '2026-01-01', false)"))
