@@ -82,7 +82,7 @@ func (s *soak) events(to *config.Load, file string, n int, by time.Time) string 
 			lines = append(lines, "{broken")
 			s.promise(quarantinedLines, by, file, line+1)
 			continue
-		case to.Key != "" && len(earlier) > 0 && s.oneIn(4):
+		case len(to.Key) > 0 && len(earlier) > 0 && s.oneIn(4):
 			_, err := fmt.Sscan(earlier[max(0, len(earlier)-1-s.random.IntN(20))].row, &id, &amount)
 			s.Must(err)
 		default:
