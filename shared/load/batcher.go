@@ -208,7 +208,7 @@ func (r *batcher) noteTimeout(ctx context.Context, files []*batch.File, err erro
 	}
 	r.state.Halvings++
 	large := slices.DeleteFunc(slices.Clone(files), func(f *batch.File) bool { return f.Size < largeFile || f.Refusal != nil })
-	if len(large) == 1 && r.routes.of(large[0]).inSnowflake {
+	if len(large) == 1 && large[0].NotedAs != "" && r.routes.of(large[0]).inSnowflake {
 		r.state.Blame(large[0].NotedAs)
 	}
 }

@@ -54,6 +54,20 @@ func TestReplaceKeepsTheNewestUpload(t *testing.T) {
 	}
 }
 
+func TestReplaceReturnsToAnEarlierStateWithoutVersions(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"mode: batch", "mode: direct"} {
+		l := newLoading(t, "write: replace", "bucket: lake", mode)
+		l.SandboxOnly()
+		for _, id := range []string{"1", "2", "1"} {
+			l.Advance(15 * time.Minute)
+			l.put("lake", "web/daily", l.ids(id))
+			l.Notify()
+			l.expectIDs(id)
+		}
+	}
+}
+
 func TestReplaceIsWholeAtEachStatement(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t, "write: replace")
