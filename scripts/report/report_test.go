@@ -124,6 +124,7 @@ func TestAnAuditorsReportSaysWhatItCannotSee(t *testing.T) {
 func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {
 	t.Parallel()
 	a := newShop(t)
+	a.tag("ORDERS", "ID", "")
 	a.run()
 	count := func() int {
 		before := len(a.statements())
@@ -156,7 +157,7 @@ func TestTroubleIsToldWithoutEventData(t *testing.T) {
 	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=attention lineage=warning jobs=ok access=unused")
 	loads := r.content.Loads
 	expect(t, "quarantine, in one group although the bytes differ", fmt.Sprint(loads.Quarantine.Total, len(loads.Quarantine.Groups)), "2 1")
-	expect(t, "unmapped", fmt.Sprintf("%q %q %d", loads.Unmapped.Groups[0].Column, loads.Unmapped.Groups[1].Column, loads.Unmapped.Total), `"" "PRICE" 2`)
+	expect(t, "unmapped", fmt.Sprintf("%q %d", loads.Unmapped.Groups[0].Column, loads.Unmapped.Total), `"PRICE" 2`)
 	expect(t, "ledger", fmt.Sprint(loads.Loads[0].Files, loads.Loads[0].Records, loads.Loads[0].Quarantined), "2 3 2")
 
 	page := a.page(r)
@@ -175,7 +176,7 @@ func TestEveryKindOfLoadIsCounted(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, `
 archive: {views: []}
-loads: [{name: typed, table: "T_{{.type}}"}, {name: whole, mode: direct, format: json}, {name: live, mode: stream}]`)
+loads: [{name: typed, table: "T_{{.type}}", columns: {n: number}}, {name: whole, mode: direct, format: json}, {name: live, mode: stream}]`)
 	a.Drop("typed/1.json", `{"type":"a","n":1}`)
 	a.Drop("whole/1.json", `{"n":1}`)
 	a.Drop("live/1.json", `{"n":1}`)

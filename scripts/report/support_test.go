@@ -20,7 +20,7 @@ archive: {views: [LOGIN_HISTORY, ACCESS_HISTORY, OBJECT_DEPENDENCIES, TAG_REFERE
 checks:
   - table: SHOP.PUBLIC.*
     rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]
-loads: [{name: web, table: EVENTS}]
+loads: [{name: web, table: EVENTS, columns: {price: number}}]
 `
 
 // account is a sandbox whose reports are read with the operator's role.
@@ -158,7 +158,7 @@ func newTroubledShop(t testing.TB) *account {
 	a.run()
 	a.Advance(time.Hour)
 	a.Rows("INSERT INTO " + odd + " VALUES (NULL)")
-	a.Drop("web/"+hostile, `{"price":"SECRET-1"}`+"\n"+`{"card":SECRET-2}`+"\n"+`{"cardholder":SECRET-3}`+"\n"+`{"price":2,"note":"SECRET-4","NOTE":"SECRET-5"}`)
+	a.Drop("web/"+hostile, `{"price":"SECRET-1"}`+"\n"+`{"card":SECRET-2}`+"\n"+`{"cardholder":SECRET-3}`+"\n"+`{"price":"SECRET-4","note":"SECRET-5"}`)
 	a.run()
 	return a
 }
