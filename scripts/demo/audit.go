@@ -46,17 +46,28 @@ func (d *demo) audit(ctx context.Context) error {
 		d.say("%s\n", strings.Join(append([]string{answer.String()}, answer.Incomplete...), "\nIncomplete: "))
 	}
 
-	d.say("Nobody had to ask. A watch on the tag sent this when the rows were archived:")
-	for _, message := range d.Cloud.Published() {
-		if strings.Contains(message.Subject, "watch ") {
-			d.say("\n%s", message.Body)
-			break
-		}
-	}
+	d.showWatches()
 	d.suggest("audit user AGENCY_CONTRACTOR")
 	d.suggest("audit review")
 	d.suggest("audit logins --format csv")
 	return nil
+}
+
+// showWatches shows the first alert of the demo's own watch, and counts those of the built-in ones.
+func (d *demo) showWatches() {
+	var own, builtIn []string
+	for _, message := range d.Cloud.Published() {
+		switch {
+		case strings.Contains(message.Subject, "watch personal data"):
+			own = append(own, message.Body)
+		case strings.Contains(message.Subject, "watch "):
+			builtIn = append(builtIn, message.Body)
+		}
+	}
+	if len(own) > 0 {
+		d.say("Nobody had to ask. A watch on the tag sent this when the rows were archived:\n\n%s", own[0])
+	}
+	d.say("The built-in watches look for signs of a break-in, and sent %d alerts.\n%s", len(builtIn), strings.Join(builtIn, "\n"))
 }
 
 // narrowed keeps a section within a terminal's width.
