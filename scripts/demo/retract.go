@@ -11,7 +11,7 @@ import (
 
 func (d *demo) loadRetract(ctx context.Context) error {
 	const wrong = "app/load-test.ndjson"
-	const count = "SELECT COUNT(*) AS EVENTS, COUNT_IF(USER_ID = 'robot') AS FROM_THE_TEST FROM APP_EVENTS"
+	const count = "SELECT COUNT(*) AS EVENTS, COUNT(IFF(USER_ID = 'robot', 1, NULL)) AS FROM_THE_TEST FROM APP_EVENTS"
 	loadWrong := func() error {
 		if err := d.drop(ctx, wrong, bytes.Repeat([]byte(`{"event":"Screen Viewed","userId":"robot"}`+"\n"), 500)); err != nil {
 			return err

@@ -110,13 +110,16 @@ func TestOnlyFirnsOwnTypesWiden(t *testing.T) {
 	l.forgetColumns()
 	l.Exec("CREATE OR REPLACE TABLE OWN (PRICE NUMBER)")
 	l.batch("2", both(`"price":10.49,"later":1`))
+	l.ExpectAlerts("firn cannot tell who chose that type", 1)
+	l.ExpectAlerts("a person chose that type", 1)
 	l.Reconfigure(strings.Replace(webLoad(`table: "{{.t}}"`, "prefix: web"), "name: web", "name: renamed", 1))
 	l.batch("3", both(`"later":1.5`))
 	for _, table := range []string{"OLD", "OWN"} {
 		l.Expect("SELECT PRICE, _UNMAPPED_DATA:PRICE::VARCHAR, LATER FROM "+table+" WHERE _FILE > 'web/1' ORDER BY _FILE", "NULL|10.49|1", "NULL|NULL|1.5")
 	}
-	l.ExpectAlerts("firn cannot tell who chose that type", 1)
-	l.ExpectAlerts("a person chose that type", 1)
+	// The problems stand under the load's new name, which is a job of its own.
+	l.ExpectAlerts("firn cannot tell who chose that type", 2)
+	l.ExpectAlerts("a person chose that type", 2)
 }
 
 func TestAPinnedColumnKeepsItsType(t *testing.T) {
