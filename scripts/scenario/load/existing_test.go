@@ -49,9 +49,9 @@ func TestExistingBucketsAreOnlyRead(t *testing.T) {
 	l.Expect(sums, "3|3|3")
 	l.Expect("SELECT DISTINCT LOAD_NAME, BUCKET FROM LOADS.FILES ORDER BY 1", "flat|lake", "web|NULL", "whole|pond")
 
-	l.Advance(pastLease)
 	l.Cloud.DropNotifications(true)
 	for _, bucket := range []string{"lake", "pond"} {
+		l.Advance(pastLease)
 		l.put(bucket, "dt=1/g h", `{"n":10}`)
 		l.Must(l.Invoke(t.Context(), config.Loader, json.RawMessage(fmt.Sprintf(
 			`{"source":"aws.s3","detail-type":"Object Created","detail":{"bucket":{"name":%q},"object":{"key":%q}}}`, bucket, url.QueryEscape("dt=1/g h"))), nil))

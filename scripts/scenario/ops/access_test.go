@@ -206,7 +206,7 @@ checks:
   - {table: SHOP.PUBLIC.*, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}
   - {table: SHOP.MARTS.*, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}
   - {table: SHOP.RAW.GONE, engine: native, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}`)
-	a.Exec(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY (QUERY_ID) VALUES ('q');
+	a.Exec(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY (QUERY_ID, END_TIME) SELECT 'q', DATEADD(DAY, -1, CURRENT_TIMESTAMP());
 		INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.POLICY_REFERENCES (POLICY_NAME, POLICY_KIND, REF_DATABASE_NAME, REF_SCHEMA_NAME, REF_ENTITY_NAME) VALUES
 			('BY_REGION', 'ROW_ACCESS_POLICY', 'SHOP', 'PUBLIC', 'ORDERS'), ('MASK', 'MASKING_POLICY', 'SHOP', 'PUBLIC', 'USERS'), ('BY_TEAM', 'ROW_ACCESS_POLICY', 'HR', 'PUBLIC', 'PAY')`)
 	_, err := sqs.NewFromConfig(a.Cloud.Config("person")).SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: new(a.Cloud.QueueURL(a.Env.DeadLetterQueue())), MessageBody: new("{}")})

@@ -13,7 +13,7 @@ import (
 	"firn/shared/job"
 )
 
-// operated is an account in which the archiver and the checker have a schedule.
+// operated is an account in which the archiver and the checker have a schedule. The watches are a job between the two.
 type operated struct{ *sandboxtest.Account }
 
 func newOperated(t *testing.T, schedule, more string) operated {
@@ -99,13 +99,13 @@ func TestMissedRunsAreMadeUpOnce(t *testing.T) {
 	a := newOperated(t, "0 * * * * UTC", "")
 	a.wantStates("never ran, never ran")
 	a.wantRuns(a.runsFor(time.Hour, job.Tick), "Mar 2 12:00")
-	a.wantStates("ok, ok")
+	a.wantStates("ok, ok, ok")
 
 	a.Advance(3*config.Day + 40*time.Minute) // with no tick at all
-	a.wantStates("late, late")
+	a.wantStates("late, ok, late")
 	a.Exec("INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT 1, DATEADD(DAY, -2, CURRENT_TIMESTAMP())")
 	a.wantRuns(a.runsFor(time.Hour, job.Tick), "Mar 5 13:40", "Mar 5 14:00")
-	a.wantStates("ok, ok")
+	a.wantStates("ok, ok, ok")
 	a.Expect("SELECT COUNT(*) FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "1")
 }
 
@@ -119,11 +119,11 @@ func TestSnowflakeOutageIsToldOnceAndHealsItself(t *testing.T) {
 
 	a.Snowflake.Intercept(func(wire.Statement) wire.Fault { return wire.Fault{Before: wire.Internal} })
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick), "Mar 3 01:00", "Mar 3 01:05", "Mar 3 01:15", "Mar 3 01:35", "Mar 3 02:15", "Mar 3 03:15")
-	a.ExpectSilence(func() { a.wantStates("failing, failing") })
+	a.ExpectSilence(func() { a.wantStates("failing, ok, failing") })
 
 	a.Snowflake.Intercept(nil)
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick), "Mar 3 04:15")
-	a.wantStates("ok, ok")
+	a.wantStates("ok, ok, ok")
 	var subjects []string
 	for _, message := range a.Cloud.Published() {
 		subjects = append(subjects, message.Subject)
@@ -142,7 +142,7 @@ func TestPauseHoldsWorkUntilItIsLifted(t *testing.T) {
 		a.Must(a.State().Write(t.Context(), job.PauseKey(function), job.Pause{Version: 1, Since: a.Now()}))
 	}
 	a.wantRuns(a.runsFor(3*time.Hour, job.Tick))
-	a.wantStates("paused, paused")
+	a.wantStates("paused, paused, paused")
 	for _, function := range config.Functions() {
 		a.Must(a.State().Delete(t.Context(), job.PauseKey(function)))
 	}
@@ -161,7 +161,7 @@ func TestStatusNamesTheLeaseHolder(t *testing.T) {
 		return wire.Fault{}
 	})
 	a.TickAfter(0, config.Checker)
-	if status := <-during; !status.Healthy || status.Jobs[1].State != health.Running || status.Jobs[1].LeaseHolder == "" || status.Jobs[1].Error != "" {
+	if status := <-during; !status.Healthy || status.Jobs[2].State != health.Running || status.Jobs[2].LeaseHolder == "" || status.Jobs[2].Error != "" {
 		t.Errorf("during a run: %+v", status)
 	}
 }
@@ -176,5 +176,7 @@ func TestStatusListsWhatFollowsTheArchiver(t *testing.T) {
 	}
 	a.Reconfigure("archive: {views: [LOGIN_HISTORY]}")
 	a.TickAfter(job.Tick)
-	a.wantStates("ok")
+	if jobs := a.status().Jobs; len(jobs) != 2 || jobs[1].Name != "archiver/watch" || jobs[1].State != health.OK {
+		t.Errorf("%+v", jobs)
+	}
 }
