@@ -127,7 +127,7 @@ func (d *driver) readClock(ctx context.Context, session *snowflake.Session) erro
 func (d *driver) newViewRun(view config.View, position ledger.Position) *viewRun {
 	outcome := &Outcome{
 		View: view.Name, Table: view.Table, Kind: view.Kind, Status: Archived,
-		Resume: d.request.Resume[view.Name], ResumePart: d.request.ResumePart[view.Name],
+		Resume: d.request.Resume[view.Name.Display()], ResumePart: d.request.ResumePart[view.Name.Display()],
 	}
 	return &viewRun{
 		Table: &Table{

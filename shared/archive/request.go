@@ -18,8 +18,8 @@ type Request struct {
 	// Repair makes Verify merge what it finds missing.
 	Repair bool `json:"repair,omitempty"`
 	// Resume and ResumePart tell Verify where to go on, from the fields of those names in unfinished outcomes.
-	Resume     map[sqltext.Ident]time.Time `json:"resume,omitempty"`
-	ResumePart map[sqltext.Ident]int       `json:"resume_part,omitempty"`
+	Resume     map[string]time.Time `json:"resume,omitempty"`
+	ResumePart map[string]int       `json:"resume_part,omitempty"`
 }
 
 // Result is what a run did.
@@ -33,13 +33,13 @@ type Result struct {
 // For returns the request that goes on with what a result left unfinished. It names no view if there is nothing left.
 func (r Request) For(result Result) Request {
 	r.Views = nil
-	r.Resume = map[sqltext.Ident]time.Time{}
-	r.ResumePart = map[sqltext.Ident]int{}
+	r.Resume = map[string]time.Time{}
+	r.ResumePart = map[string]int{}
 	for _, o := range result.Views {
 		if o.Status == Unfinished {
 			r.Views = append(r.Views, o.View)
-			r.Resume[o.View] = o.Resume
-			r.ResumePart[o.View] = o.ResumePart
+			r.Resume[o.View.Display()] = o.Resume
+			r.ResumePart[o.View.Display()] = o.ResumePart
 		}
 	}
 	return r

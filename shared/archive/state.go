@@ -17,7 +17,7 @@ import (
 // State is the archiver's part of its run record. It decides what is due and
 // feeds `firn status`; what has been archived is known only to the ledger.
 type State struct {
-	Views map[sqltext.Ident]ViewState `json:"views,omitempty"`
+	Views sqltext.ByIdent[ViewState] `json:"views,omitempty"`
 	// Reported lists the views outside the catalogue that people have been told of.
 	Reported []sqltext.Ident `json:"reported,omitempty"`
 }

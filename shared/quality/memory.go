@@ -41,7 +41,7 @@ type ruleMemory struct {
 	GroupAnswers map[string]map[Group]string `json:"group_answers,omitempty"`
 	Groups       map[Group]groupMemory       `json:"groups,omitempty"`
 	// Columns is what SCHEMA_CHANGE_COUNT last saw.
-	Columns map[sqltext.Ident]columnMemory `json:"columns,omitempty"`
+	Columns sqltext.ByIdent[columnMemory] `json:"columns,omitempty"`
 	// Taught is the timestamp column from which the past has been learnt.
 	Taught sqltext.Ident `json:"taught,omitempty"`
 }

@@ -3,6 +3,7 @@
 package sqltext
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -65,6 +66,23 @@ func (i *Ident) UnmarshalText(text []byte) (err error) {
 		*i, err = ParseIdent(string(text))
 	}
 	return err
+}
+
+// ByIdent is a map that comes back from JSON as it went. In a plain map,
+// encoding/json writes each key as it is, but reads it with UnmarshalText.
+type ByIdent[V any] map[Ident]V
+
+// UnmarshalJSON takes each key exactly.
+func (m *ByIdent[V]) UnmarshalJSON(data []byte) error {
+	var exact map[string]V
+	if err := json.Unmarshal(data, &exact); err != nil || exact == nil {
+		return err
+	}
+	*m = ByIdent[V]{}
+	for name, value := range exact {
+		(*m)[Ident(name)] = value
+	}
+	return nil
 }
 
 // Name is a table, view or stage. Leading parts may be empty; see In. With

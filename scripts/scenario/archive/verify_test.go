@@ -14,7 +14,6 @@ import (
 	"firn/shared/archive"
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/sqltext"
 )
 
 func (a archiving) finds(outcome archive.Outcome, status archive.Status, days ...archive.Day) {
@@ -83,7 +82,7 @@ func TestArchiveVerifyGoesOnWhereTimeRanOut(t *testing.T) {
 	a.Must(a.Invoke(ctx, config.Archiver, handler.Request{Action: handler.ActionVerify}, &response))
 	first, oldest := response.Views[0], archive.Day{Day: "2025-03-07", Missing: 1}
 	a.finds(first, archive.Unfinished, oldest)
-	rest := a.ask(handler.ActionVerify, archive.Request{Resume: map[sqltext.Ident]time.Time{first.View: first.Resume}})[0]
+	rest := a.ask(handler.ActionVerify, archive.Request{Resume: map[string]time.Time{first.View.Display(): first.Resume}})[0]
 	a.finds(rest.After(first, false), archive.Differs, oldest, archive.Day{Day: "2026-03-01", Missing: 1})
 }
 

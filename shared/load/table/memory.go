@@ -27,7 +27,7 @@ type Memory struct {
 	// Waiting lists the columns that are yet to be made, and whose null markers are in _UNMAPPED_DATA.
 	Waiting []string `json:"waiting,omitempty"`
 	// Columns lacks those of which nobody knows who chose the type.
-	Columns map[sqltext.Ident]*ColumnMemory `json:"columns"`
+	Columns sqltext.ByIdent[*ColumnMemory] `json:"columns"`
 
 	state     *store.Store
 	key, etag string
