@@ -40,7 +40,7 @@ func (d *demo) load(ctx context.Context) error {
 	return d.Tick(ctx, config.Loader)
 }
 
-// loadDays gives one load a past: a file a day, the last few from a release that writes its build number as text.
+// loadDays gives one load a past: a file a day. The last few have text for a build number, too seldom to widen its column.
 func (d *demo) loadDays(ctx context.Context) error {
 	const days, changed = 10, 3
 	for ago := days; ago > 0; ago-- {
@@ -48,7 +48,7 @@ func (d *demo) loadDays(ctx context.Context) error {
 		var content []byte
 		for i := range 300 + 40*int(d.now().Weekday()) + ago*37%50 {
 			build := "41"
-			if ago <= changed && i%20 == 0 {
+			if ago <= changed && i%150 == 0 {
 				build = `"42-beta"`
 			}
 			content = fmt.Appendf(content, `{"event":"Screen Viewed","userId":"u%d","app":{"build":%s}}`+"\n", i%90, build)

@@ -266,4 +266,8 @@ checks:
 	a.Equal(checkNow(t, a, "T")[0].Message, "the value is 4, but the rule expects VALUE = 0: B was renamed to RENAMED, or dropped for it; "+
 		"C was dropped; D changed from FLOAT to VARCHAR(16777216); ADDED was added as BOOLEAN")
 	wantStatuses(t, checkNow(t, a, "T")[:1], "pass")
+
+	a.Exec(`ALTER TABLE T ADD COLUMN "Order Date" DATE, "userId" VARCHAR`)
+	wantStatuses(t, checkNow(t, a, "T")[:1], "fail")
+	wantStatuses(t, checkNow(t, a, "T")[:1], "pass")
 }
