@@ -73,7 +73,7 @@ func TestDirectSurvivesAFaultAtEachStep(t *testing.T) {
 				_ = l.Deliver(t.Context())
 				l.Snowflake.Intercept(nil)
 				struck := disarm()
-				if l.recover(); !strings.Contains(fmt.Sprint(l.Cloud.Published()), fmt.Sprintf("FIXED%d (2)", n)) {
+				if l.recover(); !strings.Contains(fmt.Sprint(l.Cloud.Published()), fmt.Sprintf("do not fit FIXED%d\n", n)) {
 					t.Errorf("nobody was told of the unmapped values of round %d", n)
 				}
 				if !struck {
