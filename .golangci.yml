@@ -126,4 +126,5 @@ linters:
             - {pkg: firn/shared/job, desc: this package is pure}
             - {pkg: firn/shared/store, desc: this package is pure}
             - {pkg: github.com/aws, desc: this package is pure}
-            - {pkg: net, desc: this package is pure}
+            - {pkg: net$, desc: this package is pure}
+            - {pkg: net/http, desc: this package is pure}

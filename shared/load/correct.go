@@ -56,7 +56,7 @@ func correct(ctx context.Context, run *job.Run, load *config.Load, asked Correct
 		return newResult(load), errors.New("a file's key is empty")
 	}
 	var mistake error
-	result, err := takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error {
+	result, err := takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error {
 		c := &corrector{turn: t, Correction: asked, batches: newBatcher(t), ledger: table.Ledger{Conn: t.conn, Load: load}}
 		for _, file := range asked.Files {
 			c.chosen = append(c.chosen, spellings(load, file)...)

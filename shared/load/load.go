@@ -54,7 +54,7 @@ func Now(ctx context.Context, run *job.Run, load *config.Load, files []Object) (
 	if err := Announce(ctx, run, load, files); err != nil {
 		return newResult(load), err
 	}
-	return takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error { return newDrainer(t).drain(ctx, files) })
+	return takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error { return newDrainer(t).drain(ctx, files) })
 }
 
 func inboxOf(run *job.Run, load *config.Load) inbox.Inbox {

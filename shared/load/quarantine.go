@@ -18,7 +18,7 @@ var errNoFiles = errors.New(`a discard deletes for good, so it must name each fi
 // files. A row leaves quarantine in the transaction that loads it, so nothing is
 // doubled. A row that is still bad stays, with the new reason and its old date.
 func Replay(ctx context.Context, run *job.Run, load *config.Load, files []string) (Result, error) {
-	return takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) error {
+	return takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error {
 		t.recount = true
 		return newDrainer(t).replay(ctx, t.quarantine().Named(files))
 	})
@@ -29,7 +29,7 @@ func Discard(ctx context.Context, run *job.Run, load *config.Load, files []strin
 	if len(files) == 0 {
 		return 0, errNoFiles
 	}
-	_, err = takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) (err error) {
+	_, err = takeTurn(ctx, run, load, func(ctx context.Context, t *turn) (err error) {
 		t.recount = true
 		discarded, err = t.discard(ctx, t.quarantine().Named(files))
 		return err

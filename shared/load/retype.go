@@ -39,7 +39,7 @@ func Retype(ctx context.Context, run *job.Run, request RetypeRequest) (done tabl
 		return done, err
 	}
 	var mistake error
-	_, err = takeTurn(ctx, run, load, atOnce, func(ctx context.Context, t *turn) (err error) {
+	_, err = takeTurn(ctx, run, load, func(ctx context.Context, t *turn) (err error) {
 		done, err = t.retype(ctx, name, request, to)
 		if isMistake(err) {
 			mistake = err

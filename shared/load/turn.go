@@ -52,9 +52,9 @@ func newTurn(run *job.Run, load *config.Load) *turn {
 	return &turn{run: run, load: load, inbox: inboxOf(run, load), result: newResult(load), id: inbox.Stamp(run.Now())}
 }
 
-// takeTurn runs work under the load's lease, and then the load's upkeep.
-func takeTurn(ctx context.Context, run *job.Run, load *config.Load, when urgency, work func(context.Context, *turn) error) (Result, error) {
-	return newTurn(run, load).take(ctx, when, work)
+// takeTurn runs work at once, under the load's lease, and then the load's upkeep.
+func takeTurn(ctx context.Context, run *job.Run, load *config.Load, work func(context.Context, *turn) error) (Result, error) {
+	return newTurn(run, load).take(ctx, atOnce, work)
 }
 
 func (t *turn) take(ctx context.Context, when urgency, work func(context.Context, *turn) error) (_ Result, err error) {

@@ -181,7 +181,7 @@ func (w widener) remember(ctx context.Context, widening *table.Widening, obstacl
 }
 
 func (w widener) report(widening *table.Widening, unmapped int64, obstacle error) {
-	strays := strays{w.tables}
+	strays := strays(w)
 	if obstacle != nil {
 		strays.update(widening.Table, sqltext.Column{Name: widening.Column, Type: widening.From})
 		return

@@ -27,7 +27,7 @@ type fence struct {
 // fenceOf gives each load its own, since Snowflake locks whole tables. The name follows
 // the load's table, so that a load which is renamed still waits for its former self.
 func fenceOf(conn *Conn, load *config.Load) fence {
-	sum := sha256.Sum256([]byte(load.Table.Name.String() + load.Table.Template))
+	sum := sha256.Sum256([]byte(load.Table.String() + load.Table.Template))
 	name := sqltext.Ident(fmt.Sprintf("_FENCE_%X", sum[:6]))
 	return fence{conn, conn.Env.Schema(config.LoadsSchema).With(name)}
 }
