@@ -112,6 +112,8 @@ func (r *reader) prepare() {
 		r.dir = r.t.TempDir()
 		r.must(os.CopyFS(r.dir, os.DirFS(r.demo)))
 		r.must(os.CopyFS(filepath.Join(r.dir, "events"), os.DirFS("../../events")))
+		r.must(os.CopyFS(filepath.Join(r.dir, "target"), os.DirFS("../importer/dbt/testdata")))
+		r.must(os.WriteFile(filepath.Join(r.dir, "orders-per-hour.csv"), []byte("2026-03-01 00:00,40\n2026-03-01 01:00,42\n"), 0o600))
 		r.must(os.Symlink(".", filepath.Join(r.dir, demo.Folder)))
 		var err error
 		r.shell, err = interp.New(interp.Dir(r.dir), interp.Env(expand.ListEnviron(append(os.Environ(), "HOME="+r.dir)...)),
