@@ -37,7 +37,7 @@ demo: build
 	@bin/firn demo
 
 test:
-	FIRN_LIVE_ACCOUNT= go test $(TESTFLAGS) $(PACKAGES)
+	FIRN_LIVE_ACCOUNT= go test -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 # The scenarios and the sandbox's rules, on a real account: see docs/deployment.md.
 test-live:

@@ -89,6 +89,7 @@ func notesOn(job health.Job) string {
 	note("failing checks", job.FailingChecks)
 	note("pending files", job.PendingFiles)
 	note("quarantined", int(job.Quarantined))
+	note("columns with strays", job.StrayColumns)
 	return strings.Join(notes, ", ")
 }
 

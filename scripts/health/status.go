@@ -61,6 +61,8 @@ type Job struct {
 	FailingChecks int                     `json:"failing_checks,omitempty"`
 	PendingFiles  int                     `json:"pending_files,omitempty"`
 	Quarantined   int64                   `json:"quarantined,omitempty"`
+	// StrayColumns counts the columns of which queries miss some values.
+	StrayColumns int `json:"stray_columns,omitempty"`
 
 	failures int
 	owed     time.Time
@@ -135,7 +137,7 @@ func (j Job) judge(now time.Time, ticking bool) string {
 		return NeverRan
 	case overdue(j.owed) || j.LeaseHolder == "" && overdue(j.NextRun):
 		return Late
-	case j.Quarantined > 0 || slices.ContainsFunc(j.Problems, func(p Problem) bool { return p.Severity != alert.Warn }):
+	case j.Quarantined > 0 || j.StrayColumns > 0 || slices.ContainsFunc(j.Problems, func(p Problem) bool { return p.Severity != alert.Warn }):
 		return Attention
 	case j.LeaseHolder != "":
 		return Running
@@ -229,6 +231,7 @@ func (r reader) load(ctx context.Context, l *config.Load) (Job, error) {
 		return j, err
 	}
 	j.Quarantined = record.State.Quarantined
+	j.StrayColumns = len(record.State.Strays)
 	var oldest time.Time
 	j.PendingFiles, oldest, err = inbox.Inbox{State: r.state, Load: l}.Pending(ctx)
 	if err != nil || j.PendingFiles == 0 {
