@@ -118,6 +118,7 @@ func BenchmarkLargeGraphs(b *testing.B) {
 			a := newLargeGraph(b, large.tables, large.swaps)
 			measure := func(unit string, value, most float64) {
 				b.ReportMetric(value, unit)
+				b.Logf("%.2f %s", value, unit) // a benchmark that fails reports no metric
 				if value > most {
 					b.Errorf("%.1f %s, where the target is %g", value, unit, most)
 				}

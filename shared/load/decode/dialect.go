@@ -89,6 +89,14 @@ func (d dialect) nextQuote(text []byte, i int) int {
 	}
 }
 
+// quotes counts those that are not text.
+func (d dialect) quotes(text []byte) (n int) {
+	for i := d.nextQuote(text, 0); i < len(text) && !d.NoQuotes; i = d.nextQuote(text, i+1) {
+		n++
+	}
+	return n
+}
+
 func (d dialect) skipPadding(text []byte, i int) int {
 	for at(text, i) == ' ' && d.Separator != ' ' {
 		i++

@@ -70,6 +70,7 @@ func flatFields(in *json.Decoder, prefix string) (fields string) {
 func FuzzCSV(f *testing.F) {
 	f.Add("a,b", "\"x\"\r\n", uint8(0))
 	f.Add("a,\n", `\"`, uint8(4))
+	f.Add(`"`, `,"`, uint8(7))
 	f.Add(" 1;2", "\\", uint8(1))
 	f.Fuzz(func(t *testing.T, first, second string, separator uint8) {
 		if !utf8.ValidString(first) || !utf8.ValidString(second) || first == "" || second == "" {

@@ -26,7 +26,7 @@ func sample(d dialect, head []byte, final bool) (rows []sampleRow) {
 		row := sampleRow{start: start, end: start + n}
 		row.ok = d.row(head[start:row.end], func(c cell) {
 			row.cells = append(row.cells, string(bytes.TrimSpace(d.value(c))))
-			row.oddQuotes = row.oddQuotes || !c.quoted && bytes.Count(c.text, []byte{'"'})%2 != 0
+			row.oddQuotes = row.oddQuotes || !c.quoted && d.quotes(c.text)%2 != 0
 			row.filled += min(1, len(row.cells[len(row.cells)-1]))
 		})
 		row.comment = strings.HasPrefix(row.cells[0], "#") && row.cells[0] != "#" || strings.HasPrefix(row.cells[0], "```")
