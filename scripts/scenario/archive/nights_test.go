@@ -114,7 +114,10 @@ func TestArchiveStatementsForTheCoreViews(t *testing.T) {
 	a.firstNight()
 	night := func() int {
 		a.TickAfter(config.Day, config.Archiver)
-		return len(slices.DeleteFunc(a.Sent(config.Archiver), func(s wire.Statement) bool { return strings.Contains(s.Tag, ":lineage") }))
+		// Lineage and the watches are jobs of their own.
+		return len(slices.DeleteFunc(a.Sent(config.Archiver), func(s wire.Statement) bool {
+			return strings.Contains(s.Tag, ":lineage") || strings.Contains(s.Tag, ":watch")
+		}))
 	}
 	quiet := night()
 
