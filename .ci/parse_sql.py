@@ -18,6 +18,8 @@ from sqlglot.errors import SqlglotError
 # Forms that sqlglot does not read, each with its page under docs.snowflake.com/en/.
 UNPARSED: dict[str, str] = {
     r"ALTER (TABLE|ICEBERG TABLE|VIEW) \S+ (ADD|DROP|MODIFY) DATA METRIC FUNCTION ": "sql-reference/sql/alter-table",
+    # The page lacks this clause: docs/assumptions.md lists it.
+    r"ALTER ICEBERG TABLE \S+ (SET|UNSET) DATA_METRIC_SCHEDULE": "sql-reference/sql/alter-iceberg-table",
     r"ALTER RESOURCE MONITOR \S+ SET ": "sql-reference/sql/alter-resource-monitor",
     r"ALTER STORAGE INTEGRATION \S+ SET ": "sql-reference/sql/alter-storage-integration",
     r"ALTER USER \S+ SET ": "sql-reference/sql/alter-user",
