@@ -14,7 +14,7 @@ import (
 )
 
 func TestOutsideLoadThroughFakeGCSServer(t *testing.T) {
-	l := newGoogleLoading(t, "key: id")
+	l := newGoogleLoading(t, "key: id", pinnedN)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	l.Must(err)
 	address := listener.Addr().String()

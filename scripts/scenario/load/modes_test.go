@@ -28,6 +28,9 @@ func (l loading) post(body string) {
 	l.Must(err)
 }
 
+// pinnedN keeps a widening, which has a COMMIT of its own, out of playTroubles.
+const pinnedN = "columns: {n: integer}"
+
 // playTroubles sends duplicates, a new column and a bad record, and loses one run before its COMMIT and one after.
 // Events without the key are among them, since the key would hide a double load.
 func (l loading) playTroubles(send func(name, events string)) {
@@ -64,10 +67,10 @@ func (l loading) playTroubles(send func(name, events string)) {
 		"b|2|say \"hi\",\r\n\\N é😀|NULL|NULL|NULL|2",
 		`c|3|NULL|2026-03-01T09:00:00Z|["x",1]|NULL|2`,
 		"NULL|4|NULL|NULL|NULL|NULL|3",
-		"d|5.5|NULL|NULL|NULL|NULL|1",
-		"NULL|6|NULL|NULL|NULL|NULL|3")
+		"NULL|6|NULL|NULL|NULL|NULL|3",
+		`d|NULL|NULL|NULL|NULL|{"N":5.5}|1`)
 	l.Expect("SELECT LISTAGG(COLUMN_NAME || ' ' || DATA_TYPE, ', ') WITHIN GROUP (ORDER BY COLUMN_NAME) FROM FIRN.INFORMATION_SCHEMA.COLUMNS WHERE TABLE_NAME = 'EVENTS'",
-		"ID TEXT, N FLOAT, NOTE TEXT, PAGE_SEEN_AT TIMESTAMP_TZ, PAGE_TAGS VARIANT, _FILE TEXT, _LINE NUMBER, _LOADED_AT TIMESTAMP_LTZ, _UNMAPPED_DATA VARIANT")
+		"ID TEXT, N NUMBER, NOTE TEXT, PAGE_SEEN_AT TIMESTAMP_TZ, PAGE_TAGS VARIANT, _FILE TEXT, _LINE NUMBER, _LOADED_AT TIMESTAMP_LTZ, _UNMAPPED_DATA VARIANT")
 	l.Expect("SELECT LINE, RAW FROM FIRN.LOADS.QUARANTINE", `2|{"id":"e","n":`)
 	l.Expect("SELECT COUNT(*), SUM(RECORDS), SUM(QUARANTINED) FROM FIRN.LOADS.FILES", "3|8|1")
 	l.ExpectAlerts("quarantined records", 1)
@@ -108,18 +111,18 @@ func TestLoadGivesOneTableInEveryMode(t *testing.T) {
 	t.Parallel()
 	t.Run("batch on S3", func(t *testing.T) {
 		t.Parallel()
-		l := newLoading(t, "key: id")
+		l := newLoading(t, "key: id", pinnedN)
 		l.playTroubles(l.dropAs)
 		l.Equal(l.stagedOnS3(), true)
 		l.Equal(l.copies(), 5)
 	})
 	t.Run("batch on GCS", func(t *testing.T) {
 		t.Parallel()
-		newGoogleLoading(t, "key: id").playTroublesOnGoogle()
+		newGoogleLoading(t, "key: id", pinnedN).playTroublesOnGoogle()
 	})
 	t.Run("stream", func(t *testing.T) {
 		t.Parallel()
-		l := newLoading(t, "key: id", "mode: stream")
+		l := newLoading(t, "key: id", pinnedN, "mode: stream")
 		l.playTroubles(func(_, events string) { l.post(events) })
 		l.Equal(l.stagedOnS3(), false)
 		l.Equal(l.copies(), 0)
