@@ -69,6 +69,7 @@ loads: [{name: web, table: EVENTS}]`)
 
 	metrics := map[string]float64{}
 	measure := func(unit string, value, most float64) {
+		b.Logf("%.2f %s", value, unit) // a benchmark that fails reports no metric
 		if metrics[unit] = value; value > most {
 			b.Errorf("%.2f %s, where the target is %g", value, unit, most)
 		}
