@@ -52,7 +52,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 		result.Columns = append(result.Columns, listing(typeShow, "auto_suspend:NUMBER, auto_resume").Columns...)
 	}
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return slices.Contains(shown[what], o.Kind) && o.within(in) }) {
-		name := string(slices.MaxFunc([]sqltext.Ident{o.Name.Object, o.Name.Schema, o.Name.DB}, func(a, b sqltext.Ident) int { return min(len(a), 1) - min(len(b), 1) }))
+		name := string(cmp.Or(o.Name.Object, o.Name.Schema, o.Name.DB))
 		if !like.MatchString(name) || name <= after || len(result.Rows) == limit || !s.may(o, "") || semantic && o.Properties["IS_SEMANTIC"] != "Y" {
 			continue
 		}
