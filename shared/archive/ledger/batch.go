@@ -38,6 +38,9 @@ const (
 	PurposeUnavailable Purpose = "unavailable"
 )
 
+// Erase is the purpose of a batch that blanks cells at a person's request, and changes nothing else.
+const Erase Purpose = "erase"
+
 // Batch is the ledger's entry for one commit to an archive table.
 type Batch struct {
 	View    config.View
