@@ -34,6 +34,9 @@ func Function(env *config.Env, f config.Function) []Statement {
 	if f == config.Loader {
 		statements = append(statements, loader(env)...)
 	}
+	if f == config.Archiver {
+		statements = append(statements, sealer(env)...)
+	}
 	return append(statements, key(env, "kms:Decrypt", "kms:GenerateDataKey")...)
 }
 
@@ -56,17 +59,14 @@ func loader(env *config.Env) []Statement {
 	)
 }
 
-// StageReader lists what Snowflake needs to COPY from the stages.
+// StageReader lists what Snowflake needs to COPY from the stages, and to unload what is to be sealed.
 func StageReader(env *config.Env) []Statement {
 	state := env.ARN("s3", env.StateBucket())
 	return slices.Concat([]Statement{
 		allow([]string{state + "/" + config.StagePrefix + "*"}, "s3:GetObject", "s3:GetObjectVersion"),
 		allow([]string{state}, "s3:GetBucketLocation"),
-		{
-			Actions: []string{"s3:ListBucket"}, Resources: []string{state},
-			Conditions: map[string]any{"StringLike": map[string]any{"s3:prefix": config.StagePrefix + "*"}},
-		},
-	}, directReads(env), key(env, "kms:Decrypt"))
+		listing(state, config.StagePrefix+"*"),
+	}, directReads(env), unloader(env), key(env, "kms:Decrypt"))
 }
 
 // Characters that would be wildcards or variables in a policy.
@@ -82,6 +82,14 @@ func Folder(env *config.Env, load config.Load) string {
 
 func allow(resources []string, actions ...string) Statement {
 	return Statement{Actions: actions, Resources: resources}
+}
+
+// listing allows a bucket to be listed under one prefix, or any of several.
+func listing[P string | []string](bucket string, prefix P) Statement {
+	return Statement{
+		Actions: []string{"s3:ListBucket"}, Resources: []string{bucket},
+		Conditions: map[string]any{"StringLike": map[string]any{"s3:prefix": prefix}},
+	}
 }
 
 func topics(env *config.Env) (arns []string) {

@@ -57,10 +57,7 @@ func directReads(env *config.Env) []Statement {
 				prefixes = append(prefixes, prefix)
 			}
 		}
-		statements = append(statements, Statement{
-			Actions: []string{"s3:ListBucket"}, Resources: []string{bucket},
-			Conditions: map[string]any{"StringLike": map[string]any{"s3:prefix": prefixes}},
-		})
+		statements = append(statements, listing(bucket, prefixes))
 	}
 	return statements
 }

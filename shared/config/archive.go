@@ -25,6 +25,8 @@ type Archive struct {
 	Target string `yaml:"target"`
 	// How long to keep rows, such as 7y. By default, forever.
 	Keep Keep `yaml:"keep"`
+	// A legal hold, with its reason. While it stands, keep deletes nothing and erase refuses.
+	Hold string `yaml:"hold"`
 	// How many views to work on at once.
 	Parallel int `yaml:"parallel" jsonschema:"default=8"`
 	// The zone in which adopted tables' TIMESTAMP_NTZ columns were written.
@@ -60,6 +62,10 @@ func (e *Env) resolveArchive(at place, catalogue []View) {
 	}
 	if _, err := time.LoadLocation(a.AdoptedZone); err != nil {
 		at.key("adopted_zone").mistake("%q is not a time zone: use a name such as America/Los_Angeles", a.AdoptedZone)
+	}
+
+	if at.key("hold").given() && slices.Contains([]string{"", "true", "false"}, strings.ToLower(strings.TrimSpace(a.Hold))) {
+		at.key("hold").mistake("give the reason for the legal hold, such as \"case 2026-114\". To lift the hold, remove the key")
 	}
 
 	listed := a.Views

@@ -28,6 +28,8 @@ type Settings struct {
 	Google *Google `yaml:"google"`
 	// Which ACCOUNT_USAGE views to archive, and when.
 	Archive Archive `yaml:"archive"`
+	// The sealed copy of the archive, in S3.
+	Evidence Evidence `yaml:"evidence"`
 	// What to alert on among newly archived rows.
 	Watch []Watch `yaml:"watch"`
 	// Data-quality rules, by table.
@@ -115,6 +117,7 @@ func resolve(name string, base, override *node, catalogue []View, found *report)
 	env.resolveSnowflake(at.key("snowflake"))
 	env.resolveGoogle(at.key("google"))
 	env.resolveArchive(at.key("archive"), catalogue)
+	env.resolveEvidence(at.key("evidence"))
 	env.resolveWatch(at.key("watch"))
 	env.Archive.readOnEveryRun(env.Watch)
 	env.resolveChecks(at)

@@ -101,9 +101,7 @@ func (e *Env) StorageProvider() string {
 }
 
 // StageURL is the stage's folder, as Snowflake spells it.
-func (e *Env) StageURL() string {
-	return strings.ToLower(e.StorageProvider()) + "://" + e.StateBucket() + "/" + StagePrefix
-}
+func (e *Env) StageURL() string { return e.s3URL(e.StateBucket(), StagePrefix) }
 
 // Secret names the secret that a function signs in with. It is empty under workload identity.
 func (e *Env) Secret(f Function) string {
