@@ -18,7 +18,8 @@ func (a *app) printLoaded(responses ...handler.Response) error {
 	found := false
 	for _, response := range responses {
 		result := response.Result
-		results, found = append(results, result), found || result.Quarantined > 0
+		results = append(results, result)
+		found = found || result.Quarantined+result.Kept > 0
 		switch {
 		case response.Error != "":
 			failures = append(failures, fmt.Errorf("%s: %s", result.Load, response.Error))

@@ -54,16 +54,20 @@ func (r *batcher) plan(files []*batch.File) [][]*batch.File {
 // loadFiles gives each file a status. When a table rejects a value, as for a column
 // that somebody made NOT NULL, it halves the batch until the file stands alone.
 func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
+	for _, f := range files {
+		f.Outdated = false
+	}
 	err := r.try(ctx, files)
 	if foreign, ok := errors.AsType[*table.ForeignError](err); ok {
 		r.tables.giveUp(foreign.Table)
 		return r.loadFiles(ctx, files)
 	}
 	rejection, rejected := errors.AsType[*batch.RejectedError](err)
-	if !rejected || !r.conn.Session.Usable() {
+	half := batch.Halve(files)
+	splits := errors.Is(err, table.ErrSnapshotUnread) && half > 0
+	if !rejected && !splits || !r.conn.Session.Usable() {
 		return err
 	}
-	half := batch.Halve(files)
 	switch f := files[0]; {
 	case half > 0:
 		if err := r.loadFiles(ctx, files[:half]); err != nil {
@@ -98,11 +102,11 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	if err := r.read(ctx, route, b, sink.Input()); err != nil {
 		return err
 	}
-	widened, err := widener{r.tables}.beforeCommit(ctx, b)
+	again, err := r.prepare(ctx, b)
 	if err != nil {
 		return err
 	}
-	if widened || r.load.Write == config.Replace && refuseAllBad(files) {
+	if again {
 		return r.try(ctx, files)
 	}
 	if err := table.ListFiles(ctx, r.load, b, sink.Input()); err != nil {
@@ -119,19 +123,26 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	if err := (strays{r.tables}).afterCommit(ctx, b); err != nil {
 		return err
 	}
-	return r.settle(ctx, b)
+	if err := r.settle(ctx, b); err != nil {
+		return err
+	}
+	return r.discardRefusedSnapshots(ctx, b)
 }
 
-// refuseAllBad refuses each snapshot that has only bad records, and reports whether there was one.
-// Replayed one by one, they would be added to the snapshot that the table still holds.
-func refuseAllBad(files []*batch.File) (refused bool) {
-	for _, f := range files {
-		if f.Status == batch.Loaded && !f.IsRecord() && f.Outcome.Rows == 0 && f.Outcome.Bad > 0 {
-			f.Refusal = &decode.Error{Reason: "none of its records could be loaded, so it replaces nothing; " + f.Outcome.FirstBad}
-			refused = true
-		}
+// prepare makes the changes that a batch needs before its commit. It reports whether the batch must then be read again.
+func (r *batcher) prepare(ctx context.Context, b *batch.Batch) (again bool, _ error) {
+	if r.load.Write != config.Replace {
+		return widener{r.tables}.beforeCommit(ctx, b)
 	}
-	return refused
+	again, err := r.screenSnapshots(ctx, b)
+	if again || err != nil {
+		return again, err
+	}
+	again, err = widener{r.tables}.beforeCommit(ctx, b)
+	if again || err != nil {
+		return again, err
+	}
+	return refuseAllBad(b.Files), nil
 }
 
 // read gives each file a status. If the files are opened here, the record names them
@@ -215,7 +226,7 @@ func (r *batcher) noteTimeout(ctx context.Context, files []*batch.File, err erro
 
 // commit wakes no warehouse if no file could be read.
 func (r *batcher) commit(ctx context.Context, b *batch.Batch, sink table.Sink) error {
-	if len(b.Having(batch.Pending, batch.Kept)) == len(b.Files) {
+	if len(b.Having(batch.Pending, batch.Kept, batch.Superseded)) == len(b.Files) {
 		return nil
 	}
 	writer := table.Writer{Conn: r.conn, Load: r.load}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"firn/shared/config"
@@ -123,6 +122,36 @@ func (c *corrector) checkFound(holdings []*table.Holding) error {
 	return nil
 }
 
+// storedRows counts the rows that the load's tables had when the correction began.
+func (c *corrector) storedRows() (total int64) {
+	for _, rows := range c.counts {
+		total += rows
+	}
+	return total
+}
+
+// checkUnmerged refuses to correct single files that have the last word on some key of a merged table.
+// The rows that they changed or deleted are gone, and only all the other files can say what those were.
+func (c *corrector) checkUnmerged(ctx context.Context, holdings []*table.Holding, command string) error {
+	if c.load.Write != config.Merge || len(c.chosen) == 0 || c.storedRows() == 0 || c.After != (Place{}) {
+		return nil
+	}
+	deletions, err := table.Writer(c.ledger).CountDeletions(ctx, c.chosen)
+	if err != nil {
+		return err
+	}
+	if deletions == 0 && !slices.ContainsFunc(holdings, func(h *table.Holding) bool { return h.Rows > 0 }) {
+		return nil
+	}
+	way := fmt.Sprintf("run `firn reload %s --apply`, which reads all its files again", c.load.Name)
+	if command == "retract" {
+		way = fmt.Sprintf("upload newer changes for those keys; or, if `firn reload %s` finds all its files, "+
+			"TRUNCATE the table, retract again, and %s", c.load.Name, way)
+	}
+	return table.Mistake(fmt.Sprintf("a merged table cannot be put right by file, since it no longer has the rows "+
+		"that a file changed or deleted, so nothing was changed: %s", way))
+}
+
 // startChanges comes before the first change, as the run may end at any of them.
 func (c *corrector) startChanges(ctx context.Context) error {
 	c.recount = true
@@ -200,69 +229,6 @@ func (c *corrector) chunkLength(readings []reading) int {
 		}
 	}
 	return len(readings)
-}
-
-// located is the versions of a reading that can still be read, and why any other cannot.
-type located struct {
-	files []*batch.File
-	lost  error
-}
-
-func (c *corrector) locateAll(ctx context.Context, readings []reading) (map[string]located, error) {
-	var mu sync.Mutex
-	found := map[string]located{}
-	err := inbox.Each(ctx, readings, func(ctx context.Context, r reading) error {
-		one, err := c.locate(ctx, r)
-		mu.Lock()
-		defer mu.Unlock()
-		found[r.Key] = one
-		return err
-	})
-	return found, err
-}
-
-var (
-	errMessage     = errors.New("a message is in no bucket")
-	errNotTaken    = errors.New("the load's prefix or exclude no longer takes it")
-	errGone        = errors.New("the bucket no longer has it")
-	errOverwritten = errors.New("it has been overwritten, and Snowflake reads only a file's newest version")
-)
-
-func (c *corrector) locate(ctx context.Context, r reading) (found located, _ error) {
-	switch {
-	case strings.HasPrefix(r.Key, inbox.MessageScheme):
-		return located{lost: errMessage}, nil
-	case !c.load.Takes(r.Key):
-		return located{lost: errNotTaken}, nil
-	}
-	versions, err := c.batches.bucket.VersionsOf(ctx, r.Key)
-	if err != nil {
-		return found, err
-	}
-	// Any upload of the same bytes will do.
-	newest := func(e table.Entry) int {
-		return slices.IndexFunc(versions, func(v inbox.Version) bool { return v.ContentID() == e.ContentID() })
-	}
-	entries := slices.Clone(r.entries)
-	if c.load.Write != config.Append { // only the listing orders the versions of one second
-		slices.SortStableFunc(entries, func(a, b table.Entry) int { return newest(b) - newest(a) })
-	}
-	for _, e := range entries {
-		i := newest(e)
-		switch {
-		case i < 0:
-			found.lost = errGone
-		case c.load.Mode == config.Direct && !versions[i].Latest:
-			found.lost = errOverwritten
-		default:
-			past := &batch.Reload{Since: e.Since}
-			if len(found.files) == 0 {
-				past.Rows = r.Rows
-			}
-			found.files = append(found.files, &batch.File{Object: versions[i].Object, Reload: past})
-		}
-	}
-	return found, nil
 }
 
 // readAgain commits the files in as many batches as they need.

@@ -1,16 +1,11 @@
 package load
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"time"
 
-	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/inbox"
-	"firn/shared/load/table"
 )
 
 const (
@@ -20,7 +15,7 @@ const (
 	followFor = time.Minute
 )
 
-// drainer works through the inbox or the quarantine, batch by batch, for as long as there is time.
+// drainer works through the inbox, batch by batch, for as long as there is time.
 type drainer struct {
 	*turn
 	batches *batcher
@@ -126,53 +121,4 @@ func (d drainer) follow(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// replay loads some of what quarantine has.
-func (d drainer) replay(ctx context.Context, rows table.Filter) error {
-	if err := d.conn.Wake(ctx); err != nil {
-		return err
-	}
-	for after := ""; d.hasTime(ctx); {
-		page, err := d.quarantine().Page(ctx, rows, after, d.id)
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		after = page[len(page)-1].Replay.ID
-		slices.SortStableFunc(page, inArrivalOrder)
-		for _, planned := range d.batches.plan(d.keepUnreplayable(page)) {
-			if !d.hasTime(ctx) {
-				break
-			}
-			if err := d.batches.loadFiles(ctx, planned); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// keepUnreplayable leaves out the records of a direct merge. Only Snowflake reads them as it read the rest of their file.
-func (d drainer) keepUnreplayable(page []*batch.File) []*batch.File {
-	if d.load.Mode != config.Direct || d.load.Write != config.Merge {
-		return page
-	}
-	return slices.DeleteFunc(page, func(f *batch.File) bool {
-		listed := slices.ContainsFunc(d.result.Files, func(other FileResult) bool { return other.File == f.Key })
-		if f.IsRecord() && !listed {
-			reason := fmt.Sprintf("Snowflake reads whole files, so its records stay in quarantine: `firn reload %s` tries them again", d.load.Name)
-			d.result.list(FileResult{File: f.Key, Status: batch.Kept, Reason: reason})
-		}
-		return f.IsRecord()
-	})
-}
-
-func inArrivalOrder(a, b *batch.File) int {
-	offset := func(f *batch.File) int64 {
-		if f.IsRecord() {
-			return f.Replay.Record.Offset
-		}
-		return 0
-	}
-	return cmp.Or(a.Replay.Since.Compare(b.Replay.Since), cmp.Compare(a.Key, b.Key), cmp.Compare(offset(a), offset(b)))
 }

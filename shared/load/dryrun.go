@@ -89,10 +89,8 @@ func (r *Result) addForeseen(share *batch.Share) {
 	gained := r.tableResult(share.Table)
 	gained.Rows = share.Records
 	gained.NewTypes = map[string]sqltext.Type{}
-	for _, c := range share.Columns {
-		if _, had := share.Had[c.Name]; !had {
-			gained.NewTypes[string(c.Name)] = c.Type
-		}
+	for _, c := range share.NewColumns() {
+		gained.NewTypes[string(c.Name)] = c.Type
 	}
 }
 

@@ -14,16 +14,6 @@ import (
 
 var errNoFiles = errors.New(`a discard deletes for good, so it must name each file in "files"`)
 
-// Replay tries again what a load has in quarantine, or only what came from some
-// files. A row leaves quarantine in the transaction that loads it, so nothing is
-// doubled. A row that is still bad stays, with the new reason and its old date.
-func Replay(ctx context.Context, run *job.Run, load *config.Load, files []string) (Result, error) {
-	return takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error {
-		t.recount = true
-		return newDrainer(t).replay(ctx, t.quarantine().Named(files))
-	})
-}
-
 // Discard deletes from quarantine what came from the files, and returns how many rows that was.
 func Discard(ctx context.Context, run *job.Run, load *config.Load, files []string) (discarded int64, err error) {
 	if len(files) == 0 {

@@ -123,5 +123,5 @@ func (r reloader) replayRefused(ctx context.Context, holdings []*table.Holding) 
 	if !slices.ContainsFunc(holdings, func(h *table.Holding) bool { return h.Quarantined > 0 }) {
 		return nil
 	}
-	return newDrainer(r.turn).replay(ctx, table.RefusedFiles(r.chosen))
+	return replayer{turn: r.turn}.replay(ctx, table.RefusedFiles(r.chosen))
 }

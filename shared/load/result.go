@@ -213,10 +213,8 @@ func (r *Result) addShare(share *batch.Share) {
 	gained.Rows += share.Inserted
 	gained.Updated += share.Updated
 	gained.Deleted += share.Deleted
-	for _, c := range share.Columns {
-		if _, had := share.Had[c.Name]; !had {
-			gained.NewColumns = append(gained.NewColumns, string(c.Name))
-		}
+	for _, c := range share.NewColumns() {
+		gained.NewColumns = append(gained.NewColumns, string(c.Name))
 	}
 	for _, name := range unmappedColumns(share.Unmapped) {
 		remember(&gained.Unmapped, name)

@@ -68,8 +68,21 @@ func (s strays) afterCommit(ctx context.Context, b *batch.Batch) error {
 				return err
 			}
 		}
+		if err := s.recountOverwritten(ctx, share); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// recountOverwritten ends the problems whose last rows a merge or a snapshot has changed or deleted.
+func (s strays) recountOverwritten(ctx context.Context, share *batch.Share) error {
+	if share.Updated+share.Deleted == 0 {
+		return nil
+	}
+	return s.recountWhere(ctx, func(stray Stray) bool {
+		return stray.Table == share.Table && share.Unmapped[string(stray.Column)] == 0
+	})
 }
 
 // raise reports whether the column's misfits are a standing problem. They are not if the settings ask for its type.
@@ -106,7 +119,14 @@ func (s strays) update(name sqltext.Name, c sqltext.Column) {
 
 // recount ends the problems whose values are gone, as after a retraction, and raises the others afresh.
 func (s strays) recount(ctx context.Context) error {
+	return s.recountWhere(ctx, func(Stray) bool { return true })
+}
+
+func (s strays) recountWhere(ctx context.Context, chosen func(Stray) bool) error {
 	for _, stray := range slices.Clone(s.state.Strays) {
+		if !chosen(stray) {
+			continue
+		}
 		has, err := s.describe(ctx, stray.Table)
 		if err != nil {
 			return err

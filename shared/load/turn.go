@@ -14,7 +14,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-// messageMemory is how long the ledger knows a message. SQS keeps none for over 14 days.
+// messageMemory is how long the ledger knows a message that has no name. SQS keeps none for over 14 days.
 const messageMemory = 31 * config.Day
 
 // urgency says whether a task waits until it is due.

@@ -1,7 +1,6 @@
 package handler
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +20,10 @@ const longestName = 1024
 func streamed(env *config.Env, message events.SQSMessage) (*config.Load, load.Object) {
 	for _, stream := range env.Streams() {
 		if strings.HasSuffix(message.EventSourceARN, ":"+env.StreamQueue(stream)) {
-			name := aws.ToString(message.MessageAttributes[load.NameAttribute].StringValue)
-			if len(name) > longestName {
-				name = ""
+			file := inbox.Message(stream, message.MessageId, message.Body)
+			if name := aws.ToString(message.MessageAttributes[load.NameAttribute].StringValue); name != "" && len(name) <= longestName {
+				file = inbox.NamedMessage(stream, name, message.Body)
 			}
-			file := inbox.Message(stream, cmp.Or(name, message.MessageId), message.Body)
 			if sent, err := strconv.ParseInt(message.Attributes["SentTimestamp"], 10, 64); err == nil {
 				file.Uploaded = time.UnixMilli(sent).UTC()
 			}

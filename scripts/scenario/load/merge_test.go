@@ -244,6 +244,26 @@ func TestMergeComparesTimesAsInstants(t *testing.T) {
 	}
 }
 
+func TestMergeComparesSequenceNumbersThatAreText(t *testing.T) {
+	t.Parallel()
+	for _, mode := range [][]string{nil, {"mode: direct", "format: json"}} {
+		l := newLoading(t, append(mode, "write: merge", "key: id", "order_by: at")...)
+		l.batch("1", `{"id":1,"at":"10"} {"id":2,"at":"0100"} {"id":3,"at":"100"} {"id":4,"at":"10/0"}`)
+		l.batch("2", `{"id":1,"at":"9"} {"id":2,"at":"00FF"} {"id":3,"at":"99.5"} {"id":4,"at":"F/FF"}`)
+		l.Expect("SELECT _FILE, COUNT(*) FROM EVENTS GROUP BY 1", "web/1|4")
+	}
+}
+
+func TestMergeEndsTheProblemOfAStrayThatWasUpdated(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "write: merge", "key: id")
+	l.batch("1", strings.Repeat(`{"id":1,"price":1}`, 200)+`{"id":2,"price":"free"}`)
+	l.batch("2", `{"id":1,"price":2}`)
+	l.ExpectAlerts("they do not fit PRICE", 1)
+	l.batch("3", `{"id":2,"price":0}`)
+	l.ExpectAlerts("they do not fit PRICE", 2) // the second says that it is over
+}
+
 func TestMergeWithoutAnOrderGoesByUpload(t *testing.T) {
 	t.Parallel()
 	l := newLoading(t, "write: merge", "key: id")

@@ -71,3 +71,17 @@ func TestLateReplayKnowsAMessageThatWasSentAgain(t *testing.T) {
 	l.Expect("SELECT N FROM FIRN.PUBLIC.EVENTS ORDER BY 1", "1", "2")
 	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE")
 }
+
+func TestReplayDoublesNoFileThatWasMendedByAnUpload(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t)
+	l.batch("mended.csv", "id,name\n1,Jos\xe9\n", "daily.csv", "id,name\n2,Ren\xe9\n", "left.csv", "id,name\n3,Zo\xe9\n")
+	l.batch("mended.csv", "\ufeffid,name\n1,José\n", "daily.csv", "id,name\n4,Ann\n")
+	l.Reconfigure(webLoad("encoding: windows-1252"))
+	replayed := l.ask(handler.Request{Action: handler.ActionReplay}).Result
+	l.Equal(statuses(replayed), []string{"web/daily.csv kept", "web/mended.csv kept", "web/left.csv loaded"})
+	l.reload()
+	l.expectIDs("1", "3", "4")
+	l.ask(handler.Request{Action: handler.ActionReplay, Files: []string{"daily.csv"}})
+	l.expectIDs("1", "2", "3", "4")
+}

@@ -115,3 +115,71 @@ func TestReplaceGoesBackOnARetraction(t *testing.T) {
 	l.reload("3")
 	l.expectIDs("3")
 }
+
+func TestReplaceTakesNoColumnOrTypeFromAnOlderSnapshot(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"mode: batch", "mode: direct"} {
+		l := newLoading(t, "write: replace", mode)
+		l.Cloud.DropNotifications(true)
+		odd := `{"id":"x","old":1}`
+		if mode == "mode: direct" {
+			odd = l.Parquet(`SELECT 'x' AS id, 1 AS old`)
+		}
+		late, older := l.drop("web/late", odd), l.drop("web/older", odd)
+		l.Equal(statuses(l.loadNow(older, l.snapshot("newer", "1"))), []string{"web/older superseded", "web/newer loaded"})
+		l.Equal(statuses(l.loadNow(late)), []string{"web/late superseded"})
+		l.Expect(`SELECT COLUMN_NAME, DATA_TYPE FROM FIRN.INFORMATION_SCHEMA.COLUMNS
+			WHERE TABLE_NAME = 'EVENTS' AND COLUMN_NAME IN ('ID', 'OLD')`, "ID|NUMBER")
+		l.Expect("SELECT FILE, RECORDS FROM FIRN.LOADS.FILES ORDER BY 1", "web/late|1", "web/newer|1", "web/older|1")
+		l.Equal(l.Alerts(), []string(nil))
+	}
+}
+
+func TestReplaceLoadsAnOlderSnapshotIfTheNewestWasRetracted(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "write: replace", "key: id")
+	l.batch("wrong", l.ids("9"))
+	l.retract("wrong")
+	l.Advance(time.Minute)
+	right := l.drop("web/right", `{"id":1,"new":1}`)
+	l.Equal(statuses(l.loadNow(right, l.snapshot("wrong", "9"))), []string{"web/right loaded", "web/wrong retracted"})
+	l.expectIDs("1")
+}
+
+func TestReplaceEndsTheProblemsOfOlderSnapshots(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "write: replace")
+	l.batch("daily", strings.Repeat(`{"id":1}`, 200)+`{"id":"stray"}`)
+	l.batch("daily", `[{"id":`)
+	l.ExpectAlerts("they do not fit ID", 1)
+	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE", "web/daily")
+	l.batch("daily", l.ids("2"))
+	l.Expect("SELECT FILE FROM FIRN.LOADS.QUARANTINE")
+	l.ExpectAlerts("they do not fit ID", 2) // the second says that it is over
+}
+
+func TestReplaceTakesAnOverwrittenSnapshotForSuperseded(t *testing.T) {
+	t.Parallel()
+	l := newDirect(t, "write: replace")
+	l.Cloud.DropNotifications(true)
+	overwritten, newer := l.snapshot("daily", "1"), l.snapshot("daily", "2")
+	l.Equal(statuses(l.loadNow(overwritten)), []string{"web/daily superseded"})
+	l.loadNow(newer)
+	l.expectIDs("2")
+	l.Equal(l.Alerts(), []string(nil))
+}
+
+func TestSweepFindsASnapshotThatReturnsWithoutVersions(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"mode: batch", "mode: direct"} {
+		l := newLoading(t, "write: replace", "bucket: lake", mode)
+		l.SandboxOnly()
+		l.Cloud.DropNotifications(true)
+		for _, id := range []string{"1", "2", "1"} {
+			l.put("lake", "web/daily", l.ids(id))
+			l.TickAfter(config.Day, config.Loader)
+			l.expectIDs(id)
+		}
+		l.expectNoWakeUp(func() { l.TickAfter(config.Day, config.Loader) })
+	}
+}

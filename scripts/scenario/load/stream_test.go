@@ -17,6 +17,7 @@ import (
 	"firn/scripts/sandbox/cloud"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
+	"firn/shared/load"
 )
 
 // hand invokes the loader with messages, given as ids and bodies, as its stream's poller would.
@@ -49,6 +50,19 @@ func TestStreamRedeliveryDoublesNothing(t *testing.T) {
 	l.Advance(18 * config.Day)
 	l.Must(l.hand("m6", `{"n":6}`))
 	l.Expect("SELECT FILE FROM FIRN.LOADS.FILES", "sqs:web/m6")
+}
+
+func TestStreamNeverForgetsANamedMessage(t *testing.T) {
+	t.Parallel()
+	l := newLoading(t, "mode: stream")
+	for _, id := range []string{"m1", "m2", "m3"} {
+		l.Call(config.Loader, events.SQSEvent{Records: []events.SQSMessage{{
+			MessageId: id, Body: `{"n":1}`, EventSource: "aws:sqs", EventSourceARN: l.Env.ARN("sqs", l.Env.StreamQueue(&l.Env.Loads[0])),
+			MessageAttributes: map[string]events.SQSMessageAttribute{load.NameAttribute: {StringValue: new("orders#1")}},
+		}}}, nil)
+		l.Advance(60 * config.Day)
+	}
+	l.Expect("SELECT _FILE FROM EVENTS", "sqs:web/orders#1")
 }
 
 func TestStreamSurvivesAFaultAtEachStep(t *testing.T) {

@@ -79,6 +79,14 @@ type Share struct {
 	Inserted, Updated, Deleted int64
 }
 
+// NewColumns returns the columns that the table lacks.
+func (s *Share) NewColumns() []sqltext.Column {
+	return slices.DeleteFunc(slices.Clone(s.Columns), func(c sqltext.Column) bool {
+		_, had := s.Had[c.Name]
+		return had
+	})
+}
+
 // Survey notes what the reader found of one column.
 func (s *Share) Survey(name sqltext.Ident, census column.Census, pinned bool) {
 	if s.Censuses == nil {
@@ -130,6 +138,20 @@ func (b *Batch) InUploadOrder() []*File {
 	}
 	return slices.SortedStableFunc(slices.Values(b.Files), func(f, g *File) int {
 		return cmp.Or(b.Uploaded(f).Compare(b.Uploaded(g)), since(f).Compare(since(g)), cmp.Compare(name(f), name(g)))
+	})
+}
+
+// Snapshots returns the whole files that have rows to load, from the first to be uploaded to the last.
+func (b *Batch) Snapshots() []*File {
+	return slices.DeleteFunc(b.InUploadOrder(), func(f *File) bool {
+		return f.Status != Loaded || f.Skip || f.IsRecord() || f.Outcome.Rows == 0
+	})
+}
+
+// OutgrowsTables reports whether the batch has a new column, or a value that does not fit its column.
+func (b *Batch) OutgrowsTables() bool {
+	return len(b.MisfitKeys) > 0 || slices.ContainsFunc(b.Shares, func(s *Share) bool {
+		return len(s.Unmapped) > 0 || len(s.NewColumns()) > 0
 	})
 }
 

@@ -50,6 +50,8 @@ type File struct {
 	Reload *Reload
 	// Refusal quarantines the file unread.
 	Refusal *decode.Error
+	// Outdated marks a snapshot that has been read, and found older than another. Readers now pass over it, and leave its Outcome.
+	Outdated bool
 
 	// A reader sets the next four. Digest is the SHA-256 of the file's bytes, or ByETag and its ETag.
 	Digest  string
@@ -123,3 +125,9 @@ func FilesOf(notes []*inbox.Note, byUpload bool) []*File {
 
 // Refuse gives a file the outcome of one that left nothing in the batch.
 func (f *File) Refuse(reason error) { f.Outcome = flatten.Outcome{Err: reason} }
+
+// Supersede leaves out a snapshot, since there is a newer one.
+func (f *File) Supersede() {
+	f.Status = Superseded
+	f.Skip = true
+}

@@ -76,7 +76,7 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, _ flatten.Sink) error 
 	var toCopy []*batch.File
 	var sources []*current
 	for _, f := range b.Files {
-		if r.triage(f, held[f.Key], entered) {
+		if !f.Outdated && r.triage(f, held[f.Key], entered) {
 			toCopy = append(toCopy, f)
 			sources = appendNew(sources, held[f.Key])
 		}

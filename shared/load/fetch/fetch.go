@@ -81,7 +81,9 @@ func (r Reader) Read(ctx context.Context, b *batch.Batch, sink flatten.Sink) err
 
 	b.StagedRows, b.StagedWidth = staged.Rows, staged.Width
 	for i, f := range b.Files {
-		f.Outcome = staged.Files[i]
+		if !f.Outdated {
+			f.Outcome = staged.Files[i]
+		}
 	}
 	for _, t := range staged.Tables {
 		b.Shares = append(b.Shares, r.shareOf(t, described[t.Name]))

@@ -42,6 +42,9 @@ func (s *source) open(ctx context.Context, i int) (io.ReadCloser, error) {
 	if f.Refusal != nil {
 		return nil, f.Refusal
 	}
+	if f.Outdated {
+		return io.NopCloser(bytes.NewReader(nil)), nil
+	}
 	var got fetched
 	if arrival := s.ahead[i]; arrival != nil {
 		got = <-arrival
@@ -60,7 +63,7 @@ func (s *source) open(ctx context.Context, i int) (io.ReadCloser, error) {
 func (s *source) fetchAhead(ctx context.Context, first int) {
 	for i := first; i < min(first+inbox.S3Calls, len(s.files)); i++ {
 		f := s.files[i]
-		if s.ahead[i] != nil || f.Size > smallFile || f.Refusal != nil || f.InMemory() {
+		if s.ahead[i] != nil || f.Size > smallFile || f.Refusal != nil || f.Outdated || f.InMemory() {
 			continue
 		}
 		arrival := make(chan fetched, 1)

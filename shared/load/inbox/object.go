@@ -17,7 +17,7 @@ type Object struct {
 	Version string `json:"version,omitempty"`
 	ETag    string `json:"etag,omitempty"`
 	Size    int64  `json:"size,omitempty"`
-	// Uploaded is when S3 stored the version, to the second, or when SQS took the message. A file's is known once it is opened.
+	// Uploaded is when S3 stored the version, to the second, or when SQS took the message. A notification lacks it.
 	Uploaded time.Time `json:"uploaded,omitzero"`
 	// Body is set for a [Message], which is in no bucket.
 	Body string `json:"body,omitempty"`
@@ -61,13 +61,23 @@ func BareETag(etag string) string { return strings.Trim(etag, `"`) }
 
 // Message makes one delivery of a message into a file that carries its own bytes.
 // Like any file, it is then known by its name and the SHA-256 of those bytes.
-func Message(load *config.Load, name, body string) Object {
+func Message(load *config.Load, id, body string) Object {
 	digest := sha256.Sum256([]byte(body))
 	return Object{
-		Key: MessagePrefix(load) + name, Version: rand.Text(), ETag: fmt.Sprintf("%x", digest[:16]),
+		Key: MessagePrefix(load) + id, Version: rand.Text(), ETag: fmt.Sprintf("%x", digest[:16]),
 		Size: int64(len(body)), Body: body,
 	}
 }
+
+// NamedMessage is Message for one that its sender has named, and so may send again at any time.
+func NamedMessage(load *config.Load, name, body string) Object {
+	message := Message(load, name, body)
+	message.Version = NamedPrefix + message.Version
+	return message
+}
+
+// NamedPrefix starts the version of a named message.
+const NamedPrefix = "named:"
 
 // MessageScheme starts the key of every message.
 const MessageScheme = "sqs:"

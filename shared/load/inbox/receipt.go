@@ -32,9 +32,18 @@ type receipt struct {
 func (in Inbox) WriteReceipt(ctx context.Context, files []Object, now time.Time) error {
 	var ids []ID
 	for _, file := range files {
-		ids = append(ids, file.ID())
+		ids = append(ids, file.ID(), in.sweptID(file))
 	}
-	return in.writeReceipt(ctx, ids, now)
+	return in.writeReceipt(ctx, slices.Compact(ids), now)
+}
+
+// sweptID is the id by which a sweep knows a file. A bucket without versions gives every upload of the
+// same bytes one [Object.ID], so where each upload counts, its time tells them apart.
+func (in Inbox) sweptID(o Object) ID {
+	if o.Versioned() || !in.Load.ByUpload() {
+		return o.ID()
+	}
+	return newID(o.Key, "", BareETag(o.ETag), o.Uploaded.UTC().Format(stampLayout))
 }
 
 func (in Inbox) writeReceipt(ctx context.Context, ids []ID, at time.Time) error {

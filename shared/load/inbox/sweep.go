@@ -75,12 +75,12 @@ func (s Sweep) Run(ctx context.Context, state *SweepState, hasTime func() bool) 
 		return 0, err
 	}
 	from, newest := state.From, s.Now().Add(-inFlight)
-	missed := func(o Object, modified time.Time) bool {
-		tooOld := modified.Before(from) || modified.Before(load.Since.Time)
-		if tooOld || modified.After(newest) && !s.Thorough || !load.Takes(o.Key) {
+	missed := func(o Object) bool {
+		tooOld := o.Uploaded.Before(from) || o.Uploaded.Before(load.Since.Time)
+		if tooOld || o.Uploaded.After(newest) && !s.Thorough || !load.Takes(o.Key) {
 			return false
 		}
-		_, isKnown := slices.BinarySearch(known, o.ID())
+		_, isKnown := slices.BinarySearch(known, s.Inbox.sweptID(o))
 		return !isKnown
 	}
 	for {
@@ -100,7 +100,7 @@ func (s Sweep) Tidy(ctx context.Context, hasTime func() bool) error {
 	return s.Inbox.compactReceipts(ctx, s.Now(), hasTime)
 }
 
-func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Object, time.Time) bool) (int64, error) {
+func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Object) bool) (int64, error) {
 	load := s.Inbox.Load
 	page, err := s.Bucket.listPage(ctx, load.Prefix, listPlace{state.Key, state.Version})
 	if store.Status(err) == http.StatusBadRequest {
@@ -114,7 +114,7 @@ func (s Sweep) sweepPage(ctx context.Context, state *SweepState, missed func(Obj
 	for _, version := range slices.Backward(page.versions) {
 		// What the owner of an existing bucket has replaced or deleted, as by compaction, would double its rows.
 		withdrawn := load.Bucket != "" && !version.Latest
-		if !withdrawn && missed(version.Object, version.Modified) {
+		if !withdrawn && missed(version.Object) {
 			found = append(found, version.Object)
 		}
 	}
@@ -138,7 +138,7 @@ func (s Sweep) knownFiles(ctx context.Context, since time.Time) ([]ID, error) {
 	var pending []ID
 	err := s.Inbox.eachNote(ctx, func(note *Note) {
 		for _, file := range note.Files {
-			pending = append(pending, file.ID())
+			pending = append(pending, s.Inbox.sweptID(file))
 		}
 	})
 	if err != nil {

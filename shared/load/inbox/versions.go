@@ -14,7 +14,6 @@ import (
 // Version is an object as a listing shows it.
 type Version struct {
 	Object
-	Modified time.Time
 	// Latest is set for what the key holds now.
 	Latest bool
 }
@@ -73,9 +72,11 @@ func (b Bucket) listPage(ctx context.Context, prefix string, from listPlace) (pa
 			return page, err
 		}
 		page.versions = append(page.versions, Version{
-			Object:   Object{Key: key, Version: aws.ToString(v.VersionId), ETag: BareETag(aws.ToString(v.ETag)), Size: aws.ToInt64(v.Size)},
-			Modified: aws.ToTime(v.LastModified),
-			Latest:   aws.ToBool(v.IsLatest),
+			Object: Object{
+				Key: key, Version: aws.ToString(v.VersionId), ETag: BareETag(aws.ToString(v.ETag)),
+				Size: aws.ToInt64(v.Size), Uploaded: aws.ToTime(v.LastModified).Truncate(time.Second),
+			},
+			Latest: aws.ToBool(v.IsLatest),
 		})
 	}
 	if !aws.ToBool(listed.IsTruncated) {

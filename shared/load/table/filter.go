@@ -34,5 +34,11 @@ func FromFolder(prefix string) Filter {
 // RefusedFiles chooses those of the files that were quarantined whole.
 func RefusedFiles(files batch.Selection) Filter { return "WHOLE_FILE AND " + FromFiles(files) }
 
+// RefusedBefore chooses the files that earlier batches quarantined whole, and that were uploaded no later than f.
+func RefusedBefore(b *batch.Batch, f *batch.File) Filter {
+	return Filter(sqltext.Fill(`WHOLE_FILE AND UPLOADED_AT <= {uploaded} AND NOT STARTSWITH(ID, {batch})`,
+		sqltext.Parts{"uploaded": sqltext.Literal(b.Uploaded(f)), "batch": sqltext.Literal(b.ID + "-")}))
+}
+
 // Before chooses what was first quarantined before a time.
 func Before(moment time.Time) Filter { return Filter("QUARANTINED_AT < " + sqltext.Literal(moment)) }

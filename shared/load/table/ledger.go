@@ -114,6 +114,17 @@ func (l Ledger) skipRepeats(ctx context.Context, b *batch.Batch) (repeats int64,
 	return repeats, err
 }
 
+// UploadedAgain returns the ids of the files that are quarantined whole, and whose key has since loaded with other bytes.
+func (l Ledger) UploadedAgain(ctx context.Context) ([]string, error) {
+	read := func(row snowflake.Row) string { return row.Text("ID") }
+	return snowflake.Collect(ctx, l.Conn.Session, read, l.fill(`
+		SELECT DISTINCT q.ID
+		FROM {quarantine} q
+		JOIN {ledger} l ON COLLATE(l.FILE, '') = COLLATE(q.FILE, '') AND l.ETAG <> q.ETAG
+		WHERE q.LOAD_NAME = {load} AND q.WHOLE_FILE AND {ownEntry} AND l.RECORDS > 0 AND l.RETRACTED_AT IS NULL
+		  AND COALESCE(l.UPLOADED_AT, l.LOADED_AT) >= COALESCE(q.UPLOADED_AT, q.QUARANTINED_AT)`, nil))
+}
+
 // Find returns the files that were loaded under the keys, by [Ledger.IDOf], with the number of unmapped values in each.
 func (l Ledger) Find(ctx context.Context, keys []string) (map[inbox.ID]int64, error) {
 	query := l.fill(`
@@ -139,14 +150,15 @@ func (l Ledger) IDOf(o inbox.Object) inbox.ID {
 	return o.ContentID()
 }
 
-// ForgetMessages deletes the entries of the messages that were loaded before a time, and not retracted.
+// ForgetMessages deletes the entries of the messages that were loaded before a time, unless they are named or retracted.
 // An entry stays while quarantine has a whole message of its name, or a replay would load that a second time.
 func (l Ledger) ForgetMessages(ctx context.Context, before time.Time) error {
 	_, err := l.Conn.Session.Exec(ctx, l.fill(`
 		DELETE FROM {ledger}
 		WHERE LOAD_NAME = ? AND STARTSWITH(FILE, ?) AND LOADED_AT < ?::TIMESTAMP_LTZ AND RETRACTED_AT IS NULL
+		  AND NOT STARTSWITH(VERSION_ID, ?)
 		  AND FILE NOT IN (SELECT q.FILE FROM {quarantine} q WHERE q.WHOLE_FILE AND q.FILE IS NOT NULL)`, nil),
-		l.Load.Name, inbox.MessagePrefix(l.Load), before)
+		l.Load.Name, inbox.MessagePrefix(l.Load), before, inbox.NamedPrefix)
 	if err != nil {
 		return fmt.Errorf("expire the ledger's messages: %w", err)
 	}

@@ -136,17 +136,23 @@ func (m merger) rank() string {
 
 // orderTerms compares JSON's numbers as numbers, and its times as instants. A FLOAT alone would round a long integer.
 func orderTerms(value string, t sqltext.Type) []string {
-	if t.Kind != sqltext.Variant {
+	switch t.Kind {
+	case sqltext.Varchar:
+		return textOrderTerms(value)
+	case sqltext.Variant:
+		instant := Convert(value, t, sqltext.TypeOf(sqltext.TimestampLTZ))
+		parts := sqltext.Parts{"value": value, "instant": instant}
+		number := sqltext.Fill(`IFF(TYPEOF({value}) = 'VARCHAR', NULL, TRY_TO_DOUBLE({value}::VARCHAR))`, parts)
+		text := sqltext.Fill(`IFF({instant} IS NULL, AS_VARCHAR({value}), NULL)`, parts)
+		return append([]string{number, OfKind(value, "INTEGER"), instant}, textOrderTerms(text)...)
+	default:
 		return []string{value}
 	}
-	instant := Convert(value, t, sqltext.TypeOf(sqltext.TimestampLTZ))
-	parts := sqltext.Parts{"value": value, "instant": instant}
-	return []string{
-		sqltext.Fill(`IFF(TYPEOF({value}) = 'VARCHAR', NULL, TRY_TO_DOUBLE({value}::VARCHAR))`, parts),
-		OfKind(value, "INTEGER"),
-		instant,
-		sqltext.Fill(`IFF({instant} IS NULL, AS_VARCHAR({value}), NULL)`, parts),
-	}
+}
+
+// textOrderTerms puts "10" after "9". Kinesis and DynamoDB write sequence numbers as strings of varying length.
+func textOrderTerms(text string) []string {
+	return []string{"LENGTH(REGEXP_SUBSTR(" + text + ", '^[0-9A-Za-z]+'))", text}
 }
 
 // assignments replace the whole row, so a column that no record of the batch has becomes NULL too.

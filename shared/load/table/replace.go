@@ -2,7 +2,7 @@ package table
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"time"
 
 	"firn/shared/load/batch"
@@ -10,47 +10,48 @@ import (
 	"firn/shared/sqltext"
 )
 
+// ErrSnapshotUnread means that an outdated snapshot is the newest after all, as the ledger turned the newer one away.
+var ErrSnapshotUnread = errors.New("the newest snapshot was not read, so the batch was undone")
+
 // replaceRows puts the batch's newest snapshot in place of the table's rows, unless the ledger has a newer one.
 // It keeps the table itself, and so its grants, policies and column types.
 //
 // A snapshot's bad records leave quarantine with its rows. So a record that is replayed belongs to the table, and is added.
 func (w Writer) replaceRows(ctx context.Context, b *batch.Batch) error {
-	var snapshots, records []*batch.File
-	for _, f := range b.InUploadOrder() {
-		switch {
-		case f.Status != batch.Loaded || f.Skip:
-		case f.IsRecord():
-			records = append(records, f)
-		case f.Outcome.Rows == 0:
+	for _, f := range b.Having(batch.Loaded) {
+		if !f.Skip && !f.IsRecord() && f.Outcome.Rows == 0 {
 			f.Outcome.Notes = append(f.Outcome.Notes, "it has no record, so it replaces nothing")
-		default:
-			snapshots = append(snapshots, f)
 		}
 	}
+	snapshots := b.Snapshots()
 	if len(snapshots) == 0 {
 		return w.appendRows(ctx, b)
 	}
-	last := len(snapshots) - 1
-	newest, err := Ledger(w).newestSnapshot(ctx)
+	newest := snapshots[len(snapshots)-1]
+	late, err := Ledger(w).HasNewerSnapshot(ctx, b, newest)
 	if err != nil {
 		return err
 	}
-	if snapshots[last].Reload == nil && b.Uploaded(snapshots[last]).Before(newest) {
-		supersede(snapshots)
+	for _, f := range snapshots {
+		if f != newest || late {
+			f.Supersede()
+		}
+	}
+	if late {
 		return w.appendRows(ctx, b)
 	}
-	supersede(slices.Concat(snapshots[:last], records))
+	if newest.Outdated {
+		return ErrSnapshotUnread
+	}
+	for _, f := range b.Having(batch.Loaded) {
+		if f.IsRecord() {
+			f.Supersede()
+		}
+	}
 	if err := w.clear(ctx, b); err != nil {
 		return err
 	}
 	return w.appendRows(ctx, b)
-}
-
-func supersede(files []*batch.File) {
-	for _, f := range files {
-		f.Status = batch.Superseded
-		f.Skip = true
-	}
 }
 
 // clear takes out all that is left of the former snapshot.
@@ -66,11 +67,16 @@ func (w Writer) clear(ctx context.Context, b *batch.Batch) (err error) {
 	return err
 }
 
-// newestSnapshot returns when the newest file that has records, and has not been retracted, was uploaded.
-func (l Ledger) newestSnapshot(ctx context.Context) (time.Time, error) {
+// HasNewerSnapshot reports whether a file that has records, and has not been retracted, was uploaded after f.
+// A reload has chosen its snapshot already.
+func (l Ledger) HasNewerSnapshot(ctx context.Context, b *batch.Batch, f *batch.File) (bool, error) {
+	if f.Reload != nil {
+		return false, nil
+	}
 	read := func(row snowflake.Row) time.Time { return row.Time("NEWEST") }
-	return snowflake.One(ctx, l.Conn.Session, read, l.fill(`
+	newest, err := snowflake.One(ctx, l.Conn.Session, read, l.fill(`
 		SELECT MAX(l.UPLOADED_AT) AS NEWEST
 		FROM {ledger} l
 		WHERE {ownFile} AND l.RECORDS > 0 AND l.RETRACTED_AT IS NULL`, sqltext.Parts{"ownFile": l.ownFile()}))
+	return b.Uploaded(f).Before(newest), err
 }
