@@ -60,7 +60,7 @@ func (c *Check) checkNativeLimits(at place) {
 			at.mistake("an attached DMF cannot have a moving window: remove it, %s", wayOut)
 		case len(r.GroupBy) > 0:
 			at.mistake("the native engine attaches no DMF with groups: remove group_by, %s", wayOut)
-		case r.Where.hasWord("SELECT"):
+		case r.Where.HasSubquery():
 			at.mistake("an attached DMF cannot have a subquery in its filter: remove it, %s", wayOut)
 		case r.Where != "" && r.References != nil:
 			at.mistake("an attached DMF of two tables cannot have a filter: remove where, %s", wayOut)

@@ -85,6 +85,9 @@ func (s SQL) IsQuery() bool {
 	return len(words) > 0 && (words[0] == "SELECT" || words[0] == "WITH")
 }
 
+// HasSubquery reports whether an expression holds a query.
+func (s SQL) HasSubquery() bool { return s.hasWord("SELECT") }
+
 // NamesTable reports whether the text holds {table}.
 func (s SQL) NamesTable() bool { return s.hasWord(tablePlaceholder) }
 

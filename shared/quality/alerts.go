@@ -80,6 +80,9 @@ func (a *alerter) noteOutcome(t *table, o *outcome) {
 	if o.hasNewlyStopped() {
 		a.record.Notify(o.noticeKey(), stoppedAlert(o))
 	}
+	if o.abandonsCatchUp() {
+		a.record.Notify(o.noticeKey(), uncheckedAlert(o))
+	}
 	switch severity := o.severity(); {
 	case severity == "" && o.gaveUpOnGroup():
 		a.forget(key) // the group has not come back, so nothing is resolved

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"firn/shared/alert"
 	"firn/shared/config"
@@ -65,6 +66,16 @@ func stoppedAlert(o *outcome) alert.Alert {
 		Title:  o.title("has groups that stopped arriving"),
 		Detail: listGroups(o.stopped),
 		Action: fmt.Sprintf("If that is expected, do nothing: a group is forgotten after %s without rows.", config.Duration{Duration: forgetGroupAfter}),
+	}
+}
+
+func uncheckedAlert(o *outcome) alert.Alert {
+	since := o.before.lastScan().UTC().Format(time.RFC3339)
+	return alert.Alert{
+		Severity: alert.Error, Owner: o.Owner,
+		Title:  o.title("has left rows unchecked"),
+		Detail: "Measuring all the rows that arrived since " + since + " took too long. The rule goes back to its own window.",
+		Action: "To check those rows, run the rule once with a window that reaches back to then, on a larger warehouse.",
 	}
 }
 

@@ -49,6 +49,13 @@ func (o *outcome) setError(err error) {
 	o.groups = o.before.Groups
 }
 
+// abandonsCatchUp reports whether the rule timed out on a window that had reached back to over twice its length.
+// That window would only grow, so the next run starts afresh.
+func (o *outcome) abandonsCatchUp() bool {
+	reachedBack := o.Window.Duration > 0 && o.seeksBadRows() && !o.before.Measured.IsZero()
+	return reachedBack && timedOut(o.err) && o.at.Sub(o.before.lastScan()) > 2*o.Window.Duration
+}
+
 // severity is that of the alert which the results call for. It is empty if they call for none.
 func (o *outcome) severity() alert.Severity {
 	switch {

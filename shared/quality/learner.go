@@ -158,10 +158,7 @@ func (l *learner) past(ctx context.Context, s series, first anomaly.Point) ([]an
 // readBuckets counts the rows of each period, for all of a rule's groups in one query.
 func (l *learner) readBuckets(ctx context.Context, r *rule, since, until time.Time, period int64) (map[Group][]bucket, error) {
 	column := r.arrivals().String()
-	groups := ""
-	for _, name := range r.groupColumns() {
-		groups += ", " + name.String()
-	}
+	groups := grouping{by: r.groupColumns()}.moreColumns()
 	parts := sqltext.Parts{
 		"column": column, "epoch": epoch(column), "period": period, "groups": groups,
 		"since": sqltext.Literal(since), "until": sqltext.Literal(until),

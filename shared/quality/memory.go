@@ -27,6 +27,7 @@ type ruleMemory struct {
 	// Run wrote the rule's latest result. The view LATEST reads it.
 	Run string `json:"run"`
 	// Checked is when the last run that took up the rule started, and Measured when the rule last had a value.
+	// Measured is zero again once the rule has given up on the rows since then.
 	Checked  time.Time `json:"checked,omitzero"`
 	Measured time.Time `json:"measured,omitzero"`
 	// Settings is the rule's digest at that run.
@@ -105,6 +106,9 @@ func (o *outcome) after(run stamp) ruleMemory {
 	if slices.ContainsFunc(o.results, func(r Result) bool { return r.Value != nil }) {
 		m.Measured = o.at
 		m.Columns = o.columns
+	}
+	if o.abandonsCatchUp() {
+		m.Measured = time.Time{}
 	}
 	if slices.ContainsFunc(o.results, func(r Result) bool { return r.Range != nil || r.Status == Learning }) {
 		m.Taught = o.arrivals()

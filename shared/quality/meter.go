@@ -72,7 +72,12 @@ func (m *meter) rowsOf(r *rule, group Group) string {
 }
 
 func (m *meter) scope(r *rule) scope {
-	s := scope{table: m.table.name, filter: filterOf(r)}
+	s := scope{table: m.table.name}
+	if r.Where.HasSubquery() {
+		s.selection = filterOf(r)
+	} else {
+		s.filter = filterOf(r)
+	}
 	if r.Where.IsSteady() && r.Accept.IsSteady() && r.SQL.IsSteady() {
 		s.version = m.version
 	}
@@ -82,7 +87,7 @@ func (m *meter) scope(r *rule) scope {
 		if column, _ := m.table.column(r.check.Timestamp); column.Type.Kind == sqltext.Date {
 			since = since.Truncate(config.Day)
 		}
-		s.window = fmt.Sprintf("%s >= %s", r.check.Timestamp, sqltext.Literal(since))
+		s.selection = and(s.selection, fmt.Sprintf("%s >= %s", r.check.Timestamp, sqltext.Literal(since)))
 	}
 	return s
 }

@@ -27,7 +27,11 @@ func (m *meter) metric(r *rule, s scope) (measure, error) {
 	case "NEGATIVE_COUNT", "NEGATIVE_PERCENT":
 		return s.tally(metric, c+" < 0"), nil
 	case "ACCEPTED_VALUES", "ACCEPTED_VALUES_PERCENT":
-		return s.tally(metric, "NOT ("+string(r.Accept)+")"), nil
+		rejected := "NOT (" + string(r.Accept) + ")"
+		if r.Accept.HasSubquery() {
+			return s.tallyByWhere(metric, rejected), nil
+		}
+		return s.tally(metric, rejected), nil
 	case "DUPLICATE_COUNT":
 		return s.repeats(r.Columns, "COUNT(CASE WHEN _COPIES > 1 THEN 1 END)"), nil
 	case "DUPLICATE_PERCENT":
@@ -45,7 +49,7 @@ func (m *meter) metric(r *rule, s scope) (measure, error) {
 	case "MAX":
 		return measure{probes: s.probe("MAX(" + s.value(c) + ")"), rows: s.top(c, "DESC")}, nil
 	case "ROW_COUNT":
-		if s.window != "" { // a row from the future would be in every window, and hide a dead pipeline
+		if r.Window.Duration > 0 { // a row from the future would be in every window, and hide a dead pipeline
 			s = s.where(fmt.Sprintf("%s <= %s", r.check.Timestamp, sqltext.Literal(m.now.Add(clockSkew*time.Second))))
 		}
 		return measure{probes: s.probe(s.count("")), rows: s.query("COUNT(*)")}, nil
@@ -87,6 +91,20 @@ func (s scope) tally(metric, condition string) measure {
 	return measure{probes: s.probe(s.count(condition)), rows: s.rows(condition)}
 }
 
+// tallyByWhere is tally for a condition with a subquery, which must stand in a WHERE clause. It lists every row, and
+// the matching ones a second time, so that a group without a match still counts 0.
+func (s scope) tallyByWhere(metric, condition string) measure {
+	count := probe{expr: "COUNT(CASE WHEN _MATCH THEN 1 END)", grouping: s.grouping}
+	count.from = sqltext.Fill("({all} UNION ALL {matching})", sqltext.Parts{
+		"all":      s.query("FALSE AS _MATCH" + s.moreColumns()),
+		"matching": s.where(condition).query("TRUE" + s.moreColumns()),
+	})
+	if strings.HasSuffix(metric, "_PERCENT") {
+		count.expr = percentOf(count.expr, "COUNT(CASE WHEN NOT _MATCH THEN 1 END)")
+	}
+	return measure{probes: []probe{count}, rows: s.rows(condition)}
+}
+
 func (s scope) summary(aggregate, column string) measure {
 	return measure{probes: s.probe(fmt.Sprintf(aggregate, s.value(column))), rows: s.query(fmt.Sprintf(aggregate, column))}
 }
@@ -95,12 +113,7 @@ func (s scope) summary(aggregate, column string) measure {
 func (s scope) repeats(key []sqltext.Ident, aggregate string) measure {
 	columns := sqltext.List(key, sqltext.Ident.String)
 	counts := fmt.Sprintf("COUNT(*) AS _COPIES, COUNT(%s) AS _FILLED", key[0])
-	by := columns
-	for _, column := range s.by {
-		counts += ", " + column.String()
-		by += ", " + column.String()
-	}
-	values := s.query(counts) + " GROUP BY " + by
+	values := s.query(counts+s.moreColumns()) + " GROUP BY " + columns + s.moreColumns()
 	return measure{
 		probes: []probe{{expr: aggregate, from: "(" + values + ")", version: s.version, grouping: s.grouping}},
 		rows:   s.query("*") + " QUALIFY COUNT(*) OVER (PARTITION BY " + columns + ") > 1",

@@ -34,6 +34,14 @@ type grouping struct {
 	limit int
 }
 
+// moreColumns lists the columns to group by, each after a comma, to go at the end of another list.
+func (g grouping) moreColumns() (list string) {
+	for _, column := range g.by {
+		list += ", " + column.String()
+	}
+	return list
+}
+
 func (p probe) isGrouped() bool { return len(p.by) > 0 }
 
 func (p probe) key() string {

@@ -15,15 +15,12 @@ import (
 
 	"firn/shared/config"
 	"firn/shared/job"
-	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 )
 
 // Checker runs the checks.
 type Checker struct {
-	// Explain, if set, adds a paragraph to the alerts of a table whose rules fail, such as what lies downstream.
-	// It is called once the results and the alerts are stored.
-	Explain func(ctx context.Context, session *snowflake.Session, table sqltext.Name) string
+	// Explain, if set, is called once the results and the alerts are stored.
+	Explain Explainer
 }
 
 // Tick runs the rules that are due. When none is, it does not connect.
@@ -46,9 +43,10 @@ func (c Checker) do(ctx context.Context, run *job.Run, asked request) (results [
 		Work: func(ctx context.Context, run *job.Run, record *job.Record[State]) (err error) {
 			checks := newCheckRun(ctx, run, record, asked)
 			results, err = checks.do(ctx)
-			// The count includes this run. If the one before it failed, an explanation may have been the cause.
+			// A run counts as failed until it ends, so 1 means that the run before succeeded. If that one failed,
+			// explaining may have been the cause.
 			if c.Explain != nil && err == nil && record.Failures == 1 {
-				checks.explain(ctx, c)
+				checks.explain(ctx, c.Explain)
 			}
 			return err
 		},

@@ -14,12 +14,8 @@ import (
 	"firn/shared/snowflake"
 )
 
-const (
-	// batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
-	batchSize = 100
-	// explainTimeout is the longest that alerts wait for their explanations.
-	explainTimeout = 30 * time.Second
-)
+// batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
+const batchSize = 100
 
 // request says which rules to run.
 type request struct {
@@ -132,22 +128,6 @@ func (c *checkRun) checkBatch(ctx context.Context, batch []*visit, tables []*tab
 	return c.pool.With(ctx, func(session *snowflake.Session) error {
 		return newStore(session, c.run.Env).save(ctx, c.batches.id, batch)
 	})
-}
-
-// explain adds to alerts that are already saved, so they go out whatever becomes of it.
-func (c *checkRun) explain(ctx context.Context, checker Checker) {
-	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
-	defer cancel()
-	for t, keys := range c.alerts.failing {
-		err := c.pool.With(ctx, func(session *snowflake.Session) error {
-			c.alerts.addDetail(keys, checker.Explain(snowflake.WithItem(ctx, t.label), session, t.name))
-			return ctx.Err()
-		})
-		if err != nil {
-			c.run.Log.WarnContext(ctx, "some alerts go without an explanation", "error", err)
-			return
-		}
-	}
 }
 
 // results adds an error for each rule that a person asked for and the run did not reach.

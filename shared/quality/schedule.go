@@ -14,6 +14,8 @@ type State struct {
 	Checks map[string]time.Time `json:"checks,omitempty"`
 	// Pruned is when old history was last deleted.
 	Pruned time.Time `json:"pruned,omitzero"`
+	// Explained holds the paragraphs that were added to alerts within the last day, by table.
+	Explained map[string]explanation `json:"explained,omitempty"`
 }
 
 // next is when the first check is due. A check that is new, changed or removed is due now.

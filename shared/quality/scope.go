@@ -6,19 +6,22 @@ import (
 	"firn/shared/sqltext"
 )
 
-// A scope is the rows that a rule looks at. Its window is part of the FROM, where Snowflake prunes by it; its filter
-// goes inside each aggregate, so that rules with different filters still share a scan.
+// A scope is the rows of a table that a rule looks at: those that meet both of its conditions.
 type scope struct {
-	table          sqltext.Name
-	window, filter string
-	version        string
+	table sqltext.Name
+	// selection goes in a WHERE clause. It holds the rule's window, by which Snowflake prunes, and a condition with a
+	// subquery, since Snowflake documents IN, EXISTS and correlated subqueries for WHERE clauses only.
+	selection string
+	// filter goes inside each aggregate, so that rules with different filters still share a scan.
+	filter  string
+	version string
 	grouping
 }
 
 func (s *source) whole() scope { return scope{table: s.name, version: s.version()} }
 
 func (s scope) probe(aggregate string) []probe {
-	from := scope{table: s.table, window: s.window}.filtered()
+	from := scope{table: s.table, selection: s.selection}.filtered()
 	return []probe{{expr: aggregate, from: from, filter: s.filter, version: s.version, grouping: s.grouping}}
 }
 
@@ -39,9 +42,13 @@ func (s scope) count(condition string) string {
 	return fmt.Sprintf("COUNT(CASE WHEN %s THEN 1 END)", condition)
 }
 
-// percent divides floats: as NUMBER, one bad row in a billion would round to 0.
 func (s scope) percent(condition string) []probe {
-	return s.probe(fmt.Sprintf("100 * %s::FLOAT / NULLIF(%s, 0)", s.count(condition), s.count("")))
+	return s.probe(percentOf(s.count(condition), s.count("")))
+}
+
+// percentOf divides floats: as NUMBER, one bad row in a billion would round to 0.
+func percentOf(part, all string) string {
+	return fmt.Sprintf("100 * %s::FLOAT / NULLIF(%s, 0)", part, all)
 }
 
 func (s scope) newest(column string) []probe {
@@ -53,7 +60,7 @@ func epoch(moment string) string { return "DATE_PART(EPOCH_SECOND, " + moment + 
 
 func (s scope) query(columns string) string {
 	query := fmt.Sprintf("SELECT %s FROM %s", columns, s.table)
-	if condition := and(s.window, s.filter); condition != "" {
+	if condition := and(s.selection, s.filter); condition != "" {
 		query += " WHERE " + condition
 	}
 	return query
@@ -72,7 +79,7 @@ func (s scope) top(column, direction string) string {
 
 // filtered is the scope as something to select from.
 func (s scope) filtered() string {
-	if s.window == "" && s.filter == "" {
+	if s.selection == "" && s.filter == "" {
 		return s.table.String()
 	}
 	return "(" + s.query("*") + ")"

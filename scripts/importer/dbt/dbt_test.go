@@ -96,3 +96,27 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAFreshnessLimitWithoutACountIsNotSet(t *testing.T) {
+	imported, err := dbt.Import([]byte(`{"sources": {
+		"a": {"relation_name": "d.s.warned", "loaded_at_field": "at",
+			"freshness": {"warn_after": {"count": 0, "period": "hour"}, "error_after": {"count": null, "period": "day"}}},
+		"b": {"relation_name": "d.s.unchecked", "loaded_at_field": "at", "freshness": {"error_after": {"count": null, "period": "day"}}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if strings.Count(imported.Config, "FRESHNESS") != 1 || !strings.Contains(imported.Config, "expect: VALUE <= 0h, severity: warn") {
+		t.Errorf("got\n%s", imported.Config)
+	}
+}
+
+func TestASubqueryStaysInAWhereClause(t *testing.T) {
+	imported, err := dbt.Import([]byte(`{"nodes": {
+		"orders": {"name": "orders", "relation_name": "d.s.orders"},
+		"test": {"resource_type": "test", "name": "known", "attached_node": "orders", "test_metadata":
+			{"name": "expression_is_true", "namespace": "dbt_utils", "kwargs": {"expression": "id in (select id from d.s.paid)"}}}}}`))
+	const want = "sql: SELECT COUNT(1) FROM {table} WHERE NOT (id in (select id from d.s.paid))"
+	if err != nil || !strings.Contains(imported.Config, want) {
+		t.Errorf("got %v, %v, want %s", imported, err, want)
+	}
+}

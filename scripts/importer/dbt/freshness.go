@@ -15,15 +15,17 @@ type freshness struct {
 	Filter     string
 }
 
-// An age has no period if it is not set.
 type age struct {
-	Count  int64
+	Count  *int64
 	Period string
 }
 
+// isSet follows dbt, which ignores a limit whose count or period is null.
+func (a age) isSet() bool { return a.Count != nil && a.Period != "" }
+
 var periods = map[string]time.Duration{"minute": time.Minute, "hour": time.Hour, "day": config.Day}
 
-func (f freshness) isSet() bool { return f.WarnAfter.Period != "" || f.ErrorAfter.Period != "" }
+func (f freshness) isSet() bool { return f.WarnAfter.isSet() || f.ErrorAfter.isSet() }
 
 // freshness is under config from dbt 1.10 on.
 func (n *node) freshness() freshness {
@@ -48,7 +50,7 @@ func (m *manifest) translateFreshness(source *node) (translation, error) {
 	}
 	f := source.freshness()
 	for i, limit := range []age{f.ErrorAfter, f.WarnAfter} {
-		if limit.Period == "" {
+		if !limit.isSet() {
 			continue
 		}
 		if periods[limit.Period] == 0 {
@@ -56,9 +58,9 @@ func (m *manifest) translateFreshness(source *node) (translation, error) {
 		}
 		r := base
 		r.Severity = []string{"", "warn"}[i]
-		r.Expect = fmt.Sprintf("VALUE <= %d%c", limit.Count, limit.Period[0])
+		r.Expect = fmt.Sprintf("VALUE <= %d%c", *limit.Count, limit.Period[0])
 		if r.SQL != "" {
-			r.Expect = fmt.Sprint("VALUE <= ", limit.Count*int64(periods[limit.Period].Seconds()))
+			r.Expect = fmt.Sprint("VALUE <= ", *limit.Count*int64(periods[limit.Period].Seconds()))
 		}
 		t.Rules = append(t.Rules, r)
 	}

@@ -3,8 +3,10 @@ package dbt
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
+	"firn/shared/config"
 	"firn/shared/sqltext"
 )
 
@@ -103,7 +105,7 @@ func listedValues(a *arguments, operator string) measure {
 	}
 	condition := subject + " " + operator + " " + a.values()
 	m := accepting(e, condition)
-	m.count = "COUNT(DISTINCT CASE WHEN NOT (" + condition + ") THEN " + subject + " END)"
+	m.count = countRejected("COUNT(DISTINCT %s)", subject, condition)
 	m.passes = "VALUE = 0"
 	return m
 }
@@ -143,9 +145,18 @@ func notEmptyString(a *arguments) measure {
 // accepting counts the rows for which a condition is false. As in dbt, a NULL passes.
 func accepting(e expression, condition string) measure {
 	return measure{
-		count:  "COUNT(CASE WHEN NOT (" + condition + ") THEN 1 END)",
+		count:  countRejected("COUNT(%s)", "1", condition),
 		system: onColumn(e, rule{Metric: "ACCEPTED_VALUES", Accept: condition}),
 	}
+}
+
+// countRejected aggregates a value of the rows for which a condition is false. An aggregate shares the table's scan,
+// but Snowflake documents most subqueries for WHERE clauses only.
+func countRejected(aggregate, value, condition string) string {
+	if config.SQL(condition).HasSubquery() {
+		return "SELECT " + fmt.Sprintf(aggregate, value) + " FROM {table} WHERE NOT (" + condition + ")"
+	}
+	return fmt.Sprintf(aggregate, "CASE WHEN NOT ("+condition+") THEN "+value+" END")
 }
 
 func atLeastOne(a *arguments) measure {

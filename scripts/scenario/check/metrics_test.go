@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/config"
 	"firn/shared/quality"
 	"firn/shared/sqltext"
 )
@@ -270,4 +271,31 @@ checks:
 	a.Exec(`ALTER TABLE T ADD COLUMN "Order Date" DATE, "userId" VARCHAR`)
 	wantStatuses(t, checkNow(t, a, "T")[:1], "fail")
 	wantStatuses(t, checkNow(t, a, "T")[:1], "pass")
+}
+
+// Snowflake documents IN, EXISTS and correlated subqueries for WHERE clauses only.
+func TestASubqueryInARuleStaysInAWhereClause(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `
+checks:
+  - table: ORDERS
+    rules:
+      - {metric: NULL_COUNT, column: ID, where: SHOP IN (SELECT CODE FROM FIRN.PUBLIC.SHOPS), expect: VALUE = 0}
+      - {metric: ROW_COUNT, where: EXISTS (SELECT 1 FROM FIRN.PUBLIC.SHOPS WHERE CODE = ORDERS.SHOP), group_by: LAND, expect: VALUE > 0}
+      - {metric: ACCEPTED_VALUES, column: SHOP, accept: SHOP IN (SELECT CODE FROM FIRN.PUBLIC.SHOPS), group_by: LAND, expect: VALUE = 0}
+      - {metric: ACCEPTED_VALUES_PERCENT, column: SHOP, accept: SHOP IN (SELECT CODE FROM FIRN.PUBLIC.SHOPS), where: ID > 0, expect: VALUE = 0}`)
+	a.Exec(`CREATE TABLE SHOPS AS SELECT 'a' AS CODE; CREATE TABLE ORDERS (ID NUMBER, SHOP VARCHAR, LAND VARCHAR);
+		INSERT INTO ORDERS VALUES (1, 'a', 'DE'), (NULL, 'a', 'DE'), (2, 'a', 'FR'), (3, 'b', 'FR'), (NULL, 'b', 'FR'), (4, NULL, 'FR')`)
+	results := checkNow(t, a)
+	a.Equal(byGroup(results), []string{
+		`=1:fail`, `{"LAND":"DE"}=2:pass`, `{"LAND":"FR"}=1:pass`, `{"LAND":"DE"}=0:pass`, `{"LAND":"FR"}=2:fail`, `=25:fail`,
+	})
+	a.Expect("SELECT COUNT(*) FROM ("+results[4].Query+")", "2")
+	for _, sent := range a.Sent(config.Checker) {
+		for _, rest := range strings.Split(sent.SQL, "CASE WHEN")[1:] {
+			if condition, _, _ := strings.Cut(rest, " THEN "); strings.Contains(condition, "SELECT") {
+				t.Errorf("a subquery is inside CASE: %s", sent.SQL)
+			}
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
+	"firn/shared/sqltext"
 )
 
 func TestCheckSeesADeadPipelineBehindAFutureRow(t *testing.T) {
@@ -97,6 +98,26 @@ checks:
 
 	a.Advance(time.Hour)
 	wantStatuses(t, checkNow(t, a), "pass pass pass fail")
+}
+
+func TestCheckSaysSoWhenCatchingUpTakesTooLongAndCarriesOn(t *testing.T) {
+	t.Parallel()
+	a := sandboxtest.New(t, `checks: [{table: ORDERS, timestamp: AT, window: 2h, rules: [{metric: NULL_COUNT, column: ID, expect: VALUE = 0}]}]`)
+	a.Exec(`CREATE TABLE ORDERS AS SELECT 1 AS ID, CURRENT_TIMESTAMP() AS AT`)
+	a.TickAfter(0, config.Checker)
+	measured := a.Now()
+	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
+		if strings.Contains(s.SQL, `"AT" >= `+sqltext.Literal(measured)) {
+			return wire.Fault{Before: wire.Timeout}
+		}
+		return wire.Fault{}
+	})
+
+	a.TickAfter(30*config.Day, config.Checker)
+	wantLatest(t, a, "NULL_COUNT=NULL:error")
+	a.ExpectAlerts("all the rows that arrived since "+measured.Format(time.RFC3339)+" took too long", 1)
+	a.TickAfter(time.Hour, config.Checker)
+	wantLatest(t, a, "NULL_COUNT=0:pass")
 }
 
 func TestCheckDoesNotBelieveAClockThatWasAhead(t *testing.T) {

@@ -167,13 +167,19 @@ func TestFailedCheckNamesWhatIsDownstream(t *testing.T) {
 	a.record(copied("A", "B", ""))
 	a.depend("B", "V")
 	a.archive()
-	a.TickAfter(0, config.Checker)
-	record, err := job.ReadRecord[quality.State](t.Context(), a.State(), string(config.Checker))
-	a.Must(err)
-	alerts, err := json.Marshal(record.Problems)
-	a.Must(err)
-	if !strings.Contains(string(alerts), "Downstream, nearest first: D.S.B, D.S.V.") {
-		t.Errorf("the alerts are %s", alerts)
+
+	// While the failure lasts, its alert keeps the names, and lineage is read once a day.
+	for _, run := range []struct {
+		after time.Duration
+		reads bool
+	}{{0, true}, {time.Hour, false}, {config.Day, true}} {
+		a.TickAfter(run.after, config.Checker)
+		a.Equal(slices.ContainsFunc(a.Sent(config.Checker), func(s wire.Statement) bool { return strings.Contains(s.SQL, `"LINEAGE"`) }), run.reads)
+		record, err := job.ReadRecord[quality.State](t.Context(), a.State(), string(config.Checker))
+		a.Must(err)
+		alerts, err := json.Marshal(record.Problems)
+		a.Must(err)
+		a.Equal(strings.Count(string(alerts), "Downstream, nearest first: D.S.B, D.S.V."), 1)
 	}
 }
 

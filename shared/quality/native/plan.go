@@ -36,10 +36,14 @@ type Step struct {
 // run tries ALTER TABLE first, which is the documented form. Snowflake may insist on ALTER ICEBERG TABLE for an Iceberg table.
 func (s Step) run(ctx context.Context, session *snowflake.Session) error {
 	_, err := session.Exec(ctx, s.SQL)
-	if rest, alters := strings.CutPrefix(s.SQL, "ALTER TABLE "); alters && snowflake.Is(err, snowflake.CodeIsIceberg) {
-		_, err = session.Exec(ctx, "ALTER ICEBERG TABLE "+rest)
+	rest, alters := strings.CutPrefix(s.SQL, "ALTER TABLE ")
+	if !alters || !snowflake.Is(err, snowflake.CodeIsIceberg) {
+		return err
 	}
-	return err
+	if _, err := session.Exec(ctx, "ALTER ICEBERG TABLE "+rest); err != nil {
+		return fmt.Errorf("neither ALTER TABLE nor ALTER ICEBERG TABLE worked on this Iceberg table, so %s: %w", useSQL, err)
+	}
+	return nil
 }
 
 // Attachment is where a rule's results come from.
