@@ -3,7 +3,6 @@ package lineage
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -68,7 +67,8 @@ func (b *builder) addAcrossMoves(e Edge) {
 
 	first, last := at(e.First), at(e.Last)
 	if !same(first, last) {
-		first.Last, first.QueryID = first.First, ""
+		first.Last = first.First
+		first.QueryID = ""
 		last.First = last.Last
 		b.keep(last)
 	}
@@ -92,7 +92,7 @@ func (b *builder) graph(since time.Time) *Graph {
 			if !inOrder(since, e.Last) {
 				continue
 			}
-			e.Source, e.Target = b.names.Current(e.Source, e.Last), b.names.Current(e.Target, e.Last.Add(tick))
+			e.Source, e.Target = b.names.Current(e.Source, e.Last), b.names.Current(e.Target, e.Last.Add(instant))
 			if isContainer(e.SourceDomain) {
 				ofContainers = append(ofContainers, e)
 			} else {
@@ -112,9 +112,10 @@ func (b *builder) handOverContents(handovers []Edge) {
 		return
 	}
 	slices.SortFunc(handovers, func(a, b Edge) int {
-		return cmp.Or(a.Last.Compare(b.Last), strings.Compare(a.Source.Object, b.Source.Object), strings.Compare(a.Target.Object, b.Target.Object))
+		return cmp.Or(a.Last.Compare(b.Last), cmp.Compare(a.Source.Object, b.Source.Object), cmp.Compare(a.Target.Object, b.Target.Object))
 	})
-	held, latest := contents{}, map[Ref]Ref{}
+	held := contents{}
+	latest := map[Ref]Ref{}
 	for _, e := range handovers {
 		held[e.Source], held[e.Target] = map[string]content{}, map[string]content{}
 		latest[e.Source] = e.Target

@@ -19,7 +19,7 @@ func (r Reader) Names(ctx context.Context, period ledger.Period) (*Names, error)
 func (f *fetch) names() *Names {
 	read := func(query string) (changes []change, found bool) {
 		found = f.each(query, func(row snowflake.Row) {
-			c := change{Edge: edgeIn(row), times: row.Int("TIMES"), seen: row.Time("SEEN"), left: row.Time("LEFT_BY")}
+			c := change{Edge: readEdge(row), times: row.Int("TIMES"), seen: row.Time("SEEN"), left: row.Time("LEFT_BY")}
 			changes = append(changes, c)
 		})
 		return changes, found
@@ -54,7 +54,7 @@ func (f *fetch) impliedSQL() string {
 		  SELECT DOMAIN, OBJECT_NAME, COLUMN_NAME, SEEN,
 		    DOMAIN || OBJECT_ID || COALESCE('.' || COLUMN_ID, '') AS ID,
 		    IFF(COLUMN_ID IS NULL, {object}, OBJECT_ID || '.' || REPLACE(COLUMN_NAME, '"', '')) AS PLACE
-		  FROM ({sightings})
+		  FROM ({uses})
 		  WHERE OBJECT_ID IS NOT NULL
 		), RENAMED AS (
 		  SELECT ID FROM KEYED GROUP BY ID HAVING MIN(PLACE) <> MAX(PLACE)
@@ -80,10 +80,10 @@ func (f *fetch) impliedSQL() string {
 		  AND NEW_SCHEMA = SPLIT_PART(NEW_PLACE, '.', 1) || '.' || SPLIT_PART(NEW_PLACE, '.', 2)
 		WHERE NEW_PLACE <> PLACE AND ARRIVED > SEEN
 		  AND NOT COALESCE(SPLIT_PART(PLACE, '.', 3) = SPLIT_PART(NEW_PLACE, '.', 3) AND FIRST_MOVED < ARRIVED AND LAST_MOVED >= SEEN, FALSE)`,
-		sqltext.Parts{"sightings": f.sightingsSQL(), "object": Unquoted("OBJECT_NAME"), "changes": f.changes, "known": f.known("SEEN")}))
+		sqltext.Parts{"uses": f.nameUsesSQL(), "object": Unquoted("OBJECT_NAME"), "changes": f.changes, "known": f.known("SEEN")}))
 }
 
-// condensed gives changes a row each, and those that are routine between two names one for all.
+// condensed selects a row for each change. Changes that are routine between the same two names share one row.
 func condensed(changes string) string {
 	return sqltext.Fill(`
 		SELECT {names}, KIND, MAX(DOMAIN) AS SOURCE_DOMAIN, MAX(DOMAIN) AS TARGET_DOMAIN,

@@ -9,7 +9,7 @@ const storageMetrics sqltext.Ident = "TABLE_STORAGE_METRICS"
 
 // clones adds an edge to each clone from the oldest table of its clone group. ACCESS_HISTORY does not
 // list the tables of a cloned database or schema, and TABLE_STORAGE_METRICS does not say which table of
-// a group was cloned. So an older clone may be the source too, which a walk tells as a doubt.
+// a group was cloned. So an older clone may be the source too, which the answer gives as a doubt.
 func (f *fetch) clones(b *builder) {
 	rows, archived := f.archived(storageMetrics,
 		"ID CLONE_GROUP_ID TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_CREATED:TIMESTAMP_LTZ _VALID_FROM:TIMESTAMP_LTZ")

@@ -4,22 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
-
-// Reader answers questions from the archive and its edges. It only reads.
-type Reader struct {
-	Session *snowflake.Session
-	Env     *config.Env
-	Now     time.Time
-	// Templated holds the tables that each load with a template has made, by the load's name.
-	Templated map[string][]sqltext.Name
-}
 
 // Coverage says how well the archive of some views covers a period. To the ledger's
 // reasons it adds those of lineage itself.

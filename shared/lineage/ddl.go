@@ -88,31 +88,3 @@ func (t tables) addChangesSQL(changes string) string {
 		WHEN NOT MATCHED THEN INSERT ({key}, QUERY_ID) VALUES ({newKey}, s.QUERY_ID)`,
 		mergeKey("KIND, DOMAIN, OBJECT_NAME, DETAIL, SEEN").With(sqltext.Parts{"table": t.changes, "changes": changes}))
 }
-
-// addNamesSQL notes, for each day, the names that were in use and the ids that had them.
-func (t tables) addNamesSQL(objects, records sqltext.Name) string {
-	return sqltext.Fill(`
-		MERGE INTO {table} t USING (
-		  SELECT {key}, MIN(SEEN) AS FIRST_SEEN, MAX(SEEN) AS LAST_SEEN
-		  FROM (
-		    SELECT {domain} AS DOMAIN, IFF({domain} IS NULL, NULL, OBJECT_ID) AS OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME,
-		      SEEN::DATE AS SEEN_ON, SEEN
-		    FROM (
-		      SELECT DOMAIN, OBJECT_ID, NULL AS COLUMN_ID, OBJECT_NAME, NULL AS COLUMN_NAME, SEEN FROM {objects}
-		      UNION ALL
-		      SELECT DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, SEEN FROM {objects}
-		      WHERE COLUMN_ID IS NOT NULL AND COLUMN_NAME IS NOT NULL
-		      UNION ALL
-		      SELECT DOMAIN, OBJECT_ID, NULL, OBJECT_NAME, NULL, SEEN FROM {records}
-		      WHERE FOLLOWED AND (OPERATION IN ('CREATE', 'REPLACE', 'UNDROP') OR MAY_MOVE AND NEW_NAME IS NOT NULL)
-		    )
-		    WHERE OBJECT_NAME IS NOT NULL AND SEEN IS NOT NULL AND COALESCE(DOMAIN, '') <> 'LOCATION'
-		  )
-		  GROUP BY {key}
-		) s ON {sameKey}
-		WHEN MATCHED THEN UPDATE SET FIRST_SEEN = LEAST(t.FIRST_SEEN, s.FIRST_SEEN), LAST_SEEN = GREATEST(t.LAST_SEEN, s.LAST_SEEN)
-		WHEN NOT MATCHED THEN INSERT ({key}, FIRST_SEEN, LAST_SEEN) VALUES ({newKey}, s.FIRST_SEEN, s.LAST_SEEN)`,
-		mergeKey("DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, SEEN_ON").With(sqltext.Parts{
-			"table": t.sightings, "objects": objects, "records": records, "domain": idDomain("DOMAIN"),
-		}))
-}

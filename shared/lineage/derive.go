@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
-
 	"slices"
+	"time"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
@@ -122,9 +121,11 @@ func (d deriver) catchUp(ctx context.Context, last step) error {
 	if err != nil {
 		return err
 	}
-	statements, limit := d.accessSQL, int64(stepRows)
+	statements := d.accessSQL
+	limit := int64(stepRows)
 	if d.view.Name == objectDependencies {
-		statements, limit = d.dependencySQL, math.MaxInt32
+		statements = d.dependencySQL
+		limit = math.MaxInt32
 	}
 	var took time.Duration
 	for _, s := range plan(last, news.Through, sizes, limit) {

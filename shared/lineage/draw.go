@@ -21,12 +21,14 @@ func (a *Answer) Lines() []string {
 	var draw func(parent, indent string)
 	draw = func(parent, indent string) {
 		for i, node := range children[parent] {
-			branch, stem, notes := "├─ ", "│  ", node.notes()
+			branch, stem := "├─ ", "│  "
+			notes := node.notes()
 			if i == len(children[parent])-1 {
 				branch, stem = "└─ ", "   "
 			}
 			if node.Distance >= deepestIndent {
-				stem, notes = "", fmt.Sprintf("%s; distance %d, via %s", notes, node.Distance, node.Via)
+				stem = ""
+				notes += fmt.Sprintf("; distance %d, via %s", node.Distance, node.Via)
 			}
 			lines = append(lines, fmt.Sprintf("%s%s%s  (%s)", indent, branch, node.Name, notes))
 			draw(node.Name, indent+stem)

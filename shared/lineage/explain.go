@@ -14,13 +14,12 @@ import (
 	"firn/shared/sqltext"
 )
 
-// A run explains no more than this many tables. For each it reads no more than this many rounds of
-// neighbours, names in a round, and edges of those.
+// These limits keep the cost of an alert the same however large the graph is.
 const (
-	mostExplained = 25
-	mostRounds    = 4
-	mostAsked     = 30
-	mostEdges     = 300
+	maxExplained = 25  // tables in a run
+	maxRounds    = 4   // queries for a table
+	maxAsked     = 30  // names in a query
+	maxEdges     = 300 // rows from a query
 )
 
 // Explainer returns a function that tells, for an alert, what lies downstream of a table. It reads only
@@ -31,7 +30,7 @@ func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltex
 		command := fmt.Sprintf("`firn impact %s --env %s`", table.Display(), env.Name)
 		pointer := command + " tells what lies downstream."
 		count := explained.Add(1)
-		if count > mostExplained {
+		if count > maxExplained {
 			return pointer
 		}
 		f := Reader{Session: session, Env: env}.newFetch(ctx, ledger.Period{})
@@ -47,8 +46,8 @@ func Explainer(env *config.Env) func(context.Context, *snowflake.Session, sqltex
 		case len(near.names) == 0:
 			return fmt.Sprintf("Nothing downstream is on record; %s also looks for clones and shares, and tells what may be missing.", command)
 		}
-		names := strings.Join(near.names[:min(len(near.names), mostNamed)], ", ")
-		if near.partial || len(near.names) > mostNamed {
+		names := strings.Join(near.names[:min(len(near.names), maxNamed)], ", ")
+		if near.partial || len(near.names) > maxNamed {
 			names += " and perhaps more"
 		}
 		return fmt.Sprintf("Downstream, nearest first: %s. %s tells who reads them, and what may be missing.", names, command)
@@ -70,18 +69,18 @@ type neighbourhood struct {
 // explore reads outwards until it has enough names, and reports whether edges have been derived at all.
 func (n *neighbourhood) explore(f *fetch) bool {
 	frontier := []Ref{n.start}
-	for round := 0; round < mostRounds && len(frontier) > 0 && len(n.names) <= mostNamed; round++ {
+	for round := 0; round < maxRounds && len(frontier) > 0 && len(n.names) <= maxNamed; round++ {
 		rows := 0
 		derived := f.each(n.edgesSQL(f.tables, frontier), func(row snowflake.Row) {
 			rows++
-			n.add(edgeIn(row))
+			n.add(readEdge(row))
 		})
 		if !derived {
 			return false
 		}
 		frontier = n.walk()
-		n.partial = n.partial || rows == mostEdges || len(frontier) > mostAsked
-		frontier = frontier[:min(len(frontier), mostAsked)]
+		n.partial = n.partial || rows == maxEdges || len(frontier) > maxAsked
+		frontier = frontier[:min(len(frontier), maxAsked)]
 	}
 	n.partial = n.partial || len(frontier) > 0
 	return true
@@ -116,9 +115,9 @@ func (n *neighbourhood) walk() (frontier []Ref) {
 			n.names = append(n.names, node.Name)
 		}
 	}
-	for _, thing := range things[:min(len(things), mostAsked)] {
+	for _, thing := range things[:min(len(things), maxAsked)] {
 		for _, alias := range graph.Names.Aliases(thing) {
-			if !n.asked[alias.Ref] && !slices.Contains(frontier, alias.Ref) && len(frontier) <= mostAsked {
+			if !n.asked[alias.Ref] && !slices.Contains(frontier, alias.Ref) && len(frontier) <= maxAsked {
 				frontier = append(frontier, alias.Ref)
 			}
 		}
@@ -148,7 +147,7 @@ func (n *neighbourhood) edgesSQL(t tables, refs []Ref) string {
 		)
 		ORDER BY ROW_NUMBER() OVER (PARTITION BY KIND ORDER BY LATEST DESC, SOURCE_NAME, TARGET_NAME), KIND
 		LIMIT {most}`, sqltext.Parts{
-		"key": edgeKey, "edges": t.edges, "dependencies": t.dependencies, "most": mostEdges,
+		"key": edgeKey, "edges": t.edges, "dependencies": t.dependencies, "most": maxEdges,
 		"source": Unquoted("SOURCE_NAME"), "target": Unquoted("TARGET_NAME"),
 		"places": sqltext.List(slices.Compact(places), sqltext.Literal[string]),
 	})

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"firn/shared/archive/ledger"
-	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -87,7 +85,7 @@ func (f *fetch) standing(from, to string) string {
 
 func (f *fetch) graph(columns bool) *Graph {
 	b := newBuilder(f.names())
-	f.each(f.edgesSQL(columns), func(row snowflake.Row) { b.add(edgeIn(row)) })
+	f.each(f.edgesSQL(columns), func(row snowflake.Row) { b.add(readEdge(row)) })
 	f.loads(b)
 	f.clones(b)
 	f.shares(b)
@@ -126,45 +124,18 @@ func (f *fetch) edgesSQL(columns bool) string {
 	})
 }
 
-func edgeIn(row snowflake.Row) Edge {
+func readEdge(row snowflake.Row) Edge {
 	return Edge{
-		Source: refIn(row, "SOURCE_NAME", "SOURCE_COLUMN"), Target: refIn(row, "TARGET_NAME", "TARGET_COLUMN"),
+		Source: readRef(row, "SOURCE_NAME", "SOURCE_COLUMN"), Target: readRef(row, "TARGET_NAME", "TARGET_COLUMN"),
 		SourceDomain: row.Text("SOURCE_DOMAIN"), TargetDomain: row.Text("TARGET_DOMAIN"), Kind: Kind(row.Text("KIND")),
 		First: row.Time("EARLIEST"), Last: row.Time("LATEST"), QueryID: row.Text("EXAMPLE"),
 	}
 }
 
-func refIn(row snowflake.Row, object, column string) Ref {
+func readRef(row snowflake.Row, object, column string) Ref {
 	ref := Ref{Object: Canonical(row.Text(object))}
 	if !row.Null(column) {
 		ref.Column = canonicalColumn(row.Text(column))
 	}
 	return ref
-}
-
-// loads adds the edges from the landing bucket, which Snowflake never sees: firn
-// stages the files first. In a bounded period, only loads that took a file count.
-func (f *fetch) loads(b *builder) {
-	var active []string
-	if !f.period.Unbounded() && len(f.Env.Loads) > 0 {
-		query := sqltext.Fill("SELECT DISTINCT LOAD_NAME FROM {files} WHERE {inPeriod}", sqltext.Parts{
-			"files": f.Env.Schema(config.LoadsSchema).With("FILES"), "inPeriod": f.period.Overlaps("LOADED_AT", "LOADED_AT"),
-		})
-		f.each(query, func(row snowflake.Row) { active = append(active, row.Text("LOAD_NAME")) })
-	}
-	for _, load := range f.Env.Loads {
-		if !f.period.Unbounded() && !slices.Contains(active, load.Name) {
-			continue
-		}
-		targets := []sqltext.Name{load.Table.Name}
-		if load.Table.Template != "" {
-			targets = f.Templated[load.Name]
-		}
-		for _, table := range targets {
-			b.keep(Edge{
-				Source: Ref{Object: "s3://" + f.Env.BucketOf(&load) + "/" + load.Prefix}, SourceDomain: locationDomain,
-				Target: RefOf(table, ""), TargetDomain: tableDomain, Kind: Load,
-			})
-		}
-	}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// routine is how often a name must be given or given up to count as rotating.
+// routine is how many times a name must be given or given up to count as rotating.
 const routine = 3
 
 // change is evidence that a name changed hands: a DDL record, or an id that turned up under a new name.
@@ -40,15 +40,15 @@ func newNames(recorded, implied []change) *Names {
 	n.findRotating(renames)
 	for _, c := range renames {
 		// A statement of the same instant still knew the old name.
-		n.add(c, c.Source, c.Last.Add(tick), c.Last.Add(tick))
+		n.add(c, c.Source, c.Last.Add(instant), c.Last.Add(instant))
 	}
 
 	implied = slices.DeleteFunc(implied, n.explains)
 	n.findRotating(implied)
 	for _, c := range implied {
 		if !n.explains(c) {
-			leaves := later(c.left, c.seen.Add(tick))
-			n.add(c, n.follow(c.Source, c.seen, leaves.Add(-tick)), leaves, c.Last)
+			leaves := later(c.left, c.seen.Add(instant))
+			n.add(c, n.follow(c.Source, c.seen, leaves.Add(-instant)), leaves, c.Last)
 		}
 	}
 	for _, c := range drops {
@@ -109,7 +109,7 @@ func (n *Names) insert(m *move) {
 // retire deals with a drop. If the object had made way for another, it was replaced, and so
 // becomes one with its successor.
 func (n *Names) retire(c change) {
-	dropped := c.Last.Add(tick)
+	dropped := c.Last.Add(instant)
 	for _, m := range slices.Backward(n.arriving[c.Source]) {
 		if m.arrives.After(dropped) {
 			continue

@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// tick is less than the time between any two of Snowflake's records.
-const tick = time.Microsecond
-
 // Names knows what each object and column has been called, up to the end of a period.
 //
 // A thing is identified by its current name: the one that it has at that end. A table that is
@@ -52,7 +49,8 @@ func (n *Names) follow(ref Ref, at, until time.Time) Ref {
 // trail lists the renames and swaps that what had a name at some time has been through since.
 func (n *Names) trail(ref Ref, at time.Time) (trail []Edge) {
 	for m := n.next(ref, at); m != nil; m = n.next(ref, m.arrives) {
-		renamed, when := ref.moved(m.from, m.to), m.arrives.Truncate(time.Millisecond)
+		renamed := ref.moved(m.from, m.to)
+		when := m.arrives.Truncate(time.Millisecond)
 		trail = append(trail, Edge{Source: ref, Target: renamed, Kind: m.kind, First: when, Last: when, QueryID: m.queryID})
 		ref = renamed
 	}
@@ -105,7 +103,7 @@ func (n *Names) lastHeld(ref Ref) (last time.Time) {
 		}
 	}
 	if moves := n.leaving[ref]; len(moves) > 0 {
-		last = later(last, moves[len(moves)-1].leaves.Add(-tick))
+		last = later(last, moves[len(moves)-1].leaves.Add(-instant))
 	}
 	return last
 }
@@ -156,12 +154,10 @@ func handedOverBy(e Edge, until time.Time) time.Time {
 		return endOfTime
 	}
 	if precedes(e.Last, until) {
-		return e.Last.Add(tick)
+		return e.Last.Add(instant)
 	}
 	return until
 }
-
-var endOfTime = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Predecessors lists the other things that gave up a name after some time, by their current names.
 // Each Alias says until when it had the name.
@@ -183,17 +179,4 @@ func (n *Names) Rotates(ref Ref) bool {
 		}
 	}
 	return false
-}
-
-// inOrder reports whether one time is not known to come after another.
-func inOrder(first, then time.Time) bool { return then.IsZero() || !first.After(then) }
-
-// precedes reports whether a time comes before an end, which may be open.
-func precedes(moment, end time.Time) bool { return end.IsZero() || moment.Before(end) }
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -57,7 +57,8 @@ type inputFields struct {
 // when the latest of them was seen, or else at the end of what the archive covers.
 // A run's id follows from its job and time, so sending it again adds no run.
 func (a *Answer) Events(account string, now time.Time) []Event {
-	events, followed := map[string]*Event{}, map[[2]string]bool{}
+	events := map[string]*Event{}
+	followed := map[[2]string]bool{}
 	for _, h := range a.hops {
 		source, target := a.ends(h)
 		if events[target.Object] == nil {
@@ -100,7 +101,9 @@ func (e *Event) addFlow(account string, source, target Ref) {
 	if source.Column == "" || target.Column == "" {
 		return
 	}
-	facets, column, input := &e.Outputs[0].Facets, stored(target.Column), dataset(account, source)
+	facets := &e.Outputs[0].Facets
+	column := storedName(target.Column)
+	input := dataset(account, source)
 	if facets.ColumnLineage == nil {
 		facets.ColumnLineage = &columnLineage{producer, columnLineageURL, map[string]*inputFields{}}
 	}
@@ -114,7 +117,7 @@ func (e *Event) addFlow(account string, source, target Ref) {
 // dataset follows OpenLineage's naming: a bucket or an account is the namespace.
 func dataset(account string, ref Ref) named {
 	if !isLocation(ref.Object) {
-		return named{"snowflake://" + account, ref.Object, stored(ref.Column)}
+		return named{"snowflake://" + account, ref.Object, storedName(ref.Column)}
 	}
 	scheme, rest, _ := strings.Cut(ref.Object, "://")
 	host, path, _ := strings.Cut(rest, "/")

@@ -2,8 +2,6 @@ package lineage
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -57,7 +55,8 @@ func (g *Graph) search(direction Direction, starts ...Ref) *search {
 		}
 		for ; len(next) > 0 && s.connects(in.Edge, next[0].Edge); next = next[1:] {
 			out := next[0]
-			out.origin, out.distance = in.origin, in.distance+1
+			out.origin = in.origin
+			out.distance = in.distance + 1
 			s.hops = append(s.hops, out)
 		}
 		s.waiting[in.to] = next
@@ -72,7 +71,9 @@ func (g *Graph) search(direction Direction, starts ...Ref) *search {
 // leave takes the first hops.
 func (s *search) leave(start Ref, hops []hop) {
 	for _, h := range hops {
-		h.from, h.origin, h.distance = start, start, 1
+		h.from = start
+		h.origin = start
+		h.distance = 1
 		if start.Column == AnyColumn {
 			h.origin.Column = cmp.Or(h.Source.Column, AnyColumn)
 		}
@@ -196,78 +197,4 @@ func (s *search) carried(e *Edge, from, to Ref) Ref {
 		}
 	}
 	return Ref{to.Object, s.Names.Current(to, e.Last).Column}
-}
-
-// doubts tells where the trail was lost, or may have been taken wrongly. It is never nil.
-func (s *search) doubts() []string {
-	unsure, siblings, reached := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, h := range s.hops {
-		if h.then != nil && h.then.unsure {
-			unsure[h.to.Object] = true
-		}
-	}
-	for ref := range s.waiting {
-		reached[ref.Object] = true
-	}
-	for object := range reached {
-		// The siblings of a clone whose original was reached are among its clones.
-		if s.direction == Downstream && slices.ContainsFunc(s.at[Upstream][Ref{Object: object}], func(e *Edge) bool {
-			return e.Kind == Clone && reached[e.Source.Object]
-		}) {
-			continue
-		}
-		for _, sibling := range s.siblings(object, s.direction) {
-			if !reached[sibling] {
-				siblings[sibling] = true
-			}
-		}
-	}
-
-	reasons := []string{}
-	tell := func(format string, objects []string) {
-		if len(objects) > 0 {
-			reasons = append(reasons, fmt.Sprintf(format, s.direction, Some(objects)))
-		}
-	}
-	tell("Snowflake does not record which columns link to these %s objects: %s", objectsIn(s.untraced))
-	tell("Snowflake does not record which table of a clone group was cloned, so these may be %s too: %s", slices.Sorted(maps.Keys(siblings)))
-	tell("names changed hands between the first and the last of some writes, so these may not be %s: %s; narrow the period to tell",
-		slices.Sorted(maps.Keys(unsure)))
-	return append(reasons, s.reasons...)
-}
-
-func objectsIn(ends map[[2]string]bool) (objects []string) {
-	for end := range ends {
-		objects = append(objects, end[0])
-	}
-	slices.Sort(objects)
-	return slices.Compact(objects)
-}
-
-// Flow is something that data reached, with the nearest start that it came from.
-type Flow struct {
-	Ref, Origin Ref
-	Distance    int
-	// Last is when data was last seen to reach it, if that is known.
-	Last time.Time
-}
-
-// Spread finds all that lies downstream of any of the starts, short of shares, and why it may have missed some.
-// It costs as much as one walk.
-func (g *Graph) Spread(starts []Ref) (flows []Flow, doubts []string) {
-	s := g.search(Downstream, starts...)
-	positions := map[Ref]int{}
-	for _, h := range s.hops {
-		if h.Kind == Share {
-			continue
-		}
-		i, seen := positions[h.to]
-		if !seen {
-			i = len(flows)
-			positions[h.to] = i
-			flows = append(flows, Flow{Ref: h.to, Origin: h.origin, Distance: h.distance})
-		}
-		flows[i].Last = later(flows[i].Last, h.Last)
-	}
-	return flows, s.doubts()
 }

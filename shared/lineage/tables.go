@@ -1,7 +1,3 @@
-// Package lineage derives, from the archive, how objects are built and how data
-// moved between them, and answers what lies downstream or upstream of a name.
-// Derivation runs inside Snowflake. A question fetches the edges once and walks
-// them in memory, since a recursive CTE would follow every path and not every edge.
 package lineage
 
 import (
@@ -28,14 +24,14 @@ const edgeKey = "SOURCE_NAME, SOURCE_COLUMN, SOURCE_DOMAIN, TARGET_NAME, TARGET_
 
 // tables names lineage's own tables.
 type tables struct {
-	schema, edges, edgeDays, dependencies, reads, sightings, changes, unknowns, progress sqltext.Name
+	schema, edges, edgeDays, dependencies, reads, nameUses, changes, unknowns, progress sqltext.Name
 }
 
 func tablesOf(env *config.Env) tables {
 	own := env.Schema("LINEAGE")
 	return tables{
 		schema: own, edges: own.With("EDGES"), edgeDays: own.With("EDGE_DAYS"), dependencies: own.With("DEPENDENCIES"),
-		reads: own.With("READS"), sightings: own.With("NAMES"), changes: own.With("CHANGES"),
+		reads: own.With("READS"), nameUses: own.With("NAMES"), changes: own.With("CHANGES"),
 		unknowns: own.With("UNKNOWNS"), progress: own.With("PROGRESS"),
 	}
 }
@@ -78,7 +74,7 @@ func migrations(env *config.Env) snowflake.Migrations {
 			PART NUMBER(38,0), PARTS NUMBER(38,0), ROWS_READ NUMBER(38,0), RUN_AT TIMESTAMP_LTZ`),
 		share(t.edges), share(t.dependencies),
 	}, {
-		create(t.sightings, `
+		create(t.nameUses, `
 			DOMAIN VARCHAR, OBJECT_ID VARCHAR, COLUMN_ID VARCHAR, OBJECT_NAME VARCHAR, COLUMN_NAME VARCHAR,
 			SEEN_ON DATE, FIRST_SEEN TIMESTAMP_LTZ, LAST_SEEN TIMESTAMP_LTZ`),
 		t.rewindSQL(env),

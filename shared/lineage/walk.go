@@ -2,7 +2,6 @@ package lineage
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -103,7 +102,7 @@ func (l *nodeList) addHop(names *Names, h hop, direction Direction) {
 	if direction == Upstream {
 		near, far, nearDomain = far, near, h.TargetDomain
 	}
-	if direction == Upstream && near.Column == "" == (h.from.Column == "") {
+	if direction == Upstream && (near.Column == "") == (h.from.Column == "") {
 		trail := names.trail(near, h.then.at)
 		for i, e := range slices.Backward(trail) {
 			l.add(&trail[i], e.Target, e.Source, h.from, nearDomain)
@@ -128,20 +127,10 @@ func (l *nodeList) add(e *Edge, from, to, thing Ref, domain string) {
 	if _, listed := l.positions[to]; listed {
 		return
 	}
-	l.positions[to], l.things[to] = len(l.nodes), thing
+	l.positions[to] = len(l.nodes)
+	l.things[to] = thing
 	l.nodes = append(l.nodes, Node{
 		Ref: to, Name: to.String(), Distance: l.nodes[l.positions[from]].Distance + 1, Domain: domain,
 		Via: from.String(), Kind: e.Kind, FirstSeen: e.First, LastSeen: e.Last, QueryID: e.QueryID,
 	})
-}
-
-// mostNamed is how many names a sentence lists.
-const mostNamed = 10
-
-// Some lists the first few names.
-func Some(names []string) string {
-	if len(names) <= mostNamed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"firn/shared/alert"
 	"firn/shared/config"
@@ -20,7 +19,7 @@ func problemKey(subject, label string) string { return alertPrefix + subject + "
 
 func (r *rule) problemKey() string { return problemKey(r.id, r.label) }
 
-// noticeKey is for news of a rule that is told once.
+// noticeKey is for an alert about a rule that is sent once, with no reminder or recovery.
 func (r *rule) noticeKey() string { return problemKey(r.id+"-notice", r.label) }
 
 // unusedKey is for a rule with if_column_exists that applies to none of its check's tables.
@@ -90,7 +89,7 @@ func (a *alerter) noteOutcome(t *table, o *outcome) {
 		a.record.Resolve(key)
 	case a.overflows(o):
 		shared := overflowKey(o.Rule, o.check, severity)
-		if !a.stands(shared) || o.before.Alert != severity || o.hasNews() {
+		if !a.stands(shared) || o.before.Alert != severity || o.hasChanged() {
 			a.joined[shared] = true
 		}
 	default:
@@ -98,7 +97,7 @@ func (a *alerter) noteOutcome(t *table, o *outcome) {
 		// The title tells a rule that fails from one that cannot be checked.
 		retitled := a.stands(key) && a.record.Problems[key].Title != raised.Title
 		a.record.Raise(key, raised)
-		if retitled || o.hasNews() {
+		if retitled || o.hasChanged() {
 			a.record.Repeat(key)
 		}
 		if slices.ContainsFunc(o.results, func(r Result) bool { return r.Status == Fail }) {
@@ -107,7 +106,7 @@ func (a *alerter) noteOutcome(t *table, o *outcome) {
 	}
 }
 
-// noteSkipped tells of a rule that applied to a table until it lost a column.
+// noteSkipped warns when a rule with if_column_exists stops applying, because its table has lost the column.
 func (a *alerter) noteSkipped(o *outcome) {
 	a.forget(o.problemKey())
 	if o.before.Measured.IsZero() {
@@ -137,7 +136,7 @@ func (a *alerter) noteLeftover(v *visit) {
 	}
 }
 
-// noteVanished tells each owner of a retired table's rules, if the file still covers it.
+// noteVanished warns the owners of a table that is gone, if a pattern in firn.yaml would still match it.
 func (a *alerter) noteVanished(t *table) {
 	name, err := sqltext.ParseName(t.label)
 	if err != nil {
@@ -162,7 +161,7 @@ func (a *alerter) noteVanished(t *table) {
 	}
 }
 
-// noteUnusedRules returns an error for each rule that this run took up and that every table skips, as a mistyped column would cause.
+// noteUnusedRules returns an error for each due rule that every table skips. A mistyped column has that effect.
 func (a *alerter) noteUnusedRules(tables []*table, visits []*visit) []Result {
 	used := map[*config.Rule]bool{}
 	for _, t := range tables {
@@ -200,34 +199,4 @@ func (a *alerter) addDetail(keys []string, paragraph string) {
 		longer.Detail = strings.TrimSpace(longer.Detail + "\n" + paragraph)
 		a.record.Raise(key, longer)
 	}
-}
-
-// isQuiet reports whether a problem's alerts wait. A check's quiet windows hold for all of its tables' problems.
-// It needs only the file, since a tick that has nothing to run does not connect.
-func isQuiet(env *config.Env, key string, now time.Time) bool {
-	rest, isChecks := strings.CutPrefix(key, alertPrefix)
-	subject, label, _ := strings.Cut(rest, "/")
-	if !isChecks {
-		return false
-	}
-	if subject == overflowSubject {
-		return isOverflowQuiet(env, key, now)
-	}
-	name, _ := sqltext.ParseName(label) // a pattern that matches nothing is no name
-	var rules []*rule
-	for i := range env.Checks {
-		check := &env.Checks[i]
-		if check.Table.Display() == label {
-			name = check.Table.Name
-		} else if !check.Covers(name) {
-			continue
-		}
-		if check.IsQuiet(now) {
-			return true
-		}
-		rules = appendRules(rules, check, name, label)
-	}
-	return slices.ContainsFunc(rules, func(r *rule) bool {
-		return r.check.Mutes(r.Rule, now) && (key == r.problemKey() || key == r.noticeKey() || key == r.unusedKey())
-	})
 }

@@ -3,7 +3,6 @@ package quality
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"firn/shared/alert"
 	"firn/shared/config"
@@ -21,7 +20,8 @@ func overflowKey(r *config.Rule, check *config.Check, severity alert.Severity) s
 	return problemKey(overflowSubject, digest(severity, r.Owner, r.Quiet, check.Quiet, check.Schedule.Zone().String()))
 }
 
-// overflows reports whether a rule's alert belongs in an overflow problem. A rule stays where people first heard of it.
+// overflows reports whether a rule's alert belongs in an overflow problem. A rule that is already
+// being alerted stays in the problem that it has.
 func (a *alerter) overflows(o *outcome) bool {
 	if a.stands(o.problemKey()) {
 		return false
@@ -95,18 +95,4 @@ func (a *alerter) resolveOverflow(tables []*table) {
 			a.record.Resolve(key)
 		}
 	}
-}
-
-func isOverflowQuiet(env *config.Env, key string, now time.Time) bool {
-	for i := range env.Checks {
-		check := &env.Checks[i]
-		for j := range check.Rules {
-			r := &check.Rules[j]
-			quiet := check.IsQuiet(now) || check.Mutes(r, now)
-			if quiet && (key == overflowKey(r, check, alert.Warn) || key == overflowKey(r, check, alert.Error)) {
-				return true
-			}
-		}
-	}
-	return false
 }

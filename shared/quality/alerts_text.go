@@ -2,7 +2,6 @@ package quality
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -92,46 +91,4 @@ func shorten(items []string) []string {
 		return items
 	}
 	return append(items[:maxNamed:maxNamed], fmt.Sprintf("and %d more", len(items)-maxNamed))
-}
-
-// recovered names the groups that failed in the run before, and do not now.
-func (o *outcome) recovered() []string {
-	var names []string
-	for _, group := range slices.Sorted(maps.Keys(o.before.Groups)) {
-		if o.before.Groups[group].Failing && !o.groups[group].Failing && !o.gaveUpOn(group) {
-			names = append(names, group.Display())
-		}
-	}
-	return names
-}
-
-// hasNews reports whether an alert that already stands has something new to say.
-func (o *outcome) hasNews() bool {
-	schemaChanged := o.columns != nil && len(schemaChanges(o.before.Columns, o.columns)) > 0
-	return schemaChanged || o.groupsChanged()
-}
-
-// groupsChanged reports whether any group has started or ceased to fail.
-func (o *outcome) groupsChanged() bool {
-	for group, now := range o.groups {
-		if now.Failing && !o.before.Groups[group].Failing {
-			return true
-		}
-	}
-	return len(o.recovered()) > 0
-}
-
-func (o *outcome) hasNewlyStopped() bool {
-	return slices.ContainsFunc(o.stopped, func(r Result) bool { return !o.before.Groups[r.Group].Stopped })
-}
-
-// gaveUpOn reports whether a group that failed for lack of rows has now been forgotten.
-func (o *outcome) gaveUpOn(group Group) bool {
-	_, expected := o.groups[group]
-	last := o.before.Groups[group]
-	return last.Failing && last.Absent && !expected
-}
-
-func (o *outcome) gaveUpOnGroup() bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(o.before.Groups)), o.gaveUpOn)
 }

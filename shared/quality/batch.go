@@ -5,34 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"firn/shared/config"
 	"firn/shared/quality/anomaly"
 	"firn/shared/snowflake"
 )
-
-// maxSessions is how many statements a warehouse runs at once by default. Filling it keeps it awake for less long.
-const maxSessions = 8
-
-// A visit is one table's part in a run: the rules that are due, and what came of them.
-type visit struct {
-	*table
-	due []*rule
-	inspection
-	// outcomes is nil if the run did not reach the table.
-	outcomes []outcome
-	// points are the new rows of SERIES, by series.
-	points map[string][]newPoint
-}
-
-// waitingSince is when the table's due rules last ran.
-func (v *visit) waitingSince() time.Time {
-	if len(v.due) == 0 {
-		return time.Time{}
-	}
-	return v.memory.Rules[v.due[0].id].Checked
-}
 
 // stamp identifies a run in what it stores.
 type stamp struct {
@@ -47,9 +23,10 @@ type batchRunner struct {
 	pool   *snowflake.Pool
 	manual bool
 	now    func() time.Time
-	// No table is begun after lastStart, by firn's clock, so that each has minutes to itself. None goes on after
-	// lastScan, by the real one, so that its results can be stored.
-	lastStart, lastScan time.Time
+	// lastStart is the latest time at which a table is started, by firn's clock. It leaves each table several minutes.
+	lastStart time.Time
+	// scanDeadline stops the scans, by the real clock. It leaves time to store the results.
+	scanDeadline time.Time
 }
 
 func (b batchRunner) outOfTime() bool { return b.now().After(b.lastStart) }
@@ -85,7 +62,7 @@ func (b batchRunner) check(ctx context.Context, batch []*visit) error {
 		if v != batch[0] && b.outOfTime() {
 			return
 		}
-		ctx, cancel := context.WithDeadline(ctx, b.lastScan)
+		ctx, cancel := context.WithDeadline(ctx, b.scanDeadline)
 		defer cancel()
 		e := evaluator{
 			visit: v, now: b.now, collected: collected,
@@ -95,24 +72,6 @@ func (b batchRunner) check(ctx context.Context, batch []*visit) error {
 		v.points = e.learner.points
 		v.memory.update(v.rules, v.outcomes, b.stamp)
 	})
-}
-
-// eachTable works on the tables side by side. It fails only when no session can be had.
-func eachTable(ctx context.Context, pool *snowflake.Pool, visits []*visit, work func(context.Context, *snowflake.Session, *visit)) error {
-	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(maxSessions)
-	for _, v := range visits {
-		group.Go(func() error {
-			if err := failed.Err(); err != nil { // a refused sign-in, repeated, would lock the user out
-				return err
-			}
-			return pool.With(ctx, func(session *snowflake.Session) error {
-				work(snowflake.WithItem(ctx, v.label), session, v)
-				return nil
-			})
-		})
-	}
-	return group.Wait()
 }
 
 // ungroupedSeries lists the series that are known before the scan. A grouped rule's are read after it, a rule at a time.

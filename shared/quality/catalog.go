@@ -63,9 +63,6 @@ func (c *catalog) list(ctx context.Context, schema sqltext.Name) (map[sqltext.Id
 	return objects, nil
 }
 
-// unanswered reports whether a listing failed in a way that says nothing of what is there.
-func unanswered(err error) bool { return failsRun(err) || timedOut(err) }
-
 func readObject(row snowflake.Row) object {
 	is := func(column string) bool { return row.Has(column) && row.Text(column) == "Y" }
 	o := object{

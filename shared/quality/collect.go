@@ -14,8 +14,8 @@ import (
 var (
 	// errNotCollected means that firn should measure the rule itself.
 	errNotCollected = errors.New("no attached DMF has a result to use")
-	// errNoNews means that Snowflake's next result is not yet due.
-	errNoNews = errors.New("the last result still holds")
+	// errNoNewResult means that Snowflake's next result is not yet due.
+	errNoNewResult = errors.New("the last result still holds")
 )
 
 // collection holds the results of a batch's attached DMFs. The zero value has none, as when a person asks for a check.
@@ -25,7 +25,7 @@ type collection struct {
 	err    error
 }
 
-// collect reads the results that could be news. It returns only an error that should fail the run.
+// collect reads the results that may be newer than the stored ones. It returns only an error that should fail the run.
 func collect(ctx context.Context, session *snowflake.Session, batch []*visit, now time.Time) (collection, error) {
 	var associations []string
 	since := now.Add(-config.Day)
@@ -52,19 +52,19 @@ func collect(ctx context.Context, session *snowflake.Session, batch []*visit, no
 func (c collection) take(r *rule, attached native.Attachment, last ruleMemory) (native.Measurement, error) {
 	isFresh := func(at time.Time) bool { return !at.IsZero() && staleAt(r.check, at).After(c.at) }
 	m := c.latest[attached.ID]
-	isNews := m.At.After(last.Measured) && isFresh(m.At)
+	isNew := m.At.After(last.Measured) && isFresh(m.At)
 	switch {
 	case c.at.IsZero() || attached.ID == "" || last.Settings != r.settings || last.Measured.IsZero():
 		return m, errNotCollected
 	case c.err != nil:
 		return m, c.err
-	case isNews && r.System() == "FUTURE_TIMESTAMP_COUNT" && m.Value != "0":
+	case isNew && r.System() == "FUTURE_TIMESTAMP_COUNT" && m.Value != "0":
 		// Snowflake counts from the scheduled time, so its count includes the rows that came before the DMF ran.
 		return m, errNotCollected
-	case isNews:
+	case isNew:
 		return m, nil
 	case isFresh(last.Measured):
-		return m, errNoNews
+		return m, errNoNewResult
 	default:
 		return m, fmt.Errorf("the DMF has not run for two intervals, and its status is %s: resume it, or mend what the status names",
 			attached.Status)

@@ -61,5 +61,7 @@ func schemaChanges(before, after map[sqltext.Ident]columnMemory) []string {
 }
 
 func byPosition(columns map[sqltext.Ident]columnMemory) []sqltext.Ident {
-	return slices.SortedFunc(maps.Keys(columns), func(a, b sqltext.Ident) int { return cmp.Compare(columns[a].Position, columns[b].Position) })
+	return slices.SortedFunc(maps.Keys(columns), func(a, b sqltext.Ident) int {
+		return cmp.Compare(columns[a].Position, columns[b].Position)
+	})
 }

@@ -5,68 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"slices"
 	"time"
 
-	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/quality/anomaly"
 	"firn/shared/quality/native"
 	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 )
 
 // clockSkew is how many seconds ahead a producer's clock may be before its timestamps count as future ones.
 const clockSkew = 60
 
 var errNoValue = errors.New("the value is NULL: there are no rows to measure, or only NULLs")
-
-// outcome is what one run found of one rule.
-type outcome struct {
-	*rule
-	// before is the rule's memory from the run before.
-	before ruleMemory
-	at     time.Time
-	// results has one for each group. It is empty if there is nothing new to say.
-	results []Result
-	// err says why the rule as a whole could not be judged.
-	err error
-	// stopped has a warning for each group that has stopped arriving, and that the rule itself cannot judge.
-	stopped []Result
-
-	// The rest is for the table's memory.
-	groups  map[Group]groupMemory
-	answers answers
-	columns map[sqltext.Ident]columnMemory
-}
-
-func (o *outcome) allResults() []Result { return slices.Concat(o.results, o.stopped) }
-
-func (o *outcome) setError(err error) {
-	o.err = err
-	o.results = []Result{o.errorResult("", err)}
-	o.stopped = nil
-	o.groups = o.before.Groups
-}
-
-// abandonsCatchUp reports whether the rule timed out on a window that had reached back to over twice its length.
-// That window would only grow, so the next run starts afresh.
-func (o *outcome) abandonsCatchUp() bool {
-	reachedBack := o.Window.Duration > 0 && o.seeksBadRows() && !o.before.Measured.IsZero()
-	return reachedBack && timedOut(o.err) && o.at.Sub(o.before.lastScan()) > 2*o.Window.Duration
-}
-
-// severity is that of the alert which the results call for. It is empty if they call for none.
-func (o *outcome) severity() alert.Severity {
-	switch {
-	case slices.ContainsFunc(o.results, func(r Result) bool { return r.Status == Error }):
-		return alert.Error
-	case slices.ContainsFunc(o.results, Result.IsProblem):
-		return alert.Severity(o.Severity)
-	default:
-		return ""
-	}
-}
 
 // evaluator gets a value for each of a table's due rules, and judges it.
 type evaluator struct {
@@ -98,14 +48,14 @@ func (e evaluator) evaluate(ctx context.Context, session *snowflake.Session) []o
 		case errors.Is(err, errNotCollected):
 			scanned = append(scanned, i)
 			probes = append(probes, measures[i].probes...)
-		case errors.Is(err, errNoNews):
+		case errors.Is(err, errNoNewResult):
 		case errors.Is(err, errSkipped):
 			o.err = err
 		case err != nil:
 			o.setError(err)
 		default:
 			o.at = collected.At
-			e.judgeWhole(ctx, o, measures[i], collected)
+			e.judgeUngrouped(ctx, o, measures[i], collected)
 		}
 	}
 
@@ -137,12 +87,12 @@ func (e evaluator) judgeScanned(ctx context.Context, o *outcome, m measure) {
 		o.setError(err)
 		return
 	}
-	e.judgeWhole(ctx, o, m, native.Measurement{Value: value, At: o.at})
+	e.judgeUngrouped(ctx, o, m, native.Measurement{Value: value, At: o.at})
 }
 
-func (e evaluator) judgeWhole(ctx context.Context, o *outcome, m measure, measured native.Measurement) {
-	whole := series{rule: o.rule, id: o.series, history: e.learner.history[o.series], siblings: 1}
-	result, err := e.judge(ctx, whole, m, measured)
+func (e evaluator) judgeUngrouped(ctx context.Context, o *outcome, m measure, measured native.Measurement) {
+	ungrouped := series{rule: o.rule, id: o.series, history: e.learner.history[o.series], siblings: 1}
+	result, err := e.judge(ctx, ungrouped, m, measured)
 	if err != nil {
 		o.setError(err)
 		return
@@ -150,7 +100,7 @@ func (e evaluator) judgeWhole(ctx context.Context, o *outcome, m measure, measur
 	o.results = []Result{result}
 }
 
-// judge holds one value against its history and the rule's expectation. It fails if the table's past cannot be read.
+// judge compares one value with its history and the rule's expectation. It fails if the table's past cannot be read.
 func (e evaluator) judge(ctx context.Context, s series, m measure, measured native.Measurement) (Result, error) {
 	r := s.rule
 	exact, ok := new(big.Rat).SetString(string(measured.Value))
@@ -165,7 +115,7 @@ func (e evaluator) judge(ctx context.Context, s series, m measure, measured nati
 	result := r.newResult(s.group)
 	result.Value = &measured.Value
 
-	ahead := float64(whole(e.meter.answers.to(m.newest).value) - measured.At.Unix())
+	ahead := float64(integer(e.meter.answers.to(m.newest).value) - measured.At.Unix())
 	if r.System() == "FRESHNESS" {
 		ahead = -value
 	}

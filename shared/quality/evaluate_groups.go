@@ -59,7 +59,7 @@ func expectedGroups(r *rule, before map[Group]groupMemory, present map[Group]ans
 		expired := last.Absent && last.absence(now) > forgetGroupAfter
 		// Deleting a group's bad rows, or their leaving the window, ends its failure. An amount that was
 		// too low is not mended by falling to nothing.
-		mended := last.Failing && (r.seeksBadRows() || r.wantsNone())
+		mended := last.Failing && (r.looksForBadRows() || r.wantsNone())
 		if !isPresent && !expired && !mended && len(groups) < 2*r.MaxGroups() {
 			last.Absent = true
 			groups[group] = last

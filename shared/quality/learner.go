@@ -80,7 +80,7 @@ func (l *learner) groupSeries(ctx context.Context, r *rule, groups map[Group]gro
 	return all, err
 }
 
-// judge holds a measurement against its series, which first learns from the table's past if it has not yet.
+// judge compares a measurement with its series. A new series is first filled in from the table's past.
 func (l *learner) judge(ctx context.Context, s series, now anomaly.Point) (anomaly.Verdict, error) {
 	if len(s.GroupBy) > 0 && s.group == "" { // the rule has found no group to learn about
 		return anomaly.Verdict{Learning: true}, nil

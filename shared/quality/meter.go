@@ -1,47 +1,12 @@
 package quality
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
 	"firn/shared/config"
 	"firn/shared/sqltext"
 )
-
-// A measure is how the sql engine gets a rule's value.
-type measure struct {
-	probes []probe
-	// combine makes the value from the probes' answers, none of them NULL. Without it, the value is the first.
-	combine func(values []json.Number, now time.Time) json.Number
-	// newest, if set, is the probe for a time that must not lie in the future, where the value alone does not tell.
-	newest probe
-	// rows is the query that shows the rows behind a failure, and detail ends the failure's message.
-	rows, detail string
-	// widened is set if the window reaches back further than the rule says.
-	widened bool
-	// columns is what SCHEMA_CHANGE_COUNT compares with next time.
-	columns map[sqltext.Ident]columnMemory
-}
-
-// value is that of one group or, for the empty group, of all rows. It is empty for NULL.
-func (m measure) value(known answers, group Group, now time.Time) (json.Number, error) {
-	values := make([]json.Number, len(m.probes))
-	for i, p := range m.probes {
-		a := known.to(p)
-		if group != "" {
-			a = a.groups[group]
-		}
-		if a.err != nil || a.value == "" {
-			return "", a.err
-		}
-		values[i] = a.value
-	}
-	if m.combine == nil {
-		return values[0], nil
-	}
-	return m.combine(values, now), nil
-}
 
 // meter writes a table's rules as measures, for one moment, and holds the answers to their probes.
 type meter struct {
@@ -98,7 +63,7 @@ func (m *meter) windowStart(r *rule) time.Time {
 	since := m.now.Add(-r.Window.Duration)
 	last := m.table.memory.Rules[r.id].lastScan()
 	switch {
-	case r.Window.Duration == 0 || last.IsZero() || !last.Before(since) || !r.seeksBadRows():
+	case r.Window.Duration == 0 || last.IsZero() || !last.Before(since) || !r.looksForBadRows():
 		return since
 	case r.Anomaly && staleAt(r.check, last).After(m.now):
 		return since

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,25 +18,25 @@ func (m *meter) metric(r *rule, s scope) (measure, error) {
 	other := t.others[r.other]
 	switch metric := r.System(); metric {
 	case "NULL_COUNT", "NULL_PERCENT":
-		return s.tally(metric, c+" IS NULL"), nil
+		return s.countMatches(metric, c+" IS NULL"), nil
 	case "NOT_NULL_PERCENT":
 		return measure{probes: s.percent(c + " IS NOT NULL"), rows: s.rows(c + " IS NULL")}, nil
 	case "BLANK_COUNT", "BLANK_PERCENT":
-		return s.tally(metric, "TRIM("+c+") = ''"), nil
+		return s.countMatches(metric, "TRIM("+c+") = ''"), nil
 	case "NEGATIVE_COUNT", "NEGATIVE_PERCENT":
-		return s.tally(metric, c+" < 0"), nil
+		return s.countMatches(metric, c+" < 0"), nil
 	case "ACCEPTED_VALUES", "ACCEPTED_VALUES_PERCENT":
 		rejected := "NOT (" + string(r.Accept) + ")"
 		if r.Accept.HasSubquery() {
-			return s.tallyByWhere(metric, rejected), nil
+			return s.countMatchesInWhere(metric, rejected), nil
 		}
-		return s.tally(metric, rejected), nil
+		return s.countMatches(metric, rejected), nil
 	case "DUPLICATE_COUNT":
-		return s.repeats(r.Columns, "COUNT(CASE WHEN _COPIES > 1 THEN 1 END)"), nil
+		return s.duplicates(r.Columns, "COUNT(CASE WHEN _COPIES > 1 THEN 1 END)"), nil
 	case "DUPLICATE_PERCENT":
-		return s.repeats(r.Columns, shareOfRows("_COPIES > 1")), nil
+		return s.duplicates(r.Columns, shareOfRows("_COPIES > 1")), nil
 	case "UNIQUE_PERCENT":
-		return s.repeats(r.Columns, shareOfRows("_COPIES = 1")), nil
+		return s.duplicates(r.Columns, shareOfRows("_COPIES = 1")), nil
 	case "UNIQUE_COUNT":
 		return s.summary("COUNT(DISTINCT %s)", c), nil
 	case "AVG", "MEDIAN", "SUM":
@@ -83,17 +82,17 @@ func (m *meter) metric(r *rule, s scope) (measure, error) {
 	}
 }
 
-// tally counts the rows that meet a condition, or gives their share of all rows.
-func (s scope) tally(metric, condition string) measure {
+// countMatches counts the rows that meet a condition, or gives their share of all rows.
+func (s scope) countMatches(metric, condition string) measure {
 	if strings.HasSuffix(metric, "_PERCENT") {
 		return measure{probes: s.percent(condition), rows: s.rows(condition)}
 	}
 	return measure{probes: s.probe(s.count(condition)), rows: s.rows(condition)}
 }
 
-// tallyByWhere is tally for a condition with a subquery, which must stand in a WHERE clause. It lists every row, and
+// countMatchesInWhere is countMatches for a condition with a subquery, which must stand in a WHERE clause. It lists every row, and
 // the matching ones a second time, so that a group without a match still counts 0.
-func (s scope) tallyByWhere(metric, condition string) measure {
+func (s scope) countMatchesInWhere(metric, condition string) measure {
 	count := probe{expr: "COUNT(CASE WHEN _MATCH THEN 1 END)", grouping: s.grouping}
 	count.from = sqltext.Fill("({all} UNION ALL {matching})", sqltext.Parts{
 		"all":      s.query("FALSE AS _MATCH" + s.moreColumns()),
@@ -109,8 +108,8 @@ func (s scope) summary(aggregate, column string) measure {
 	return measure{probes: s.probe(fmt.Sprintf(aggregate, s.value(column))), rows: s.query(fmt.Sprintf(aggregate, column))}
 }
 
-// repeats aggregates over the distinct values of some columns, each with its _COPIES and how many of those are _FILLED.
-func (s scope) repeats(key []sqltext.Ident, aggregate string) measure {
+// duplicates aggregates over the distinct values of some columns, each with its _COPIES and how many of those are _FILLED.
+func (s scope) duplicates(key []sqltext.Ident, aggregate string) measure {
 	columns := sqltext.List(key, sqltext.Ident.String)
 	counts := fmt.Sprintf("COUNT(*) AS _COPIES, COUNT(%s) AS _FILLED", key[0])
 	values := s.query(counts+s.moreColumns()) + " GROUP BY " + columns + s.moreColumns()
@@ -134,7 +133,7 @@ func (m *meter) countSince(s scope, column string, since time.Time, condition st
 	newest := s.newest(column)[0]
 	// A constant in place of NULL lets an empty table count 0.
 	newest.expr = "COALESCE(" + newest.expr + ", 0)"
-	if last, asked := m.answers[newest.key()]; asked && last.err == nil && whole(last.value) < since.Unix() {
+	if last, asked := m.answers[newest.key()]; asked && last.err == nil && integer(last.value) < since.Unix() {
 		counted = constant("0", counted.rows)
 	}
 	counted.probes = append(counted.probes, newest)
@@ -214,35 +213,4 @@ func (t *table) sinceLastChange() (measure, error) {
 		combine: func(_ []json.Number, now time.Time) json.Number { return age(changed, now) },
 		rows:    "SELECT " + t.tokenProbe().expr,
 	}, nil
-}
-
-func (s *source) tokenProbe() probe {
-	return probe{expr: "SYSTEM$LAST_CHANGE_COMMIT_TIME(" + sqltext.Literal(s.name.String()) + ")"}
-}
-
-func age(newest []json.Number, now time.Time) json.Number {
-	return number(now.Unix() - whole(newest[0]))
-}
-
-func difference(a, b []probe) measure {
-	return measure{
-		probes: slices.Concat(a, b),
-		combine: func(values []json.Number, _ time.Time) json.Number {
-			return number(whole(values[0]) - whole(values[1]))
-		},
-		rows: fmt.Sprintf("SELECT (%s), (%s)", statement(a), statement(b)),
-	}
-}
-
-// constant is a measure whose value is known without a scan.
-func constant(value, rows string) measure {
-	return measure{combine: func([]json.Number, time.Time) json.Number { return json.Number(value) }, rows: rows}
-}
-
-func number(n int64) json.Number { return json.Number(strconv.FormatInt(n, 10)) }
-
-// whole reads the answer to a probe that can only give a whole number.
-func whole(n json.Number) int64 {
-	value, _ := n.Int64()
-	return value
 }

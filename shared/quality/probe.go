@@ -23,7 +23,8 @@ type probe struct {
 	// filter is the condition that expr itself applies. When every probe of a statement has one, rows that meet
 	// none are not read.
 	filter string
-	// version is that of what the probe reads. Its answer holds as long as that does; without one, not at all.
+	// version identifies the state of the tables that the probe reads. The answer is reused until it changes.
+	// Without a version, the probe is asked on every run.
 	version string
 	grouping
 }
@@ -188,15 +189,4 @@ func withoutTrailingZeros(n json.Number) json.Number {
 		return n
 	}
 	return json.Number(strings.TrimSuffix(strings.TrimRight(string(n), "0"), "."))
-}
-
-// timedOut reports whether a statement was too slow, which asking again would only repeat.
-func timedOut(err error) bool {
-	return snowflake.Is(err, snowflake.CodeTimeout) || errors.Is(err, context.DeadlineExceeded)
-}
-
-// failsRun reports whether the fault lies with Snowflake or the way to it, and not with a rule or a table. The run
-// then fails and is tried again, and people hear of it once and not for each rule.
-func failsRun(err error) bool {
-	return snowflake.StopsRun(err) || snowflake.Retryable(err) && !timedOut(err)
 }

@@ -85,7 +85,7 @@ func (p *profile) readCounts(ctx context.Context, session *snowflake.Session) er
 		if a.err != nil {
 			return a.err
 		}
-		*targets[i] = whole(a.value)
+		*targets[i] = integer(a.value)
 	}
 	return nil
 }

@@ -24,9 +24,9 @@ type rule struct {
 
 // appendRules adds a check's rules to those that a table has from earlier checks.
 func appendRules(rules []*rule, check *config.Check, table sqltext.Name, label string) []*rule {
-	twins := map[string]int{}
+	repeats := map[string]int{}
 	for _, earlier := range rules {
-		twins[earlier.subject]++
+		repeats[earlier.subject]++
 	}
 	for i := range check.Rules {
 		r := &rule{Rule: &check.Rules[i], check: check, label: label}
@@ -42,9 +42,9 @@ func appendRules(rules []*rule, check *config.Check, table sqltext.Name, label s
 			r.subject = digest(r.subject, r.groupColumns())
 		}
 		r.series = digest(r.subject, check.Schedule)
-		r.id = digest(r.subject, twins[r.subject])
+		r.id = digest(r.subject, repeats[r.subject])
 		r.settings = digest(r.Rule, check.Engine, check.Schedule, check.Timestamp)
-		twins[r.subject]++
+		repeats[r.subject]++
 		rules = append(rules, r)
 	}
 	return rules
@@ -69,9 +69,9 @@ func (r *rule) countsRows() bool {
 	return (r.System() == "ROW_COUNT" || r.System() == "ROWS_IN_PAST_HOUR_COUNT") && !r.wantsNone()
 }
 
-// seeksBadRows reports whether the rule judges the rows themselves. The others judge an amount per window, which
+// looksForBadRows reports whether the rule judges the rows themselves. The others judge an amount per window, which
 // a longer window would falsify.
-func (r *rule) seeksBadRows() bool {
+func (r *rule) looksForBadRows() bool {
 	switch r.System() {
 	case "FRESHNESS", "ROWS_IN_PAST_HOUR_COUNT", "ROW_COUNT_DIFFERENCE", "SOURCE_TARGET_LAG":
 		return false

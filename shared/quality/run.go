@@ -5,45 +5,15 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
 )
 
 // batchSize is how many tables are stored in one transaction, and so the most work that a crash can waste.
 const batchSize = 100
-
-// request says which rules to run.
-type request struct {
-	// manual runs them whether or not they are due.
-	manual bool
-	only   []config.TablePattern
-}
-
-// selectRules returns a visit for each table that has work, in the order of the file.
-func (q request) selectRules(tables []*table, now time.Time) []*visit {
-	var visits []*visit
-	for _, t := range tables {
-		if len(q.only) > 0 && !slices.ContainsFunc(q.only, func(pattern config.TablePattern) bool { return pattern.Match(t.name) }) {
-			continue
-		}
-		v := &visit{table: t}
-		for _, r := range t.rules {
-			if q.manual || t.isDue(r, now) {
-				v.due = append(v.due, r)
-			}
-		}
-		// A table that has lost a rule has memory to drop, and perhaps a DMF.
-		if len(v.due) > 0 || len(t.memory.Rules) != len(t.rules) {
-			visits = append(visits, v)
-		}
-	}
-	return visits
-}
 
 // checkRun is one run of the checker.
 type checkRun struct {
@@ -65,7 +35,7 @@ func newCheckRun(ctx context.Context, run *job.Run, record *job.Record[State], a
 		batches: batchRunner{
 			env: run.Env, pool: pool, manual: asked.manual, now: func() time.Time { return run.Now().Truncate(time.Second) },
 			stamp:     stamp{id: rand.Text(), started: started},
-			lastStart: started.Add(left / 2), lastScan: time.Now().Add(left * 9 / 10),
+			lastStart: started.Add(left / 2), scanDeadline: time.Now().Add(left * 9 / 10),
 		},
 	}
 }
@@ -113,7 +83,8 @@ func (c *checkRun) do(ctx context.Context) ([]Result, error) {
 	return results, failure
 }
 
-// checkBatch saves the alerts before the results. A crash in between then repeats the check; in the other order it would lose an alert.
+// checkBatch saves the alerts before the results, so a crash in between repeats the check. In the other order it
+// would lose an alert.
 func (c *checkRun) checkBatch(ctx context.Context, batch []*visit, tables []*table) error {
 	if err := c.batches.check(ctx, batch); err != nil {
 		return err
@@ -142,22 +113,6 @@ func (c *checkRun) results(visits []*visit) []Result {
 				results = append(results, r.errorResult("", errors.New("the run ended before this table: check it by name")))
 			}
 		}
-	}
-	return results
-}
-
-// uncovered returns an error for each table that a person named and no check covers.
-func (q request) uncovered(tables []*table) []Result {
-	var results []Result
-	for _, pattern := range q.only {
-		if slices.ContainsFunc(tables, func(t *table) bool { return pattern.Match(t.name) }) {
-			continue
-		}
-		name := pattern.Display()
-		results = append(results, Result{
-			Table: name, Status: Error, Severity: "error",
-			Message: fmt.Sprintf("no check covers a table named %s: add one under checks, or try `firn check --suggest`", name),
-		})
 	}
 	return results
 }

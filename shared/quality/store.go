@@ -127,8 +127,8 @@ func resultRows(runID string, o *outcome) [][]any {
 	stale := staleAt(o.check, o.at)
 	for _, r := range o.allResults() {
 		row := []any{
-			runID, o.id, o.at, stale, r.Table, r.Metric, pointed(r.Column),
-			orNull(r.Where), orNull(r.Expect), r.Severity, o.check.Engine, pointed(r.Value),
+			runID, o.id, o.at, stale, r.Table, r.Metric, pointerOrNull(r.Column),
+			orNull(r.Where), orNull(r.Expect), r.Severity, o.check.Engine, pointerOrNull(r.Value),
 			string(r.Status), orNull(r.Message), orNull(r.Query), orNull(r.Owner), orNull(string(r.Group)),
 		}
 		if r.Range != nil {
@@ -139,7 +139,7 @@ func resultRows(runID string, o *outcome) [][]any {
 	return rows
 }
 
-func pointed[T ~string](text *T) any {
+func pointerOrNull[T ~string](text *T) any {
 	if text == nil {
 		return nil
 	}

@@ -121,6 +121,7 @@ func (c columnProfile) rules(rows int64) []string {
 		rules = append(rules, fmt.Sprintf("{metric: %s, column: %s, %s}", metric, yamlName(c.Name.Display()), rest))
 	}
 	const never = "expect: VALUE = 0"
+	// The limit is one and a half times today's percentage, plus one.
 	nullLimit := math.Ceil(150*float64(rows-c.filled)/float64(rows) + 1)
 	if c.filled == rows {
 		add("NULL_COUNT", never)

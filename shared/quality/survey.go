@@ -50,10 +50,12 @@ func survey(ctx context.Context, session *snowflake.Session, env *config.Env, no
 			continue
 		}
 		// Its DMFs are still to be removed.
-		if t.name, err = sqltext.ParseName(label); err != nil {
+		t.name, err = sqltext.ParseName(label)
+		if err != nil {
 			return nil, nil, err
 		}
-		if t.object, err = listing.lookUp(ctx, t.name); err != nil {
+		t.object, err = listing.lookUp(ctx, t.name)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -87,7 +89,7 @@ func checkedTables(ctx context.Context, listing *catalog, env *config.Env) ([]*t
 	return tables, nil
 }
 
-// tablesOf lets a pattern that matches nothing stand as a table in error.
+// tablesOf makes a table of each source. A pattern that matches nothing becomes one table, which is in error.
 func tablesOf(check *config.Check, sources []source) []*table {
 	if len(sources) == 0 {
 		return []*table{{source: source{name: check.Table.Name, err: errNoMatch}, label: check.Table.Display()}}

@@ -48,8 +48,8 @@ func (t *table) describe(ctx context.Context, session *snowflake.Session) {
 	}
 }
 
-// misfit says why a rule cannot be measured on the table's columns.
-func (t *table) misfit(r *rule) error {
+// checkColumns returns an error if a rule cannot be measured on the table's columns.
+func (t *table) checkColumns(r *rule) error {
 	if t.err != nil {
 		return t.err
 	}
@@ -134,4 +134,8 @@ func (s *source) version() string {
 		return ""
 	}
 	return digest(s.created.UnixNano(), s.token, s.rows, fmt.Sprint(s.columns))
+}
+
+func (s *source) tokenProbe() probe {
+	return probe{expr: "SYSTEM$LAST_CHANGE_COMMIT_TIME(" + sqltext.Literal(s.name.String()) + ")"}
 }

@@ -140,7 +140,7 @@ func (a *arguments) groups() []string {
 func (a *arguments) table(key string) sqltext.Name {
 	text := fmt.Sprint(a.take(key))
 	// dbt pastes the text after FROM, so anything around the call, such as a WHERE, changes the test.
-	isCall := lookUp.FindString(text) == strings.Trim(text, "{} \t\r\n")
+	isCall := refOrSource.FindString(text) == strings.Trim(text, "{} \t\r\n")
 	if n := a.manifest.find(a.test, text); n != nil && isCall {
 		name, err := a.manifest.table(n)
 		a.fail(err)

@@ -8,7 +8,9 @@ import (
 
 // relationships pastes the conditions of relationships_where as dbt_utils does, without brackets.
 func relationships(a *arguments) measure {
-	child, parent, other := a.expression("column_name"), a.expression("field"), a.table("to")
+	child := a.expression("column_name")
+	parent := a.expression("field")
+	other := a.table("to")
 	var m measure
 	if parent.column() != "" && !a.has("from_condition") && !a.has("to_condition") {
 		to := &reference{Table: other, Column: parent.column()}

@@ -1,6 +1,6 @@
 // Package dbt turns the tests of a dbt project into the checks of a firn.yaml.
 //
-// A rule fails when its test would. A test for which that cannot be had is noted, and left out. docs/dbt.md has the rules.
+// A rule fails when its test would. A test that no rule can match is listed, and left out. docs/dbt.md has the rules.
 package dbt
 
 import (

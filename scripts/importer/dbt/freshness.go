@@ -38,7 +38,8 @@ func (n *node) freshness() freshness {
 func (m *manifest) translateFreshness(source *node) (translation, error) {
 	t := translation{check: check{Owner: m.owner(source)}}
 	var err error
-	if t.Table, err = m.table(source); err != nil {
+	t.Table, err = m.table(source)
+	if err != nil {
 		return translation{}, err
 	}
 	base, err := freshnessRule(source)
@@ -49,7 +50,10 @@ func (m *manifest) translateFreshness(source *node) (translation, error) {
 		t.difference = "without loaded_at_field, firn goes by the table's last DML, and dbt by LAST_ALTERED"
 	}
 	f := source.freshness()
-	for i, limit := range []age{f.ErrorAfter, f.WarnAfter} {
+	for _, limit := range []struct {
+		age
+		severity string
+	}{{f.ErrorAfter, ""}, {f.WarnAfter, "warn"}} {
 		if !limit.isSet() {
 			continue
 		}
@@ -57,7 +61,7 @@ func (m *manifest) translateFreshness(source *node) (translation, error) {
 			return translation{}, fmt.Errorf("its period, %s, is not minute, hour or day", limit.Period)
 		}
 		r := base
-		r.Severity = []string{"", "warn"}[i]
+		r.Severity = limit.severity
 		r.Expect = fmt.Sprintf("VALUE <= %d%c", *limit.Count, limit.Period[0])
 		if r.SQL != "" {
 			r.Expect = fmt.Sprint("VALUE <= ", *limit.Count*int64(periods[limit.Period].Seconds()))

@@ -38,13 +38,13 @@ func resolve(part string, quoted bool) sqltext.Ident {
 }
 
 var (
-	lookUp     = regexp.MustCompile(`\b(ref|source)\s*\(\s*['"]([^'"]+)['"]\s*(?:,\s*['"]([^'"]+)['"]\s*)?([^)]*)\)`)
-	refVersion = regexp.MustCompile(`\bv(?:ersion)?\s*=\s*['"]?([\w.]+)`)
+	refOrSource = regexp.MustCompile(`\b(ref|source)\s*\(\s*['"]([^'"]+)['"]\s*(?:,\s*['"]([^'"]+)['"]\s*)?([^)]*)\)`)
+	refVersion  = regexp.MustCompile(`\bv(?:ersion)?\s*=\s*['"]?([\w.]+)`)
 )
 
 // find is the node that a test means by a call of ref or source, or nil.
 func (m *manifest) find(test *node, call string) *node {
-	match := lookUp.FindStringSubmatch(call)
+	match := refOrSource.FindStringSubmatch(call)
 	if match == nil {
 		return nil
 	}
@@ -91,17 +91,6 @@ func (m *manifest) subject(test *node) (*node, error) {
 	}
 	stored := slices.IndexFunc(dependencies, func(n *node) bool { return n.Config.Materialized != "ephemeral" })
 	return dependencies[max(0, stored)], nil
-}
-
-// compiled is a test's compiled SQL, with the tables of another warehouse under their names in Snowflake.
-func (m *manifest) compiled(test *node) (string, error) {
-	sql := cmp.Or(test.CompiledCode, test.CompiledSQL)
-	for _, n := range m.dependencies(test) {
-		if name, err := m.table(n); err == nil && n.Relation != "" && !m.forSnowflake() {
-			sql = strings.ReplaceAll(sql, n.Relation, name.String())
-		}
-	}
-	return clean("SQL", sql)
 }
 
 // An expression is what a test has for a column. dbt pastes it into SQL, so it need not be a name.

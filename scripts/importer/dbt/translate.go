@@ -16,7 +16,8 @@ func (m *manifest) translateTest(test *node) (translation, error) {
 		return translation{}, err
 	}
 	t := translation{check: check{Owner: m.owner(model)}}
-	if t.Table, err = m.table(model); err != nil {
+	t.Table, err = m.table(model)
+	if err != nil {
 		return translation{}, err
 	}
 	levels := thresholds(test.Config)
@@ -38,7 +39,8 @@ func (m *manifest) translateTest(test *node) (translation, error) {
 	}
 	for _, level := range levels {
 		r := base
-		r.Severity, r.Expect = level.severity, cmp.Or(base.Expect, level.expectation())
+		r.Severity = level.severity
+		r.Expect = cmp.Or(base.Expect, level.expectation())
 		t.Rules = append(t.Rules, r)
 	}
 	return t, nil
@@ -47,7 +49,8 @@ func (m *manifest) translateTest(test *node) (translation, error) {
 // countsFailures matches the fail_calc of a test that has none of its own, and those that dbt_utils sets.
 var countsFailures = regexp.MustCompile(`^(count\(\*\)|((sum|coalesce)\()+(diff_count|row_count_delta)(,[01]|\))+)?$`)
 
-// fromArguments gives a rule an expectation only if the thresholds cannot be held against its value.
+// fromArguments makes the rule of a generic test that firn knows. It sets Expect only where the rule's value is not
+// dbt's count of failures, so that the thresholds do not apply to it.
 func (m *manifest) fromArguments(test *node, levels []threshold) (rule, error) {
 	if test.Generic == nil {
 		return rule{}, errors.New("it is a singular test")
@@ -113,3 +116,14 @@ func (n *node) macro() string {
 }
 
 func squeeze(sql string) string { return strings.ToLower(strings.Join(strings.Fields(sql), "")) }
+
+// compiled is a test's compiled SQL, with the tables of another warehouse under their names in Snowflake.
+func (m *manifest) compiled(test *node) (string, error) {
+	sql := cmp.Or(test.CompiledCode, test.CompiledSQL)
+	for _, n := range m.dependencies(test) {
+		if name, err := m.table(n); err == nil && n.Relation != "" && !m.forSnowflake() {
+			sql = strings.ReplaceAll(sql, n.Relation, name.String())
+		}
+	}
+	return clean("SQL", sql)
+}

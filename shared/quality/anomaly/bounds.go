@@ -3,8 +3,8 @@ package anomaly
 import "math"
 
 const (
-	// hardly is a relative change in a level that is never an anomaly.
-	hardly = 0.01
+	// negligibleChange is a relative change in a level that is never an anomaly.
+	negligibleChange = 0.01
 	// surelyBusy is the expected count from which an empty interval is not chance.
 	surelyBusy = 20
 	// spikeDeviations is how far a plain spike lies above the mean of two weeks, whatever the time of day.
@@ -59,7 +59,7 @@ func (f *forecaster) busyBounds(m *model, c forecast) (low, high float64) {
 		low = max(low, lowest/(f.width*4))
 	}
 	// Spikes come in clusters. For a day after one has been reported and has passed, the next needs the whole margin.
-	if len(f.odd) == 0 && f.times[len(f.times)-1]-f.spiked < day {
+	if len(f.anomalous) == 0 && f.times[len(f.times)-1]-f.spiked < day {
 		return low, high
 	}
 	// Otherwise a count may not be a plain spike: large for the series as a whole, and not what the season calls for.
@@ -74,7 +74,7 @@ func (f *forecaster) busyBounds(m *model, c forecast) (low, high float64) {
 func (f *forecaster) levelBounds(m *model, c forecast) Verdict {
 	n := m.noise(c)
 	// A level that mostly stands still has no spread, but may have its habitual blips.
-	blip := hardly * math.Abs(c.centre())
+	blip := negligibleChange * math.Abs(c.centre())
 	if n.deviation == 0 {
 		blip = max(blip, 1.5*m.errors.quantile(0.98), -1.5*m.errors.quantile(0.02))
 	}

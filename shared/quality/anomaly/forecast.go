@@ -11,18 +11,18 @@ const hugeCount = 1e100
 
 // A forecaster runs one model per season and trusts the one that has lately erred least.
 type forecaster struct {
-	scale   scale
-	width   float64
-	times   timeline
-	values  []float64 // compressed
-	models  [seasons]model
-	usual   window // the values of the last two weeks
-	month   month
-	trend   trend
-	shrinks int     // negative counts seen
-	silence []zero  // the zeros since an unexpected one, held back so that an outage never becomes normal
-	odd     []int64 // times of the latest points that were learnt, while each was an anomaly
-	spiked  int64   // the time of the last count that was too high
+	scale     scale
+	width     float64
+	times     timeline
+	values    []float64 // compressed
+	models    [seasons]model
+	usual     window // the values of the last two weeks
+	month     month
+	trend     trend
+	shrinks   int     // negative counts seen
+	silence   []zero  // the zeros since an unexpected one, held back so that an outage never becomes normal
+	anomalous []int64 // the times of the current run of anomalies
+	spiked    int64   // the time of the last count that was too high
 }
 
 // A zero is an interval in which nothing arrived.
@@ -55,7 +55,7 @@ func (f *forecaster) replay(points []Point) []Verdict {
 		// A level that has hardly moved from one that was accepted is following a trend that the seasons lag behind.
 		if f.scale == levels && !v.Learning && !verdicts[i-1].Anomaly {
 			last := verdicts[i-1].Value
-			slack := f.width * hardly * math.Abs(last)
+			slack := f.width * negligibleChange * math.Abs(last)
 			v = v.including(Verdict{Low: last - slack, High: last + slack})
 		}
 		verdicts[i] = v.on(p.Value)
@@ -147,15 +147,15 @@ func (f *forecaster) learn(o *outlook, value float64) {
 	compressed := f.scale.compress(value)
 	verdict := o.ordinary.on(value)
 	if !verdict.Anomaly {
-		f.odd = nil
+		f.anomalous = nil
 	} else {
-		f.odd = append(f.odd, o.at)
+		f.anomalous = append(f.anomalous, o.at)
 		f.month.add(f.times, o.at, event{value: compressed, excess: compressed - o.forecasts[o.best].likeliest()})
 	}
 	f.times = append(f.times, o.at)
 	f.values = append(f.values, compressed)
 	// An anomaly that goes on counts towards the noise only once, unless the level has had time to follow it.
-	goesOn := len(f.odd) > 1 && o.at-f.odd[0] < driftSpan
+	goesOn := len(f.anomalous) > 1 && o.at-f.anomalous[0] < driftSpan
 	for s := range f.models {
 		m := &f.models[s]
 		// Errors made before a season has come round once say nothing of the spread within it.
@@ -178,9 +178,9 @@ func (f *forecaster) learnCount(o *outlook, value float64) {
 		f.shrinks++
 	}
 	level := counts.compress(value)
-	if len(f.odd) > 0 {
+	if len(f.anomalous) > 0 {
 		level = 0
-		if o.at-f.odd[0] >= day { // a shift, which has been reported and is no leak
+		if o.at-f.anomalous[0] >= day { // a shift, which has been reported and is no leak
 			f.trend.since = o.at
 		}
 	}

@@ -23,7 +23,7 @@ func Freshness(ages []Point, s Sensitivity) []Verdict {
 // leastMargin, in seconds, keeps a steady stream from being late over a hiccup.
 const leastMargin = 600
 
-// longestSilence is an age that no habit excuses. It is within Recent, or an outage would in time become the habit.
+// longestSilence is an age that is always late. It lies within Recent, or a long outage would come to count as usual.
 const longestSilence = 32 * day
 
 // gaps learns how long silences last.
@@ -40,7 +40,8 @@ func (g *gaps) arrival(at int64) {
 	if g.overdue == nil || len(g.excess.sorted) >= 10 { // among few, one outage would set the quantile
 		g.excess.add(at, g.worst)
 	}
-	g.worst, g.overdue = 0, nil
+	g.worst = 0
+	g.overdue = nil
 }
 
 func (g *gaps) observe(at int64, age float64) Verdict {
@@ -65,7 +66,8 @@ func (g *gaps) observe(at int64, age float64) Verdict {
 	if len(g.times) > 0 && at-g.times[0] >= week || age < day {
 		g.worst = max(g.worst, age-usual)
 	}
-	g.times, g.ages = append(g.times, at), append(g.ages, age)
+	g.times = append(g.times, at)
+	g.ages = append(g.ages, age)
 	return verdict
 }
 

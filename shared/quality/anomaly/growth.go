@@ -19,7 +19,7 @@ func Growth(totals []Point, early bool, s Sensitivity) Verdict {
 	}
 
 	// A sample has every interval only around this time of day. What happened earlier today shows in whole hours.
-	verdict := replayGrowth(withoutLoners(totals), early, s, sampledSpan)
+	verdict := replayGrowth(withoutIsolated(totals), early, s, sampledSpan)
 	switch {
 	case verdict.Learning:
 		return replayGrowth(byHour(recent), early, s, math.MaxInt64)
@@ -31,7 +31,8 @@ func Growth(totals []Point, early bool, s Sensitivity) Verdict {
 	return verdict
 }
 
-// replayGrowth is learning still after missed readings that span more than the given seconds.
+// replayGrowth judges each reading in turn, and returns the last verdict. Missed readings that span more than
+// longestSpan seconds give the verdict Learning.
 func replayGrowth(totals []Point, early bool, s Sensitivity, longestSpan int64) Verdict {
 	onTime := len(totals)
 	if early {
@@ -42,7 +43,8 @@ func replayGrowth(totals []Point, early bool, s Sensitivity, longestSpan int64) 
 	verdict := Verdict{Learning: true}
 	readings := timeline{wallClock(totals[0].Time)}
 	for i := 1; i < len(totals); i++ {
-		total, at := totals[i], wallClock(totals[i].Time)
+		total := totals[i]
+		at := wallClock(total.Time)
 		growth := total.Value - totals[i-1].Value
 		from, step := readings[i-1], readings.step()
 		next := Verdict{Learning: true}

@@ -28,7 +28,8 @@ func (m *model) noise(f forecast) noise {
 	// A time's own spread is believed only where it is far above the rest, as for a batch on top of a steady flow.
 	own := (quantile(f.peers, 0.75) - quantile(f.peers, 0.25)) / 1.35
 	if len(f.peers) >= 5 && own > 4*n.deviation {
-		n.deviation, n.own = own, true
+		n.deviation = own
+		n.own = true
 		known = len(f.peers)
 	}
 	n.doubt = 1 + 8/float64(max(1, known))

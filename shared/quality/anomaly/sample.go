@@ -48,14 +48,16 @@ func (l timeline) nearLast(firstRecent int) []bool {
 	last := l[len(l)-1]
 	for then := last; then > l[0]-day; then -= day {
 		after := l.since(then)
-		before, count := after-1, NearRecent
+		before := after - 1
+		count := NearRecent
 		if then == last {
 			count = 1 + NearToday
 		} else if then < l[firstRecent]-day/2 {
 			count = NearOlder
 		}
 		for ; count > 0; count-- {
-			hasBefore, hasAfter := before >= 0 && then-l[before] <= day/2, after < len(l) && l[after]-then < day/2
+			hasBefore := before >= 0 && then-l[before] <= day/2
+			hasAfter := after < len(l) && l[after]-then < day/2
 			if hasBefore && (!hasAfter || then-l[before] <= l[after]-then) {
 				near[before] = true
 				before--
@@ -74,8 +76,8 @@ func Since(points []Point, from time.Time) []Point {
 	return points[i:]
 }
 
-// withoutLoners leaves out the points of a sample that are next to no other.
-func withoutLoners(points []Point) (kept []Point) {
+// withoutIsolated leaves out the points of a sample that are next to no other.
+func withoutIsolated(points []Point) (kept []Point) {
 	for i, p := range points {
 		if !p.AfterOmitted || i == len(points)-1 || !points[i+1].AfterOmitted {
 			kept = append(kept, p)

@@ -111,7 +111,8 @@ func (l timeline) peers(at int64) (peers [seasons][]int, borrowed [seasons]bool)
 		}
 	}
 	for s := daily; s < seasons; s++ {
-		if borrowed[s] = len(peers[s]) == 0; borrowed[s] {
+		borrowed[s] = len(peers[s]) == 0
+		if borrowed[s] {
 			peers[s] = peers[s-1]
 		}
 	}

@@ -35,7 +35,8 @@ func (t *trend) add(times timeline, value, deviation, width float64) {
 	t.weekly = append(t.weekly, change)
 	if change > -leastFall {
 		if t.lost > 0 {
-			t.since, t.lost = at, 0
+			t.since = at
+			t.lost = 0
 		}
 		return
 	}

@@ -5,7 +5,6 @@ package native
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,9 +17,8 @@ import (
 const MaxAssociations = 50_000
 
 // Requirements is what Snowflake asks of the account. No statement tells whether it is met before one fails.
-const Requirements = "DMFs need Enterprise Edition, are not available on trial or reader accounts, and are limited to 50,000 associations an account"
-
-const useSQL = "use engine: sql"
+const Requirements = "DMFs need Enterprise Edition, are not available on trial or reader accounts, " +
+	"and are limited to 50,000 associations an account"
 
 // Table is a table as it should be.
 type Table struct {
@@ -63,8 +61,10 @@ type association struct {
 	sensitivity  string // empty without anomaly detection
 	expectations map[sqltext.Ident]string
 
-	rules            []string // the wanted one's
-	id, role, status string   // the actual one's
+	// rules lists the ids of the rules that want it.
+	rules []string
+	// The rest is set only for an association that Snowflake lists.
+	id, role, status string
 	grouped          bool
 }
 
@@ -82,20 +82,23 @@ func on(function sqltext.Name, columns []sqltext.Ident, more string) string {
 // association says what the rule asks for.
 func (t Table) association(r Rule) *association {
 	a := &association{filter: string(r.Where), expectations: map[sqltext.Ident]string{}}
-	function, more := r.Metric, ""
+	function := r.Metric
 	switch {
 	case r.SQL != "":
 		function, a.create, a.Function = t.customFunction(r)
 	case r.System() != "":
 		function = function.In("SNOWFLAKE", "CORE")
 	}
+	var more string
 	if r.Accept != "" {
 		more = fmt.Sprintf(", %s -> %s", r.Columns[0], r.Accept)
 	}
 	if r.References != nil {
-		more = fmt.Sprintf(", TABLE(%s(%s))", r.References.Table.In(t.Name.DB, t.Name.Schema), sqltext.List(r.References.Columns, sqltext.Ident.String))
+		other := r.References.Table.In(t.Name.DB, t.Name.Schema)
+		more = fmt.Sprintf(", TABLE(%s(%s))", other, sqltext.List(r.References.Columns, sqltext.Ident.String))
 	}
-	a.key, a.On = key(function, r.Columns), on(function, r.Columns, more)
+	a.key = key(function, r.Columns)
+	a.On = on(function, r.Columns, more)
 	return a
 }
 
@@ -120,7 +123,8 @@ func (t Table) customFunction(r Rule) (name sqltext.Name, create, signature stri
 		if column.Type.Kind == sqltext.Number {
 			kind = column.Type.String()
 		}
-		arguments, types = append(arguments, column.Name.String()+" "+kind), append(types, string(column.Type.Kind))
+		arguments = append(arguments, column.Name.String()+" "+kind)
+		types = append(types, string(column.Type.Kind))
 	}
 	body := r.SQL.On("ARG_T")
 	if !r.SQL.IsQuery() {
@@ -140,34 +144,4 @@ func (t Table) columns(r Rule) (columns []sqltext.Column) {
 		}
 	}
 	return columns
-}
-
-// refusal says why Snowflake would not attach a rule that the sql engine can run.
-func (t Table) refusal(r Rule) error {
-	if r.Schedule.String() != t.Rules[0].Schedule.String() {
-		return fmt.Errorf("a table's DMFs share one schedule, and an earlier check gives %s: use the same, or %s", t.Rules[0].Schedule, useSQL)
-	}
-	metric := r.System()
-	if t.View && (metric == "TABLE_SIZE_BYTES" || metric == "FRESHNESS" && len(r.Columns) == 0) {
-		return errors.New("a view has no size and no time of last change")
-	}
-	if !r.Accept.IsPlainCondition() {
-		return fmt.Errorf("an attached %s accepts only comparisons, AND, OR, NOT, LIKE, IN and IS NULL, and no function or arithmetic: %s",
-			metric, useSQL)
-	}
-	for _, column := range t.columns(r) {
-		kind := column.Type.Kind
-		differs := func(other sqltext.Column) bool {
-			return other.Name == r.References.Columns[0] && other.Type.Kind != kind
-		}
-		if metric == "SOURCE_TARGET_LAG" && slices.ContainsFunc(r.OtherColumns, differs) {
-			return fmt.Errorf("an attached %s needs the same type in both tables, and the other's column is not %s: %s", metric, kind, useSQL)
-		}
-		standard := slices.Contains([]sqltext.Kind{sqltext.Date, sqltext.Float, sqltext.Number, sqltext.Varchar}, kind) || column.Type.IsTimestamp()
-		needsZone := slices.Contains([]string{"FRESHNESS", "FUTURE_TIMESTAMP_COUNT", "ROWS_IN_PAST_HOUR_COUNT"}, metric)
-		if metric != "" && metric != "ROW_COUNT_DIFFERENCE" && !standard || needsZone && kind == sqltext.TimestampNTZ {
-			return fmt.Errorf("an attached %s does not take a %s column: %s", metric, kind, useSQL)
-		}
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package native
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,19 +32,6 @@ type Step struct {
 	rules []string // those that cannot run without it
 }
 
-// run tries ALTER TABLE first, which is the documented form. Snowflake may insist on ALTER ICEBERG TABLE for an Iceberg table.
-func (s Step) run(ctx context.Context, session *snowflake.Session) error {
-	_, err := session.Exec(ctx, s.SQL)
-	rest, alters := strings.CutPrefix(s.SQL, "ALTER TABLE ")
-	if !alters || !snowflake.Is(err, snowflake.CodeIsIceberg) {
-		return err
-	}
-	if _, err := session.Exec(ctx, "ALTER ICEBERG TABLE "+rest); err != nil {
-		return fmt.Errorf("neither ALTER TABLE nor ALTER ICEBERG TABLE worked on this Iceberg table, so %s: %w", useSQL, err)
-	}
-	return nil
-}
-
 // Attachment is where a rule's results come from.
 type Attachment struct {
 	// ID is the association's. It is empty where the plan makes it, or changes what it measures.
@@ -66,7 +52,8 @@ func Compare(ctx context.Context, session *snowflake.Session, t Table) (Plan, er
 	}
 	if t.Listed {
 		var err error
-		if actual, err = t.associations(ctx, session); err != nil {
+		actual, err = t.associations(ctx, session)
+		if err != nil {
 			return Plan{}, fmt.Errorf("read the table's DMFs: %w; %s", err, Requirements)
 		}
 	}
@@ -115,13 +102,16 @@ func (p *Plan) remove(actual map[string]*association, kept map[string]bool) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(actual)), maps.Keys(p.table.Made))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		a, made, gone := actual[key], p.table.Made[key], &association{key: key}
+		a := actual[key]
+		made := p.table.Made[key]
+		gone := &association{key: key}
 		switch {
 		case kept[key] || a != nil && !p.owns(a):
 			continue
 		case a != nil && slices.ContainsFunc(slices.Collect(maps.Keys(a.expectations)), isForeign):
-			// Somebody else relies on it now.
-			gone.On, p.Made[key] = cmp.Or(made.On, a.On), made
+			// Somebody else has added an expectation to it, so only firn's expectations are dropped.
+			gone.On = cmp.Or(made.On, a.On)
+			p.Made[key] = made
 			p.reconcileExpectations(gone, a)
 			continue
 		case a != nil:
@@ -164,6 +154,7 @@ func (p *Plan) setSchedule(ctx context.Context, session *snowflake.Session, want
 	return err
 }
 
+// reconcile adds the steps that turn the actual association a, which may be nil, into the wanted one w.
 func (p *Plan) reconcile(w, a *association) {
 	var attachment Attachment
 	made, remembered := p.table.Made[w.key]
@@ -176,7 +167,8 @@ func (p *Plan) reconcile(w, a *association) {
 		delete(p.Made, w.key)
 		attachment = Attachment{ID: a.id, Status: a.status}
 		if a.On != w.On || a.filter != w.filter || a.grouped {
-			attachment = Attachment{Err: errors.New("somebody else has attached " + w.key + ", perhaps with other arguments: drop theirs, or " + useSQL)}
+			err := fmt.Errorf("somebody else has attached %s, perhaps with other arguments: drop theirs, or %s", w.key, useSQL)
+			attachment = Attachment{Err: err}
 		}
 	case !sameArguments || strings.Contains(a.status, "FUNCTION_DOES_NOT_EXIST"):
 		p.alter(w, "DROP DATA METRIC FUNCTION "+cmp.Or(made.On, w.On))
@@ -259,31 +251,4 @@ func (p *Plan) alter(a *association, clause string) {
 
 func (p *Plan) add(a *association, statement string) {
 	p.Steps = append(p.Steps, Step{SQL: statement, key: a.key, rules: a.rules})
-}
-
-// Apply runs the steps, and returns what is now firn's. A step that fails is reported for each rule that needs it and
-// stops only its own association. The error is that of a step which no rule needs: a removal.
-func (p Plan) Apply(ctx context.Context, session *snowflake.Session, failed func(ruleID string, err error)) (map[string]Made, error) {
-	made, stopped := maps.Clone(p.Made), map[string]bool{}
-	var removals []error
-	for _, step := range p.Steps {
-		if stopped[step.key] {
-			continue
-		}
-		err := step.run(ctx, session)
-		if err == nil {
-			continue
-		}
-		stopped[step.key] = true
-		if old, ok := p.table.Made[step.key]; ok {
-			made[step.key] = old
-		}
-		if len(step.rules) == 0 {
-			removals = append(removals, err)
-		}
-		for _, id := range step.rules {
-			failed(id, fmt.Errorf("attach the DMF: %w; %s", err, Requirements))
-		}
-	}
-	return made, errors.Join(removals...)
 }

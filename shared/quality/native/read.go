@@ -13,28 +13,13 @@ import (
 	"firn/shared/sqltext"
 )
 
-// unsupported says why no DMF can be attached to the table.
-func (t Table) unsupported(ctx context.Context, session *snowflake.Session) error {
-	switch {
-	case !t.Listed:
-		return errors.New("DMFs attach to tables and views, not to streams or other objects: " + useSQL)
-	case t.Hybrid:
-		return errors.New("DMFs cannot be attached to a hybrid table: " + useSQL)
-	}
-	return session.Each(ctx, func(row snowflake.Row) error {
-		if row.Text("name") == string(t.Name.DB) && row.Text("origin") != "" {
-			return errors.New("DMFs cannot be attached to an object that is shared with the account or replicated to it: " + useSQL)
-		}
-		return nil
-	}, "SHOW DATABASES LIKE "+sqltext.Literal(string(t.Name.DB)))
-}
-
 // associations reads what is attached, by key. Of the expectations it keeps the text by name.
 func (t Table) associations(ctx context.Context, session *snowflake.Session) (map[string]*association, error) {
 	byKey, byID := map[string]*association{}, map[string]*association{}
 	err := session.Each(ctx, func(row snowflake.Row) error {
 		a, err := readAssociation(row)
-		byKey[a.key], byID[a.id] = a, a
+		byKey[a.key] = a
+		byID[a.id] = a
 		return err
 	}, t.lookUp("DATA_METRIC_FUNCTION_REFERENCES"))
 	if err != nil || len(byKey) == 0 {

@@ -105,19 +105,21 @@ func canonicalColumn(columnName string) string {
 	return sqltext.Ident(columnName).Display()
 }
 
-// stored returns a column's name as Snowflake stores it.
-func stored(column string) string {
+// storedName returns a column's name as Snowflake stores it.
+func storedName(column string) string {
 	if ident, err := sqltext.ParseIdent(column); err == nil {
 		return string(ident)
 	}
 	return column
 }
 
-// isPlain spares most names the parsing: upper-case words with dots between.
+// isPlain reports whether a name is upper-case words with dots between. Most are, and need no parsing.
 func isPlain(name string) bool {
 	starts := true
 	for _, c := range []byte(name) {
-		if letter := 'A' <= c && c <= 'Z' || c == '_'; !letter && (starts || c != '.' && c != '$' && (c < '0' || c > '9')) {
+		isLetter := 'A' <= c && c <= 'Z' || c == '_'
+		mayFollow := c == '.' || c == '$' || '0' <= c && c <= '9'
+		if !isLetter && (starts || !mayFollow) {
 			return false
 		}
 		starts = c == '.'

@@ -1,12 +1,8 @@
 package lineage
 
 import (
-	"context"
 	"strings"
-	"time"
 
-	"firn/shared/archive/ledger"
-	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
@@ -39,14 +35,14 @@ var listings = []listing{
 
 var tableName = fullName("TABLE_CATALOG", "TABLE_SCHEMA", "TABLE_NAME")
 
-// sightingsSQL selects the times at which a name is known to have been in use, with its ids if those are
+// nameUsesSQL selects the times at which a name is known to have been in use, with its ids if those are
 // known. A state view counts only when it first gives a name, since it may lag behind a later rename.
-func (f *fetch) sightingsSQL() string {
+func (f *fetch) nameUsesSQL() string {
 	queries := []string{sqltext.Fill(`
 		SELECT DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, FIRST_SEEN AS SEEN FROM {names}
 		UNION ALL
 		SELECT DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, LAST_SEEN FROM {names} WHERE LAST_SEEN > FIRST_SEEN`,
-		sqltext.Parts{"names": f.sightings})}
+		sqltext.Parts{"names": f.nameUses})}
 	for _, l := range listings {
 		rows, archived := f.archived(l.view, l.columns+" _VALID_FROM:TIMESTAMP_LTZ")
 		if !archived {
@@ -70,44 +66,36 @@ func (f *fetch) sightingsSQL() string {
 	}
 	return sqltext.Fill(`
 		SELECT * FROM (
-		{sightings}
+		{uses}
 		)
 		WHERE OBJECT_NAME IS NOT NULL AND SEEN IS NOT NULL AND {known}`,
-		sqltext.Parts{"sightings": strings.Join(queries, "\nUNION ALL\n"), "known": f.known("SEEN")})
+		sqltext.Parts{"uses": strings.Join(queries, "\nUNION ALL\n"), "known": f.known("SEEN")})
 }
 
-// Holder returns the current name of what a name means: what has it at the period's end or, if
-// nothing does, what had it last.
-func (r Reader) Holder(ctx context.Context, names *Names, ref Ref, period ledger.Period) (Ref, error) {
-	f := r.newFetch(ctx, period)
-	holder, _ := f.holder(names, ref)
-	return holder, f.err
-}
-
-// holder also returns a time at which that thing had the name.
-func (f *fetch) holder(names *Names, ref Ref) (_ Ref, at time.Time) {
-	at = names.lastHeld(ref)
-	if names.next(ref, at) == nil {
-		return ref, at
-	}
-
-	// The name was given up, but something new may have been created under it.
-	query := sqltext.Fill(`
-		SELECT MAX(SEEN) AS OBJECT_SEEN, MAX(IFF(REPLACE(COLUMN_NAME, '"', '') = {column}, SEEN, NULL)) AS COLUMN_SEEN
-		FROM ({sightings})
-		WHERE STARTSWITH({name} || '.', {object})`, sqltext.Parts{
-		"sightings": f.sightingsSQL(),
-		"name":      Unquoted("OBJECT_NAME"),
-		"object":    sqltext.Literal(withoutQuotes(ref.Object) + "."),
-		"column":    sqltext.Literal(withoutQuotes(ref.Column)),
-	})
-	objectAt := names.lastHeld(ref.whole())
-	f.each(query, func(row snowflake.Row) {
-		objectAt = later(objectAt, row.Time("OBJECT_SEEN"))
-		at = later(at, row.Time("COLUMN_SEEN"))
-	})
-	if ref.Column == "" || names.Current(ref, at).Object != names.Current(ref.whole(), objectAt).Object {
-		at = objectAt
-	}
-	return names.Current(ref, at), at
+// addNamesSQL notes, for each day, the names that were in use and the ids that had them.
+func (t tables) addNamesSQL(objects, records sqltext.Name) string {
+	return sqltext.Fill(`
+		MERGE INTO {table} t USING (
+		  SELECT {key}, MIN(SEEN) AS FIRST_SEEN, MAX(SEEN) AS LAST_SEEN
+		  FROM (
+		    SELECT {domain} AS DOMAIN, IFF({domain} IS NULL, NULL, OBJECT_ID) AS OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME,
+		      SEEN::DATE AS SEEN_ON, SEEN
+		    FROM (
+		      SELECT DOMAIN, OBJECT_ID, NULL AS COLUMN_ID, OBJECT_NAME, NULL AS COLUMN_NAME, SEEN FROM {objects}
+		      UNION ALL
+		      SELECT DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, SEEN FROM {objects}
+		      WHERE COLUMN_ID IS NOT NULL AND COLUMN_NAME IS NOT NULL
+		      UNION ALL
+		      SELECT DOMAIN, OBJECT_ID, NULL, OBJECT_NAME, NULL, SEEN FROM {records}
+		      WHERE FOLLOWED AND (OPERATION IN ('CREATE', 'REPLACE', 'UNDROP') OR MAY_MOVE AND NEW_NAME IS NOT NULL)
+		    )
+		    WHERE OBJECT_NAME IS NOT NULL AND SEEN IS NOT NULL AND COALESCE(DOMAIN, '') <> 'LOCATION'
+		  )
+		  GROUP BY {key}
+		) s ON {sameKey}
+		WHEN MATCHED THEN UPDATE SET FIRST_SEEN = LEAST(t.FIRST_SEEN, s.FIRST_SEEN), LAST_SEEN = GREATEST(t.LAST_SEEN, s.LAST_SEEN)
+		WHEN NOT MATCHED THEN INSERT ({key}, FIRST_SEEN, LAST_SEEN) VALUES ({newKey}, s.FIRST_SEEN, s.LAST_SEEN)`,
+		mergeKey("DOMAIN, OBJECT_ID, COLUMN_ID, OBJECT_NAME, COLUMN_NAME, SEEN_ON").With(sqltext.Parts{
+			"table": t.nameUses, "objects": objects, "records": records, "domain": idDomain("DOMAIN"),
+		}))
 }
