@@ -50,7 +50,8 @@ func applyDMFs(t *testing.T, a *sandboxtest.Account, after time.Duration, texts 
 		}
 	}
 	a.TickAfter(after, config.Checker)
-	if plan = planDMFs(t, a); len(plan.Changes) > 0 {
+	plan = planDMFs(t, a)
+	if len(plan.Changes) > 0 {
 		t.Errorf("after applying, planned %v\n%v", plan, a.Rows(`SELECT MESSAGE FROM QUALITY.LATEST`))
 	}
 }

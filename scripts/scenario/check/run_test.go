@@ -20,7 +20,8 @@ func checkNow(t testing.TB, a *sandboxtest.Account, tables ...string) []quality.
 		Results []quality.Result
 		Error   string
 	}
-	if err := a.Invoke(t.Context(), config.Checker, map[string]any{"action": "check", "tables": tables}, &response); err != nil || response.Error != "" {
+	err := a.Invoke(t.Context(), config.Checker, map[string]any{"action": "check", "tables": tables}, &response)
+	if err != nil || response.Error != "" {
 		t.Fatal(err, response.Error)
 	}
 	return response.Results
@@ -30,7 +31,8 @@ func wantStatuses(t testing.TB, results []quality.Result, want string) {
 	t.Helper()
 	var got, details []string
 	for _, r := range results {
-		if got = append(got, string(r.Status)); r.Message != "" {
+		got = append(got, string(r.Status))
+		if r.Message != "" {
 			details = append(details, r.Rule()+": "+r.Message)
 		}
 	}
@@ -304,7 +306,8 @@ func TestCheckSuggestsRulesThatPass(t *testing.T) {
 	a.Reconfigure("checks:\n" + response.YAML)
 	var rules []string
 	for _, result := range checkNow(t, a) {
-		if rules = append(rules, result.Rule()); result.Status == quality.Fail || result.Status == quality.Error {
+		rules = append(rules, result.Rule())
+		if result.IsProblem() {
 			t.Errorf("%+v", result)
 		}
 	}

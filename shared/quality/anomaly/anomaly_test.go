@@ -183,7 +183,8 @@ func TestSeasonsFollowDaylightSaving(t *testing.T) {
 	}
 	points := series(11, 1, func(int, *rand.Rand) float64 { return 0 }) // clocks change in the ninth week
 	for i := range points {
-		if points[i].Time = points[i].Time.In(chicago); points[i].Time.Hour() == 6 {
+		points[i].Time = points[i].Time.In(chicago)
+		if points[i].Time.Hour() == 6 {
 			points[i].Value = 1000
 		}
 	}
