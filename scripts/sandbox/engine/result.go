@@ -90,43 +90,36 @@ func integer(value any) int64 {
 	return number
 }
 
-// query runs a translated query.
+// query runs a translated query. It takes the types from the result, which spares DuckDB a second compilation.
 func (s *statement) query(sql string) Result {
-	if !strings.Contains(sql, "JSON") {
-		if result, ok := s.queryPlain(sql); ok {
-			return result
+	columns, rows, hasJSON := s.queryUnlessJSON(sql)
+	if !hasJSON {
+		return Result{Type: typeSelect, Columns: columns, Rows: rows}
+	}
+	items := make([]string, len(columns))
+	for i, column := range columns {
+		items[i] = fmt.Sprintf("#%d", i+1)
+		if column.Type.IsSemiStructured() {
+			items[i] = dialect.WithoutTypesSQL(items[i] + "::VARCHAR")
 		}
 	}
-	columns := s.Describe(sql)
-	// The driver would decode JSON, and lose digits.
-	if slices.ContainsFunc(columns, func(column sqltext.Column) bool { return column.Type.IsSemiStructured() }) {
-		items := make([]string, len(columns))
-		for i, column := range columns {
-			if items[i] = fmt.Sprintf("#%d", i+1); column.Type.IsSemiStructured() {
-				items[i] = dialect.WithoutTypesSQL(items[i] + "::VARCHAR")
-			}
-		}
-		sql = "SELECT " + strings.Join(items, ", ") + " FROM (" + sql + ")"
-	}
-	return Result{Type: typeSelect, Columns: columns, Rows: s.rows(sql)}
+	return Result{Type: typeSelect, Columns: columns, Rows: s.rows("SELECT " + strings.Join(items, ", ") + " FROM (" + sql + ")")}
 }
 
-// queryPlain takes the types from the result, which spares DuckDB a second
-// compilation. It gives up if one of them is JSON.
-func (s *statement) queryPlain(query string) (_ Result, ok bool) {
+// queryUnlessJSON reads no row if a column is JSON, which the driver would decode with a loss of digits.
+func (s *statement) queryUnlessJSON(query string) (columns []sqltext.Column, _ [][]any, hasJSON bool) {
 	rows, err := s.conn.QueryContext(s.ctx, query)
 	dialect.Check(err)
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	dialect.Check(err)
-	columns := make([]sqltext.Column, len(types))
-	for i, each := range types {
-		columns[i] = sqltext.Column{Name: dialect.Unquote(each.Name()), Type: snowflakeType(each.DatabaseTypeName())}
-		if columns[i].Type.IsSemiStructured() {
-			return Result{}, false
-		}
+	for _, each := range types {
+		columns = append(columns, sqltext.Column{Name: dialect.Unquote(each.Name()), Type: snowflakeType(each.DatabaseTypeName())})
 	}
-	return Result{Type: typeSelect, Columns: columns, Rows: scanAll(rows)}, true
+	if slices.ContainsFunc(columns, func(column sqltext.Column) bool { return column.Type.IsSemiStructured() }) {
+		return columns, nil, true
+	}
+	return columns, scanAll(rows), false
 }
 
 // Describe implements dialect.Catalog.
