@@ -49,6 +49,8 @@ type Options struct {
 	Progress func(what string, done, total int)
 	// Waiting is called if another process is using Dir.
 	Waiting func()
+	// Threads limits those that work on one statement. Zero means one for each core.
+	Threads int
 	// Backend, if set, runs the statements in place of the sandbox's own engine.
 	Backend func(stages engine.Files) wire.Backend
 }
@@ -109,7 +111,7 @@ func (s *Sandbox) openBackend(ctx context.Context, database string) (wire.Backen
 	if s.options.Backend != nil {
 		return s.options.Backend(stages), nil
 	}
-	account, err := engine.Open(ctx, engine.Options{Path: database, Now: s.options.Now, Files: stages})
+	account, err := engine.Open(ctx, engine.Options{Path: database, Now: s.options.Now, Files: stages, Threads: s.options.Threads})
 	if err != nil {
 		return nil, err
 	}

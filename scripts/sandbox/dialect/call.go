@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -105,6 +106,7 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 	for _, signature := range []string{fmt.Sprintf("%s/%d", function, len(arguments)), function + "/*"} {
 		if template, ok := functions[signature]; ok {
 			result := expand(template, arguments, with)
+			result.kind = cmp.Or(result.kind, commonKind(branchesOf(function, arguments)))
 			if function == "DATEADD" && arguments[2].kind == sqltext.Date && set("year quarter month week day")[arguments[0].sql] {
 				return term{sql: "CAST(" + result.sql + " AS DATE)", kind: sqltext.Date}
 			}
@@ -146,7 +148,7 @@ func decode(subject term, arms []term) term {
 	return term{sql: sql + " END"}
 }
 
-var placeholder = regexp.MustCompile(`\$(?:distinct|order|nulls|over|[tvimwu]?[\d*])`)
+var placeholder = regexp.MustCompile(`\$(?:distinct|order|nulls|over|count|[tvimwu]?[\d*])`)
 
 // expand fills in a template of the functions table.
 func expand(template string, arguments []term, with modifiers) term {
@@ -154,8 +156,17 @@ func expand(template string, arguments []term, with modifiers) term {
 		template += "$over"
 	}
 	sql := placeholder.ReplaceAllStringFunc(template, func(found string) string {
-		if modifier, ok := map[string]string{"$distinct": with.distinct, "$order": with.order, "$nulls": with.nulls, "$over": with.over}[found]; ok {
-			return modifier
+		switch found {
+		case "$distinct":
+			return with.distinct
+		case "$order":
+			return with.order
+		case "$nulls":
+			return with.nulls
+		case "$over":
+			return with.over
+		case "$count":
+			return strconv.Itoa(len(arguments))
 		}
 		chosen := arguments
 		if position, err := strconv.Atoi(found[len(found)-1:]); err == nil {
@@ -172,10 +183,15 @@ func expand(template string, arguments []term, with modifiers) term {
 	return result
 }
 
+// plainWord matches text that JSON writes as it is, such as most keys of a path.
+var plainWord = regexp.MustCompile(`^\w*$`)
+
 func convert(argument term, to byte) string {
 	switch {
 	case to == 't':
 		return asText(argument)
+	case to == 'v' && argument.constant != nil && plainWord.MatchString(*argument.constant):
+		return `'"` + *argument.constant + `"'::VARCHAR`
 	case to == 'v':
 		return asVariant(argument) + "::VARCHAR"
 	case to == 'i':

@@ -21,6 +21,8 @@ type term struct {
 	name     bool
 }
 
+func (t term) isOperator(text string) bool { return t.operator && t.sql == text }
+
 const nullKind sqltext.Kind = "NULL"
 
 // operators pass through as they are. Longer phrases come before their prefixes.
@@ -49,7 +51,11 @@ func join(terms []term) term {
 	for i, each := range terms {
 		parts[i] = each.sql
 	}
-	return term{sql: strings.Join(parts, " ")}
+	joined := term{sql: strings.Join(parts, " ")}
+	if isConcatenation(terms) {
+		joined.kind = sqltext.Varchar
+	}
+	return joined
 }
 
 // operand is expression, safe to put beside any operator.
@@ -190,9 +196,9 @@ func (t *Translator) atom(c *Cursor) term {
 	case c.At("TRUE", "FALSE"):
 		return term{sql: c.Next().Text, kind: sqltext.Boolean}
 	case c.Accept("CASE"):
-		body := t.expression(c.Until("END"))
+		body := t.terms(c.Until("END"))
 		c.Expect("END")
-		return term{sql: "CASE " + body.sql + " END"}
+		return term{sql: "CASE " + join(body).sql + " END", kind: commonKind(caseBranches(body))}
 	case c.Peek(1).Kind == String && c.Accept("INTERVAL"):
 		return term{sql: "INTERVAL " + Literal(strings.ReplaceAll(c.Next().Text, ",", " "))}
 	case c.Peek(1).Kind == String && c.At("DATE", "TIME", "TIMESTAMP"):

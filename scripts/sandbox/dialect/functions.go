@@ -7,7 +7,7 @@ import (
 // functions is every Snowflake function that the sandbox has, by name and number
 // of arguments, with what it becomes in DuckDB. Any other is refused.
 //
-// $1 is an argument and $* all of them. A letter converts: $t1 to text, $v1 to a
+// $1 is an argument, $* all of them and $count their number. A letter converts: $t1 to text, $v1 to a
 // VARIANT's JSON text, $i1 to an integer, $m1 to a date or timestamp, $w1 to a
 // timestamp without a zone, $u1 to epoch microseconds. A closing ::JSON or ::VARCHAR declares the result.
 var functions = map[string]string{
@@ -15,7 +15,7 @@ var functions = map[string]string{
 	"COUNT(*)/0":              "count(*)",
 	"GROUPING/*":              "grouping($*)",
 	"COUNT/1":                 "count($distinct$1)",
-	"COUNT/*":                 "count($distinct CASE WHEN list_count([$t*]) = len([$t*]) THEN row($*) END)",
+	"COUNT/*":                 "count($distinct CASE WHEN list_count([$t*]) = $count THEN row($*) END)",
 	"COUNT_IF/1":              "nullif(count_if($1)$over, 0)",
 	"SUM/1":                   "sum($distinct$1)",
 	"AVG/1":                   "avg($distinct$1)",
@@ -57,8 +57,8 @@ var functions = map[string]string{
 	"ZEROIFNULL/1": "coalesce($1, 0)",
 	"NULLIFZERO/1": "nullif($1, 0)",
 	"EQUAL_NULL/2": "($1 IS NOT DISTINCT FROM $2)",
-	"GREATEST/*":   "CASE WHEN list_count([$*]) = len([$*]) THEN greatest($*) END",
-	"LEAST/*":      "CASE WHEN list_count([$*]) = len([$*]) THEN least($*) END",
+	"GREATEST/*":   "CASE WHEN list_count([$*]) = $count THEN greatest($*) END",
+	"LEAST/*":      "CASE WHEN list_count([$*]) = $count THEN least($*) END",
 
 	// Numbers.
 	"ABS/1":   "abs($1)",
@@ -93,8 +93,8 @@ var functions = map[string]string{
 	"SHA2/2":               "CASE WHEN $2 = 256 THEN sha256($t1) ELSE error('the sandbox has only SHA-256') END::VARCHAR",
 
 	// Text.
-	"CONCAT/*":          "CASE WHEN list_count([$t*]) = len([$t*]) THEN concat($t*) END::VARCHAR",
-	"CONCAT_WS/*":       "CASE WHEN list_count([$t*]) = len([$t*]) THEN concat_ws($t*) END::VARCHAR",
+	"CONCAT/*":          "CASE WHEN list_count([$t*]) = $count THEN concat($t*) END::VARCHAR",
+	"CONCAT_WS/*":       "CASE WHEN list_count([$t*]) = $count THEN concat_ws($t*) END::VARCHAR",
 	"LENGTH/1":          "length($t1)",
 	"OCTET_LENGTH/1":    "strlen($t1)",
 	"UPPER/1":           "upper($t1)::VARCHAR",

@@ -33,6 +33,8 @@ type Options struct {
 	Now  func() time.Time
 	// Files is where external stages are.
 	Files Files
+	// Threads limits those that work on one statement. Zero means one for each core.
+	Threads int
 }
 
 // Files is cloud storage, addressed by URL.
@@ -57,7 +59,10 @@ type Engine struct {
 
 // Open opens an account, or makes a new one.
 func Open(ctx context.Context, options Options) (_ *Engine, err error) {
-	const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false"
+	settings := "?autoinstall_known_extensions=false&autoload_known_extensions=false"
+	if options.Threads > 0 {
+		settings += fmt.Sprint("&threads=", options.Threads)
+	}
 	connector, err := duckdb.NewConnector(options.Path+settings, nil)
 	if err != nil {
 		return nil, fmt.Errorf("open the sandbox's database: %w", err)

@@ -59,7 +59,11 @@ func start(t testing.TB, yaml string, account *snowflake.Options) *Account {
 	t.Helper()
 	a := &Account{T: t, setting: &setting{prefix: fmt.Sprintf("test%d", sandboxes.Add(1)), now: Start, seen: map[config.Function]int{}}}
 	options := sandbox.Options{Now: a.Now}
-	if a.live = account != nil; a.live {
+	if _, measures := t.(*testing.B); !measures {
+		options.Threads = 1 // tests already run side by side, and on a few rows more threads only wait for each other
+	}
+	a.live = account != nil
+	if a.live {
 		options.Backend = newRelay(t, *account, a.Now).backend
 	}
 	var err error
