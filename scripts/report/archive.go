@@ -1,12 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
-
-	"cmp"
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
@@ -47,7 +46,7 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 		return nil
 	}
 	book := ledger.Of(s.Env)
-	holdings, err := book.Holdings(ctx, s.Session, s.Now)
+	holdings, err := s.Holdings(ctx)
 	if err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ loads: [{name: web, table: EVENTS}]`)
 		r = a.report()
 		measure("MB", float64(len(a.page(r)))/1e6, 10)
 		measure("gather-s", time.Since(began).Seconds(), 30)
-		measure("statements", float64(len(a.statements())-before), 35)
+		measure("statements", float64(len(a.statements())-before), mostStatements)
 	}
 	if unread := r.Unread(); unread != nil {
 		b.Fatal(unread.Incomplete)

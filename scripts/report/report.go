@@ -53,6 +53,7 @@ type content struct {
 // Gather reads every part. One that cannot be read says so, and does not stop the others.
 func Gather(ctx context.Context, source Source) (*Report, error) {
 	r := &Report{Environment: source.Env.Name, Account: source.Env.Snowflake.Account, From: source.Since, Through: source.Now}
+	source.Reader = source.Cached()
 	c := &r.content
 	steps := []struct {
 		part        *Part

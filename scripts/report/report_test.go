@@ -144,10 +144,29 @@ func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {
 	a.run()
 	expect(t, "statements", count(), small)
 	for _, statement := range a.statements()[1:] {
-		if verb := strings.Fields(statement)[0]; !slices.Contains([]string{"SELECT", "WITH", "DESCRIBE"}, verb) {
+		if verb := strings.Fields(statement)[0]; !slices.Contains([]string{"SELECT", "WITH", "DESCRIBE", "SHOW"}, verb) {
 			t.Errorf("it sent %s", statement)
 		}
 	}
+}
+
+func TestAReportWithEveryPartSendsFewStatements(t *testing.T) {
+	t.Parallel()
+	a := newShopWith(t, strings.Replace(shopConfig, "[LOGIN_HISTORY,", `[USERS, ROLES, GRANTS_TO_USERS, GRANTS_TO_ROLES,
+  GRANTS_TO_SHARES, SHARES, MASKING_POLICIES, TABLE_STORAGE_METRICS, LOGIN_HISTORY,`, 1))
+	a.tag("ORDERS", "ID", "")
+	a.run()
+	a.Advance(40 * config.Day) // which gives each plot a second window
+	before := len(a.statements())
+	r := a.report()
+	expect(t, "a part that is unused", strings.Contains(verdicts(r), "unused"), false)
+	expect(t, "a part that failed", r.Unread(), nil)
+	sent := a.statements()[before:]
+	t.Logf("%d statements", len(sent))
+	if len(sent) > mostStatements {
+		t.Errorf("it sent %d statements, want at most %d", len(sent), mostStatements)
+	}
+	expect(t, "distinct statements", len(slices.Compact(slices.Sorted(slices.Values(sent)))), len(sent))
 }
 
 func TestTroubleIsToldWithoutEventData(t *testing.T) {

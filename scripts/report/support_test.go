@@ -29,6 +29,9 @@ type account struct {
 	reader *snowflake.Session
 }
 
+// mostStatements is the most that a report may send, however large the account.
+const mostStatements = 35
+
 const readerTag = "firn:local:command"
 
 func newAccount(t testing.TB, yaml string) *account {
@@ -48,8 +51,10 @@ func (a *account) signIn() {
 }
 
 // newShop is an account in which all is well, once its jobs have run.
-func newShop(t testing.TB) *account {
-	a := newAccount(t, shopConfig)
+func newShop(t testing.TB) *account { return newShopWith(t, shopConfig) }
+
+func newShopWith(t testing.TB, yaml string) *account {
+	a := newAccount(t, yaml)
 	a.Exec("CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS AS SELECT 1 AS ID")
 	a.flow("SHOP.PUBLIC.ORDERS", "ID", "SHOP.MARTS.REVENUE", "ID")
 	a.Drop("web/1.json", `{"price":1}`)

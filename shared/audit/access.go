@@ -8,16 +8,18 @@ import (
 // Reads asks who read an object or a column, or anything in a schema or database, directly or through a view.
 func Reads(path config.Path) Question {
 	return Question{"reads", path.String(), func(q *inquiry) {
-		t := q.target(path)
-		history := q.need(accessHistory, q.during("QUERY_START_TIME"), t.mentionedIn("DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED"))
+		t := q.names.target(path)
+		mentioned := t.mentionedIn("DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED")
+		history := q.views.need(accessHistory, q.period.during("QUERY_START_TIME"), mentioned)
 		by, statements := "ACCESS, THROUGH", readStatements
 		if t.isContainer() {
 			by, statements = "OBJECT_NAME, ACCESS, THROUGH", readsWithin
 		}
-		q.statements("reads", "Reads of "+path.String(), by, history, touches, t.matches(), objectsOf("SIDE <> 'written'"), statements)
-		q.checkColumns(t, history, "SIDE <> 'written'")
-		q.ifEmpty = func() { q.checkSpelling(t) }
-		q.checkOuterViews(t)
+		addStatements(q, "reads", "Reads of "+path.String(), by, history, touches, t.matches(), objectsOf("SIDE <> 'written'"), statements)
+		check := targetCheck{q, t}
+		check.checkColumns(history, "SIDE <> 'written'")
+		q.answer.ifEmpty = check.checkSpelling
+		check.checkOuterViews()
 	}}
 }
 
@@ -51,12 +53,14 @@ var readsWithin = cte("STATEMENTS", `
 // Writes asks who changed an object or a column, by DML or by DDL, and from what.
 func Writes(path config.Path) Question {
 	return Question{"writes", path.String(), func(q *inquiry) {
-		t := q.target(path)
-		history := q.need(accessHistory, q.during("QUERY_START_TIME"), t.mentionedIn("OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL"))
-		q.statements("writes", "Writes to "+path.String(), "OPERATION, SOURCES, THROUGH_VIEWS",
+		t := q.names.target(path)
+		mentioned := t.mentionedIn("OBJECTS_MODIFIED", "OBJECT_MODIFIED_BY_DDL")
+		history := q.views.need(accessHistory, q.period.during("QUERY_START_TIME"), mentioned)
+		addStatements(q, "writes", "Writes to "+path.String(), "OPERATION, SOURCES, THROUGH_VIEWS",
 			history, touches, altered, t.matches(), objectsOf("SIDE = 'written'"), writeStatements())
-		q.checkColumns(t, history, "SIDE = 'written'")
-		q.ifEmpty = func() { q.checkSpelling(t) }
+		check := targetCheck{q, t}
+		check.checkColumns(history, "SIDE = 'written'")
+		q.answer.ifEmpty = check.checkSpelling
 	}}
 }
 
@@ -100,11 +104,11 @@ func objectsOf(side string) string {
 		GROUP BY 1, 2, 3, 4`, sqltext.Parts{"statement": statementKey, "side": side, "hitColumns": listed("IFF(WANTED, COLUMN_NAME, NULL)")})
 }
 
-// statements adds the section that lists STATEMENTS, or sums them up by user and by some of their columns.
-func (q *inquiry) statements(name, title, by string, ctes ...string) {
-	if q.Each {
-		queries := q.queries(q.during("START_TIME"))
-		q.section(name, title, with(append(ctes, queries)...)+sqltext.Fill(`
+// addStatements adds the section that lists STATEMENTS, or sums them up by user and by some of their columns.
+func addStatements(q *inquiry, name, title, by string, ctes ...string) {
+	if q.options.Each {
+		queries := queriesOf(q.views, q.period.during("START_TIME"))
+		q.answer.section(name, title, with(append(ctes, queries)...)+sqltext.Fill(`
 			SELECT QUERY_START_TIME AS STARTED, USER_NAME, ROLE_NAME, {by}, COLUMN_NAMES, s.QUERY_ID, QUERY_TEXT,
 			  SESSION_ID, CLIENT_IP, ROWS_RETURNED
 			FROM STATEMENTS s
@@ -118,7 +122,7 @@ func (q *inquiry) statements(name, title, by string, ctes ...string) {
 			ORDER BY 1 DESC, s.QUERY_ID`, sqltext.Parts{"by": by}))
 		return
 	}
-	q.section(name, title, with(ctes...)+sqltext.Fill(`
+	q.answer.section(name, title, with(ctes...)+sqltext.Fill(`
 		SELECT USER_NAME, {by}, {columns} AS COLUMN_NAMES,
 		  COUNT_IF(COALESCE(c.INDEX, 0) = 0) AS QUERIES, MIN(QUERY_START_TIME) AS FIRST_SEEN, MAX(QUERY_START_TIME) AS LAST_SEEN,
 		  MAX_BY(QUERY_ID, QUERY_START_TIME) AS LAST_QUERY_ID

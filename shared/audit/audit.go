@@ -4,7 +4,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -92,34 +91,26 @@ func (a *Answer) Section(name string) Section {
 // reason in Incomplete.
 func Ask(ctx context.Context, from lineage.Reader, question Question, options Options) (*Answer, error) {
 	q := newInquiry(ctx, from, options)
-	answer := &q.answer
+	answer := q.answer
 	answer.Question, answer.Subject = question.name, question.subject
 	question.write(q)
-	if q.err != nil {
-		return nil, q.err
+	coverage := fetch(q.db, func(ctx context.Context, r lineage.Reader) (ledger.Coverage, error) {
+		return r.Coverage(ctx, q.period.Period, answer.needed...)
+	})
+	if q.db.err != nil {
+		return nil, q.db.err
 	}
-	coverage, err := from.Coverage(ctx, q.Period, q.needed...)
-	if err != nil {
+	answer.cover(coverage, q.period)
+	answer.noteLatency(q.archive)
+	if options.SQLOnly {
+		return &answer.Answer, q.db.err
+	}
+	if err := answer.run(q.db, options.Limit); err != nil {
 		return nil, err
 	}
-	reasons := answer.Incomplete
-	answer.Coverage = coverage
-	if q.reachesBack {
-		answer.From = q.window().opening
-		answer.Through = cmp.Or(coverage.Through, q.instant())
-	}
-	for _, reason := range reasons {
-		q.lacks("%s", reason)
-	}
-	q.noteLatency()
-	for i := 0; i < len(answer.Sections) && !options.SQLOnly; i++ {
-		if err := q.run(&answer.Sections[i]); err != nil {
-			return nil, err
-		}
-	}
 	hasRows := func(s Section) bool { return len(s.Rows) > 0 }
-	if q.ifEmpty != nil && !options.SQLOnly && !slices.ContainsFunc(answer.Sections, hasRows) {
-		q.ifEmpty()
+	if answer.ifEmpty != nil && !slices.ContainsFunc(answer.Sections, hasRows) {
+		answer.ifEmpty()
 	}
-	return answer, q.err
+	return &answer.Answer, q.db.err
 }

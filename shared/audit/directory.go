@@ -22,13 +22,13 @@ type userName struct {
 // directory is every name that the archive has seen a user have.
 type directory []userName
 
-func (q *inquiry) directory() (all directory) {
-	query := with(q.users()) + sqltext.Fill(`
+func readDirectory(q *inquiry) (all directory) {
+	query := with(usersOf(q.views)) + sqltext.Fill(`
 		SELECT n.*, LOGIN_NAME, EMAIL
 		FROM USER_NAMES n
 		JOIN PEOPLE p ON p.ID = n.ID
 		ORDER BY n.NAME, NAMED_FROM`, nil)
-	q.each(query, func(row snowflake.Row) {
+	q.db.each(query, func(row snowflake.Row) {
 		all = append(all, userName{
 			id: row.Text("ID"), name: row.Text("NAME"), from: row.Time("NAMED_FROM"), until: row.Time("NAMED_UNTIL"),
 			handedOver: row.Bool("HANDED_OVER"), loginName: row.Text("LOGIN_NAME"), email: row.Text("EMAIL"),

@@ -5,22 +5,22 @@ import "firn/shared/sqltext"
 // Exports asks what left the account: unloads, downloads, transfers to other regions and clouds, and shares.
 func Exports() Question {
 	return Question{"exports", "", func(q *inquiry) {
-		q.section("unloads", "Unloads and downloads", q.unloadsSQL())
-		q.section("transfers", "Transfers to other regions and clouds", q.transfersSQL())
-		q.section("shares", "What was shared with other accounts", q.sharedSQL())
+		q.answer.section("unloads", "Unloads and downloads", unloadsSQL(q.views))
+		q.answer.section("transfers", "Transfers to other regions and clouds", transfersSQL(q.views))
+		q.answer.section("shares", "What was shared with other accounts", sharedSQL(q))
 	}}
 }
 
 // unloadsSQL joins ACCESS_HISTORY and QUERY_HISTORY, since either may have a statement that
 // the other lacks. An upload also writes to a stage, but reads only a file.
-func (q *inquiry) unloadsSQL() string {
+func unloadsSQL(views *viewReader) string {
 	const writesFiles = "(CONTAINS(UPPER(TO_JSON(OBJECTS_MODIFIED)), 'STAGE') OR CONTAINS(TO_JSON(OBJECTS_MODIFIED), 'location'))"
 	queries := queryHistory
 	queries.columns += " ROWS_UNLOADED:NUMBER " +
 		"OUTBOUND_DATA_TRANSFER_CLOUD OUTBOUND_DATA_TRANSFER_REGION OUTBOUND_DATA_TRANSFER_BYTES:NUMBER"
 	return with(
-		q.need(accessHistory, q.during("QUERY_START_TIME"), writesFiles),
-		q.need(queries, q.during(queryStart)),
+		views.need(accessHistory, views.period.during("QUERY_START_TIME"), writesFiles),
+		views.need(queries, views.period.during(queryStart)),
 		touches,
 		cte("MOVES", `
 			SELECT {statement}, {sources} AS SOURCES,
@@ -51,8 +51,8 @@ func (q *inquiry) unloadsSQL() string {
 var transfers = source{"DATA_TRANSFER_HISTORY",
 	"START_TIME:TIMESTAMP_LTZ TRANSFER_TYPE SOURCE_CLOUD SOURCE_REGION TARGET_CLOUD TARGET_REGION BYTES_TRANSFERRED:VARIANT"}
 
-func (q *inquiry) transfersSQL() string {
-	return with(q.need(transfers, q.during("START_TIME"))) + sqltext.Fill(`
+func transfersSQL(views *viewReader) string {
+	return with(views.need(transfers, views.period.during("START_TIME"))) + sqltext.Fill(`
 		SELECT TO_VARCHAR(START_TIME, 'YYYY-MM-DD') AS DAY, TRANSFER_TYPE, SOURCE_CLOUD, SOURCE_REGION, TARGET_CLOUD, TARGET_REGION,
 		  SUM(BYTES_TRANSFERRED::NUMBER) AS BYTES
 		FROM DATA_TRANSFER_HISTORY

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -20,27 +21,31 @@ type exposure struct {
 	lineage.Flow
 }
 
+// tagTrace follows the data that has a tag. The zero name means every tag.
+type tagTrace struct {
+	*inquiry
+	tag sqltext.Name
+}
+
 // exposures walks the lineage once for each tag, from all that has or inherits it. The columns of
 // a dropped table count too, since their data lives on.
-func (q *inquiry) exposures(tag sqltext.Name) (found []exposure, p protection) {
-	if q.err != nil {
-		return nil, p
-	}
+func (t tagTrace) exposures() (found []exposure, p protection) {
 	// Data stays where it went, so a flow from before the period still counts.
-	graph, err := q.Graph(q.ctx, ledger.Period{Until: q.Period.Until}, true)
-	if err != nil {
-		q.err = err
+	graph := fetch(t.db, func(ctx context.Context, r lineage.Reader) (*lineage.Graph, error) {
+		return r.Graph(ctx, ledger.Period{Until: t.period.Until}, true)
+	})
+	if t.db.err != nil {
 		return nil, p
 	}
-	q.known = graph.Names
-	p = q.protection(tag)
+	t.names.known = graph.Names
+	p = t.protection()
 	for _, name := range slices.Sorted(maps.Keys(p.asked)) {
 		flows, doubts := graph.Spread(startsIn(graph, p.asked[name]))
 		for _, doubt := range doubts {
-			q.lacks("%s", doubt)
+			t.answer.Lacks("%s", doubt)
 		}
 		for _, flow := range flows {
-			ended := p.dropped[flow.Ref.Object] && flow.Last.Before(q.Period.Since)
+			ended := p.dropped[flow.Ref.Object] && flow.Last.Before(t.period.Since)
 			if !ended && !p.covers(flow.Ref, name) {
 				found = append(found, exposure{name, flow})
 			}
@@ -72,12 +77,12 @@ func startsIn(graph *lineage.Graph, places []lineage.Ref) (starts []lineage.Ref)
 
 // unprotected is the section that lists exposures. They are found in memory, since no statement
 // could hold them all, so its SQL only restates the rows.
-func (q *inquiry) unprotected(tag sqltext.Name) Section {
+func (t tagTrace) unprotected() Section {
 	section := Section{Name: "unprotected", Title: "Columns that its data flowed into, with neither the tag nor a mask"}
 	for name, kind := range (source{columns: "TAG OBJECT_NAME COLUMN_NAME SOURCE DISTANCE:NUMBER DROPPED:BOOLEAN"}).each {
 		section.Columns = append(section.Columns, sqltext.Column{Name: name, Type: sqltext.Type{Kind: sqltext.Kind(kind)}})
 	}
-	exposures, p := q.exposures(tag)
+	exposures, p := t.exposures()
 	for _, e := range exposures {
 		origin := strings.TrimSuffix(e.Origin.String(), "."+lineage.AnyColumn)
 		row := []any{e.tag, plainName(e.Ref.Object), nil, origin, json.Number(strconv.Itoa(e.Distance)), nil}
@@ -89,7 +94,7 @@ func (q *inquiry) unprotected(tag sqltext.Name) Section {
 		}
 		section.Rows = append(section.Rows, row)
 	}
-	if q.SQLOnly {
+	if t.options.SQLOnly {
 		section.SQL = restated(section.Table)
 		section.Table = snowflake.Table{}
 	}

@@ -57,9 +57,9 @@ func kindOf(column string) string {
 // known only as a latecomer with the first one's CREATED_ON. LATER_NAME is set for those too.
 //
 // where narrows the rows of GRANTS_TO_ROLES.
-func (q *inquiry) grantHistory(where ...string) string {
-	views := together(q.read(grantsToRoles, where...), q.read(grantsToUsers), q.read(grantsToShares))
-	return together(views, grantVersions, listings, renames, cte("GRANTS", `
+func grantHistory(views *viewReader, where ...string) string {
+	sources := together(views.read(grantsToRoles, where...), views.read(grantsToUsers), views.read(grantsToShares))
+	return together(sources, grantVersions, listings, renames, cte("GRANTS", `
 		SELECT l.*, came.FAMILY IS NOT NULL AS RENAMED_IN, came.FAMILY IS NOT NULL OR LATECOMER AS LATER_NAME,
 		  COALESCE(went.ALL_KEPT, came.FAMILY IS NULL AND LATECOMER AND LISTED_UNTIL < FAMILY_UNTIL) AS RENAMED_OUT
 		FROM (
@@ -113,7 +113,7 @@ var renames = cte("GRANT_RENAMES", `
 // heldGrants writes HELD: the grants that held at some time in a window, each once, under its names at the window's end.
 // CREATED_ON and DELETED_ON date them, and reach back before the archive. The grants of a dropped object vanish
 // with no DELETED_ON, so they end at the run that missed them.
-func (q *inquiry) heldGrants(w window) string {
+func heldGrants(views *viewReader, w window) string {
 	dated := cte("DATED", `
 		SELECT g.*,
 		  CASE WHEN RELISTED AND NOT RENAMED_IN THEN LISTED_FROM ELSE COALESCE(CREATED_ON, LISTED_FROM) END AS HELD_FROM,
@@ -155,17 +155,17 @@ func (q *inquiry) heldGrants(w window) string {
 		"userHadGranteeName": hadName("to_user", "GRANTEE_NAME", "NAMED_AT"),
 		"roleHadGranteeName": hadName("to_role", "GRANTEE_NAME", "NAMED_AT"),
 	}))
-	return together(q.users(), q.roles(), q.grantHistory(), dated, held)
+	return together(usersOf(views), rolesOf(views), grantHistory(views), dated, held)
 }
 
 // needGrants makes an answer rest on all three views of grants, and says what they cannot tell of the time before the archive.
-func (q *inquiry) needGrants() {
+func needGrants(q *inquiry) {
 	for _, view := range []source{grantsToRoles, grantsToUsers, grantsToShares} {
-		q.need(view)
+		q.views.need(view)
 	}
-	if first := q.summary(grantsToRoles.view).FirstThrough; first.After(q.window().opening) {
-		q.lacks("before %s, grants are known only by CREATED_ON and DELETED_ON, under the names that they had then, "+
+	if first := q.archive.summary(grantsToRoles.view).FirstThrough; first.After(q.period.window().opening) {
+		q.answer.Lacks("before %s, grants are known only by CREATED_ON and DELETED_ON, under the names that they had then, "+
 			"and not at all on objects that were dropped by then", stamp(first))
-		q.reachesBack = true
+		q.answer.reachesBack = true
 	}
 }

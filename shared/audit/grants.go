@@ -12,14 +12,15 @@ import (
 // the answer also says what it could reach.
 func Grants(target config.Path) Question {
 	return Question{"grants", target.String(), func(q *inquiry) {
-		q.needGrants()
-		q.need(shares)
-		object := q.findSecurable(target.Name)
-		holders := climb{window: q.window(), start: object.grants(), what: "PART, PRIVILEGE, GRANTED_ON, INHERITED_FROM", members: "TRUE"}
-		q.section("grants", "Who could reach "+target.String(),
-			with(q.reached(holders), q.shareAccounts(q.window()))+holdersSQL(target.Name, q.window()))
+		needGrants(q)
+		q.views.need(shares)
+		object := securableLookup{q, target.Name}.find()
+		w := q.period.window()
+		holders := climb{window: w, start: object.grants(), what: "PART, PRIVILEGE, GRANTED_ON, INHERITED_FROM", members: "TRUE"}
+		q.answer.section("grants", "Who could reach "+target.String(),
+			with(hierarchy{q}.reached(holders), shareAccounts(q.views, w))+holdersSQL(target.Name, w))
 		if len(object.grantees) > 0 {
-			q.section("reach", "What "+target.String()+" could reach", q.reachSQL(object.grantees))
+			q.answer.section("reach", "What "+target.String()+" could reach", reachSQL(q, object.grantees))
 		}
 	}}
 }
@@ -71,9 +72,9 @@ func isAny(grantees []grantee, kind, name string) string {
 }
 
 // reachSQL lists the privileges that some grantees held, themselves or through roles.
-func (q *inquiry) reachSQL(grantees []grantee) string {
-	reach := q.reach(q.window(), func(kind, name string) string { return isAny(grantees, kind, name) })
-	return with(reach, q.listedTables()) + sqltext.Fill(`
+func reachSQL(q *inquiry, grantees []grantee) string {
+	reach := hierarchy{q}.reach(q.period.window(), func(kind, name string) string { return isAny(grantees, kind, name) })
+	return with(reach, listedTables(q.views)) + sqltext.Fill(`
 		SELECT HOLDER_KIND AS GRANTEE_TYPE, HOLDER AS GRANTEE_NAME, PRIVILEGE, GRANTED_ON, OBJECT_NAME, VIA,
 		  NULLIF(HELD_FROM, {minTime}) AS HELD_FROM, NULLIF(HELD_UNTIL, {maxTime}) AS HELD_UNTIL, INHERITED_FROM
 		FROM (
@@ -88,27 +89,6 @@ func (q *inquiry) reachSQL(grantees []grantee) string {
 		)
 		ORDER BY 1, 2, OBJECT_NAME, PRIVILEGE, VIA, 7`, openEnds.With(sqltext.Parts{
 		"table": joined("t.TABLE_CATALOG", "t.TABLE_SCHEMA", "TABLE_NAME"),
-		"stood": q.validAtInstant(tableKinds.view) + " AND " + q.existedAtInstant(),
-	}))
-}
-
-// reach writes REACH: each grant that some holders had, with the chain of roles that it came by.
-// isHolder is given the columns of a holder's kind and name.
-func (q *inquiry) reach(w window, isHolder func(kind, name string) string) string {
-	// Nothing is held through a user, so the others need not be followed.
-	roles := rolesHeld(w, "(MEMBER_KIND <> 'USER' OR "+isHolder("MEMBER_KIND", "MEMBER")+")")
-	return together(q.reached(roles), cte("REACH", `
-		SELECT GRANTED_TO AS HOLDER_KIND, GRANTEE_NAME AS HOLDER, {grant}, NULL::VARCHAR AS VIA, HELD_FROM, HELD_UNTIL
-		FROM HELD
-		WHERE {isGrantee}
-		UNION
-		SELECT HOLDER_KIND, HOLDER, {grant}, VIA, GREATEST(r.HELD_FROM, h.HELD_FROM), LEAST(r.HELD_UNTIL, h.HELD_UNTIL)
-		FROM REACHED r
-		JOIN HELD h ON GRANTED_TO = ROLE_KIND AND GRANTEE_NAME = ROLE_NAME
-		WHERE {isHolder} AND COALESCE(GRANTEE_DATABASE = ROLE_DATABASE, TRUE)
-		  AND GREATEST(r.HELD_FROM, h.HELD_FROM) < LEAST(r.HELD_UNTIL, h.HELD_UNTIL)`, sqltext.Parts{
-		"grant":     "PRIVILEGE, GRANTED_ON, OBJECT_NAME, TABLE_CATALOG, TABLE_SCHEMA, SCOPE, INHERITED_FROM",
-		"isGrantee": isHolder("GRANTED_TO", "GRANTEE_NAME"),
-		"isHolder":  isHolder("HOLDER_KIND", "HOLDER"),
+		"stood": q.views.validAtInstant(tableKinds.view) + " AND " + q.period.existedAtInstant(),
 	}))
 }

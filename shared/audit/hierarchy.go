@@ -86,17 +86,41 @@ func (c climb) steps(count int) string {
 		parts.With(sqltext.Parts{"allSteps": strings.Join(all, " UNION ALL ")})))...)
 }
 
+// hierarchy writes the queries that follow grants through roles. It first asks how deeply those are nested.
+type hierarchy struct{ *inquiry }
+
 // reached writes all that leads to REACHED, with as many steps as lead to a holder that fewer do not.
-func (q *inquiry) reached(c climb) string {
-	held := q.heldGrants(c.window)
+func (h hierarchy) reached(c climb) string {
+	held := heldGrants(h.views, c.window)
 	depth := 0
 	for _, steps := range []int{6, 24, 96} {
 		query := with(held, c.steps(steps)) + "SELECT MAX(STEPS) AS DEPTH FROM REACHED"
-		q.each(query, func(row snowflake.Row) { depth = int(row.Int("DEPTH")) })
+		h.db.each(query, func(row snowflake.Row) { depth = int(row.Int("DEPTH")) })
 		if depth < steps {
 			return together(held, c.steps(depth))
 		}
 	}
-	q.lacks("roles that are nested more than %d deep were not followed", depth)
+	h.answer.Lacks("roles that are nested more than %d deep were not followed", depth)
 	return together(held, c.steps(depth))
+}
+
+// reach writes REACH: each grant that some holders had, with the chain of roles that it came by.
+// isHolder is given the columns of a holder's kind and name.
+func (h hierarchy) reach(w window, isHolder func(kind, name string) string) string {
+	// Nothing is held through a user, so the others need not be followed.
+	roles := rolesHeld(w, "(MEMBER_KIND <> 'USER' OR "+isHolder("MEMBER_KIND", "MEMBER")+")")
+	return together(h.reached(roles), cte("REACH", `
+		SELECT GRANTED_TO AS HOLDER_KIND, GRANTEE_NAME AS HOLDER, {grant}, NULL::VARCHAR AS VIA, HELD_FROM, HELD_UNTIL
+		FROM HELD
+		WHERE {isGrantee}
+		UNION
+		SELECT HOLDER_KIND, HOLDER, {grant}, VIA, GREATEST(r.HELD_FROM, h.HELD_FROM), LEAST(r.HELD_UNTIL, h.HELD_UNTIL)
+		FROM REACHED r
+		JOIN HELD h ON GRANTED_TO = ROLE_KIND AND GRANTEE_NAME = ROLE_NAME
+		WHERE {isHolder} AND COALESCE(GRANTEE_DATABASE = ROLE_DATABASE, TRUE)
+		  AND GREATEST(r.HELD_FROM, h.HELD_FROM) < LEAST(r.HELD_UNTIL, h.HELD_UNTIL)`, sqltext.Parts{
+		"grant":     "PRIVILEGE, GRANTED_ON, OBJECT_NAME, TABLE_CATALOG, TABLE_SCHEMA, SCOPE, INHERITED_FROM",
+		"isGrantee": isHolder("GRANTED_TO", "GRANTEE_NAME"),
+		"isHolder":  isHolder("HOLDER_KIND", "HOLDER"),
+	}))
 }

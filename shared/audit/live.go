@@ -35,21 +35,29 @@ const (
 	mostLiveCalls = 64
 )
 
-// withLive adds to a query of the archive the rows that only INFORMATION_SCHEMA has yet.
-func (q *inquiry) withLive(s source, live liveSource, archived string) string {
-	start := q.Now.Add(-liveReach)
-	unarchived := q.summary(s.view).Through.Add(-q.view(s.view).Latency - time.Hour)
-	for _, later := range []time.Time{unarchived, q.Period.Since} {
-		if later.After(start) && later.Before(q.Now) {
+// liveReader reads the table functions of INFORMATION_SCHEMA.
+type liveReader struct {
+	db      *querier
+	archive *inventory
+	period  *timeframe
+	answer  *draft
+}
+
+// extend adds to a query of the archive the rows that only INFORMATION_SCHEMA has yet.
+func (r *liveReader) extend(s source, live liveSource, archived string) string {
+	start := r.period.now.Add(-liveReach)
+	unarchived := r.archive.summary(s.view).Through.Add(-r.archive.view(s.view).Latency - time.Hour)
+	for _, later := range []time.Time{unarchived, r.period.Since} {
+		if later.After(start) && later.Before(r.period.now) {
 			start = later
 		}
 	}
-	q.lacks("INFORMATION_SCHEMA.%s, read from %s to now, shows only the users and warehouses that your role may monitor",
+	r.answer.Lacks("INFORMATION_SCHEMA.%s, read from %s to now, shows only the users and warehouses that your role may monitor",
 		s.view.Display(), stamp(start))
 
 	columns := s.list(func(name sqltext.Ident) bool { return !slices.Contains(live.lacks, name) })
 	var pages, same []string
-	for _, call := range q.liveCalls(s.view, live, start) {
+	for _, call := range r.calls(s.view, live, start) {
 		pages = append(pages, "SELECT "+columns+"\nFROM "+call)
 	}
 	key := strings.Fields(live.key)
@@ -79,29 +87,29 @@ func (q *inquiry) withLive(s source, live liveSource, archived string) string {
 	})
 }
 
-// liveCalls halves the time from start to the present until no call's page is full. The calls
+// calls halves the time from start to the present until no call's page is full. The calls
 // overlap, since Snowflake does not say whether a range holds its ends. The last has no end,
 // and so has the queries that are still running.
-func (q *inquiry) liveCalls(view sqltext.Ident, live liveSource, start time.Time) (calls []string) {
+func (r *liveReader) calls(view sqltext.Ident, live liveSource, start time.Time) (calls []string) {
 	type span struct{ from, to time.Time }
-	for spans := []span{{start, q.Now}}; len(spans) > 0 && q.err == nil; spans = spans[1:] {
+	for spans := []span{{start, r.period.now}}; len(spans) > 0 && r.db.err == nil; spans = spans[1:] {
 		s := spans[0]
 		arguments := fmt.Sprintf("%s_START => %s", live.bound, sqltext.Literal(s.from.Add(-time.Millisecond)))
-		if s.to.Before(q.Now) {
+		if s.to.Before(r.period.now) {
 			arguments += fmt.Sprintf(", %s_END => %s", live.bound, sqltext.Literal(s.to.Add(time.Millisecond)))
 		}
 		call := sqltext.Fill("TABLE({database}.INFORMATION_SCHEMA.{function}({range}, RESULT_LIMIT => {page}{others}))", sqltext.Parts{
-			"database": q.Env.Snowflake.DB, "function": view.Display(), "range": arguments, "page": livePage, "others": live.arguments,
+			"database": r.archive.env.Snowflake.DB, "function": view.Display(), "range": arguments, "page": livePage, "others": live.arguments,
 		})
 		var full bool
-		q.each("SELECT COUNT(*) AS FOUND FROM "+call, func(row snowflake.Row) { full = row.Int("FOUND") >= livePage })
+		r.db.each("SELECT COUNT(*) AS FOUND FROM "+call, func(row snowflake.Row) { full = row.Int("FOUND") >= livePage })
 		if full && s.to.Sub(s.from) > time.Second && len(calls)+len(spans) < mostLiveCalls {
 			middle := s.from.Add(s.to.Sub(s.from) / 2).Truncate(time.Millisecond)
 			spans = append(spans, span{s.from, middle}, span{middle, s.to})
 			continue
 		}
 		if full {
-			q.lacks("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s",
+			r.answer.Lacks("INFORMATION_SCHEMA.%s gave only the latest %d rows from %s to %s",
 				view.Display(), livePage, stamp(s.from), stamp(s.to))
 		}
 		calls = append(calls, call)

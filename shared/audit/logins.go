@@ -29,43 +29,44 @@ const fromOutside = "NOT COALESCE(STARTSWITH(CLIENT_IP, 'INTERNAL_SNOWFLAKE_IP')
 func Logins() Question {
 	return Question{"logins", "", func(q *inquiry) {
 		// An address is new by all of the archive, not by the period alone.
-		ctes := []string{q.need(loginHistory), logins}
-		wanted := q.during("EVENT_TIMESTAMP")
-		if q.Origin.narrows() {
-			ctes = append(ctes, q.read(sessions))
-			wanted += " AND " + q.Origin.keepsLogin()
+		ctes := []string{q.views.need(loginHistory), logins}
+		wanted := q.period.during("EVENT_TIMESTAMP")
+		if q.options.Origin.narrows() {
+			ctes = append(ctes, q.views.read(sessions))
+			wanted += " AND " + q.options.Origin.keepsLogin()
 		}
 		history := with(ctes...)
 
-		q.logins("failures", "Failed logins", history, "USER_NAME, CLIENT_IP, ERROR", "LOGINS WHERE NOT SUCCEEDED AND "+wanted)
-		q.logins("new_addresses", "Logins from an address that was new for the user",
-			with(append(ctes, q.users(), q.newAddresses())...), "USER_NAME, CLIENT_IP", "NEW_ADDRESSES WHERE "+wanted)
+		addLogins(q, "failures", "Failed logins", history, "USER_NAME, CLIENT_IP, ERROR", "LOGINS WHERE NOT SUCCEEDED AND "+wanted)
+		addLogins(q, "new_addresses", "Logins from an address that was new for the user",
+			with(append(ctes, usersOf(q.views), newAddresses(q.views))...), "USER_NAME, CLIENT_IP", "NEW_ADDRESSES WHERE "+wanted)
 
+		// Without the column, every login would seem to have had no second factor.
+		factorKnown := !q.archive.archived(loginHistory.view) || q.archive.keeps(loginHistory.view, "SECOND_AUTHENTICATION_FACTOR")
 		passwordOnly := sqltext.Fill(`
 			LOGINS
 			WHERE SUCCEEDED AND SECOND_FACTOR IS NULL AND COALESCE(UPPER(FIRST_FACTOR), 'PASSWORD') = 'PASSWORD'
 			  AND {fromOutside} AND {wanted} AND {factorKnown}`, sqltext.Parts{
 			"fromOutside": fromOutside,
 			"wanted":      wanted,
-			// Without the column, every login would seem to have had no second factor.
-			"factorKnown": sqltext.Literal(!q.archived(loginHistory.view) || q.keeps(loginHistory.view, "SECOND_AUTHENTICATION_FACTOR")),
+			"factorKnown": sqltext.Literal(factorKnown),
 		})
-		q.logins("no_second_factor", "Logins by password with no second factor", history,
+		addLogins(q, "no_second_factor", "Logins by password with no second factor", history,
 			"USER_NAME, CLIENT_IP, CLIENT, FIRST_FACTOR", passwordOnly)
 
-		if q.Origin.narrows() {
-			q.logins("logins", "All logins", history, loginKinds, "LOGINS WHERE "+wanted)
+		if q.options.Origin.narrows() {
+			addLogins(q, "logins", "All logins", history, loginKinds, "LOGINS WHERE "+wanted)
 		}
-		if !q.archived(userVersions.view) {
-			q.note("USERS is not archived, so a renamed user counts as a new one, and nobody's first address is new.")
+		if !q.archive.archived(userVersions.view) {
+			q.answer.note("USERS is not archived, so a renamed user counts as a new one, and nobody's first address is new.")
 		}
-		q.checkSession()
+		checkSession(q)
 	}}
 }
 
 // newAddresses has the logins from each address that a user first got in from during the period.
 // A user's very first address counts only if they had lain unused for long enough to be dormant.
-func (q *inquiry) newAddresses() string {
+func newAddresses(views *viewReader) string {
 	return cte("NEW_ADDRESSES", `
 		SELECT * FROM (
 		  SELECT l.*, p.CREATED_ON, MIN(EVENT_TIMESTAMP) OVER (PARTITION BY {user}, CLIENT_IP) AS ADDRESS_SINCE,
@@ -79,23 +80,23 @@ func (q *inquiry) newAddresses() string {
 		"user":        userID("n", "USER_NAME"),
 		"hadName":     hadName("n", "USER_NAME", "EVENT_TIMESTAMP"),
 		"fromOutside": fromOutside,
-		"newInPeriod": q.during("ADDRESS_SINCE"),
-		"neverUsed":   dormant("NULL", q.watchedSince("CREATED_ON"), "USER_SINCE"),
+		"newInPeriod": views.period.during("ADDRESS_SINCE"),
+		"neverUsed":   dormant("NULL", views.archive.loginsKnownSince("CREATED_ON"), "USER_SINCE"),
 	})
 }
 
-// logins adds a section that lists logins, or sums them up by some of their columns.
-func (q *inquiry) logins(name, title, history, by, from string) {
+// addLogins adds a section that lists logins, or sums them up by some of their columns.
+func addLogins(q *inquiry, name, title, history, by, from string) {
 	query := `
 		SELECT {by}, COUNT(*) AS LOGINS, MIN(EVENT_TIMESTAMP) AS FIRST_SEEN, MAX(EVENT_TIMESTAMP) AS LAST_SEEN
 		FROM {logins}
 		GROUP BY {by}
 		ORDER BY {by}`
-	if q.Each {
+	if q.options.Each {
 		query = `
 			SELECT EVENT_TIMESTAMP, {by}, EVENT_ID
 			FROM {logins}
 			ORDER BY 1 DESC, EVENT_ID`
 	}
-	q.section(name, title, history+sqltext.Fill(query, sqltext.Parts{"by": by, "logins": from}))
+	q.answer.section(name, title, history+sqltext.Fill(query, sqltext.Parts{"by": by, "logins": from}))
 }

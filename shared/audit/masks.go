@@ -4,9 +4,9 @@ import "firn/shared/sqltext"
 
 // masks writes MASKED. A policy on a column comes before one on a tag, and that covers only
 // the columns of its own data type.
-func (q *inquiry) masks() string {
+func masks(views *viewReader) string {
 	kind := "UPPER(POLICY_KIND)"
-	if q.has(policyReferences.view, "POLICY_KIND") {
+	if views.archive.has(policyReferences.view, "POLICY_KIND") {
 		kind = "COALESCE(" + kind + ", 'MASKING_POLICY')"
 	}
 	references := cte("MASKS", `

@@ -22,7 +22,7 @@ type protection struct {
 	dropped map[string]bool
 }
 
-func (q *inquiry) protection(tag sqltext.Name) protection {
+func (t tagTrace) protection() protection {
 	p := protection{
 		asked: map[string][]lineage.Ref{}, tags: map[lineage.Ref][]string{},
 		masking: map[string]bool{}, masked: map[string]bool{}, dropped: map[string]bool{},
@@ -31,16 +31,16 @@ func (q *inquiry) protection(tag sqltext.Name) protection {
 	place := func(row snowflake.Row) lineage.Ref {
 		part := func(name string) sqltext.Ident { return sqltext.Ident(row.Text(name)) }
 		listed := lineage.RefOf(sqltext.Name{DB: part("P1"), Schema: part("P2"), Object: part("P3")}, part("P4"))
-		return q.names().Current(listed, row.Time("LISTED"))
+		return t.names.all().Current(listed, row.Time("LISTED"))
 	}
 
-	set := with(q.read(tagReferences, q.validAtInstant(tagReferences.view)), tagsSet) + sqltext.Fill(`
+	set := with(t.views.read(tagReferences, t.views.validAtInstant(tagReferences.view)), tagsSet) + sqltext.Fill(`
 		SELECT DISTINCT TAG, LEVEL, IFF(LEVEL = 0, NULL, P1) AS P1, IFF(LEVEL = 0, NULL, P2) AS P2, IFF(LEVEL = 0, NULL, P3) AS P3, P4,
 		  LISTED, {isTag} AS ASKED, COALESCE(OBJECT_DELETED > {instant}, TRUE) AS LIVE
 		FROM TAGS_SET
 		WHERE LEVEL < 5
-		ORDER BY 1, 2 DESC, 3, 4, 5, 6`, sqltext.Parts{"isTag": isTag(tag), "instant": sqltext.Literal(q.instant())})
-	q.each(set, func(row snowflake.Row) {
+		ORDER BY 1, 2 DESC, 3, 4, 5, 6`, sqltext.Parts{"isTag": isTag(t.tag), "instant": sqltext.Literal(t.period.instant())})
+	t.db.each(set, func(row snowflake.Row) {
 		name, on := row.Text("TAG"), place(row)
 		if row.Bool("ASKED") {
 			p.asked[name] = append(p.asked[name], on)
@@ -53,7 +53,7 @@ func (q *inquiry) protection(tag sqltext.Name) protection {
 		return p
 	}
 
-	q.each(q.tagging()+q.factsSQL(), func(row snowflake.Row) {
+	t.db.each(tagging(t.views)+factsSQL(t.views), func(row snowflake.Row) {
 		switch on := place(row); row.Text("FACT") {
 		case "masking":
 			p.masking[row.Text("TAG")] = true
@@ -69,7 +69,7 @@ func (q *inquiry) protection(tag sqltext.Name) protection {
 }
 
 // factsSQL selects which tags mask, which of the listed columns are masked, and which tables exist.
-func (q *inquiry) factsSQL() string {
+func factsSQL(views *viewReader) string {
 	return sqltext.Fill(`
 		SELECT 'masking' AS FACT, ON_TAG AS TAG, NULL::VARCHAR AS P1, NULL::VARCHAR AS P2, NULL::VARCHAR AS P3, NULL::VARCHAR AS P4,
 		  NULL::TIMESTAMP_LTZ AS LISTED, TRUE AS HOLDS
@@ -88,8 +88,11 @@ func (q *inquiry) factsSQL() string {
 		SELECT 'exists', NULL, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, NULL, MAX(_VALID_FROM), {existed} AND {valid}
 		FROM TABLES
 		WHERE {valid} OR COALESCE(_VALID_FROM <= {instant}, TRUE)
-		GROUP BY 3, 4, 5, 8`,
-		sqltext.Parts{"valid": q.validAtInstant(tables.view), "existed": q.existedAtInstant(), "instant": sqltext.Literal(q.instant())})
+		GROUP BY 3, 4, 5, 8`, sqltext.Parts{
+		"valid":   views.validAtInstant(tables.view),
+		"existed": views.period.existedAtInstant(),
+		"instant": sqltext.Literal(views.period.instant()),
+	})
 }
 
 // covers reports whether a column has or inherits a tag, or has a mask.

@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"context"
 	"time"
 
 	"firn/shared/archive/ledger"
+	"firn/shared/lineage"
 	"firn/shared/sqltext"
 )
 
@@ -11,12 +13,12 @@ import (
 // If the period has a start, it also asks what was granted and revoked in it.
 func Review() Question {
 	return Question{"review", "", func(q *inquiry) {
-		q.needGrants()
-		roles := q.reviewUsers()
-		q.section("roles", "Each user's roles", with(roles)+userRolesSQL)
-		q.section("privileges", "Each role's privileges", with(q.heldGrants(q.lastMoment()))+privilegesSQL)
-		q.section("changes", "What was granted and revoked", q.changesSQL())
-		if q.Period.Since.IsZero() {
+		needGrants(q)
+		roles := review{q}.addUsers()
+		q.answer.section("roles", "Each user's roles", with(roles)+userRolesSQL)
+		q.answer.section("privileges", "Each role's privileges", with(heldGrants(q.views, q.period.lastMoment()))+privilegesSQL)
+		q.answer.section("changes", "What was granted and revoked", review{q}.changesSQL())
+		if q.period.Since.IsZero() {
 			q.answer.Sections[len(q.answer.Sections)-1].Unasked = "give --since to see it"
 		}
 	}}
@@ -25,34 +27,37 @@ func Review() Question {
 // ReviewUsers asks for the review's first section alone.
 func ReviewUsers() Question {
 	return Question{"review", "", func(q *inquiry) {
-		q.need(grantsToRoles)
-		q.need(grantsToUsers)
-		q.reviewUsers()
+		q.views.need(grantsToRoles)
+		q.views.need(grantsToUsers)
+		review{q}.addUsers()
 	}}
 }
 
-// reviewUsers adds the section of users. It returns the climb that says which roles they hold.
-func (q *inquiry) reviewUsers() (roles string) {
-	q.need(source{userVersions.view, "USER_ID NAME TYPE DISABLED HAS_PASSWORD HAS_MFA"})
-	q.checkLoginsBefore()
-	roles = q.reached(rolesHeld(q.lastMoment(), "TRUE"))
-	q.section("users", "Users", with(roles, admins, q.lastLogins())+q.usersSQL())
+// review writes the sections of the access review.
+type review struct{ *inquiry }
+
+// addUsers adds the section of users. It returns the climb that says which roles they hold.
+func (r review) addUsers() (roles string) {
+	r.views.need(source{userVersions.view, "USER_ID NAME TYPE DISABLED HAS_PASSWORD HAS_MFA"})
+	r.checkLoginsBefore()
+	roles = hierarchy{r.inquiry}.reached(rolesHeld(r.period.lastMoment(), "TRUE"))
+	r.answer.section("users", "Users", with(roles, admins, r.lastLogins())+r.usersSQL())
 	return roles
 }
 
 // checkLoginsBefore tells if the archive lacks some of the logins that decide who was dormant at the instant.
-func (q *inquiry) checkLoginsBefore() {
-	if q.err != nil {
-		return
-	}
-	var coverage ledger.Coverage
-	coverage, q.err = q.Coverage(q.ctx, ledger.Period{Since: q.instant().Add(-dormancy), Until: q.Period.Until}, loginHistory.view)
+func (r review) checkLoginsBefore() {
+	before := ledger.Period{Since: r.period.instant().Add(-dormancy), Until: r.period.Until}
+	coverage := fetch(r.db, func(ctx context.Context, reader lineage.Reader) (ledger.Coverage, error) {
+		return reader.Coverage(ctx, before, loginHistory.view)
+	})
 	for _, reason := range coverage.Incomplete {
-		q.lacks("%s", reason)
+		r.answer.Lacks("%s", reason)
 	}
 }
 
-// admins has the administrative roles of each user. MANAGE GRANTS on the account makes a role one, since it can grant itself any other.
+// admins has the administrative roles of each user.
+// MANAGE GRANTS on the account makes a role one, since it can grant itself any other.
 var admins = cte("ADMINS", `
 	SELECT HOLDER, {roles} AS ADMIN_ROLES
 	FROM REACHED
@@ -61,8 +66,8 @@ var admins = cte("ADMINS", `
 	GROUP BY 1`, sqltext.Parts{"roles": listed("ROLE_NAME"), "adminRoles": sqltext.List(adminRoles, literal)})
 
 // lastLogins writes LAST_LOGINS. USERS.LAST_SUCCESS_LOGIN is overwritten by each login, so it speaks only for the present.
-func (q *inquiry) lastLogins() string {
-	return together(q.read(loginHistory, "EVENT_TIMESTAMP <= "+sqltext.Literal(q.instant())), logins, cte("LAST_LOGINS", `
+func (r review) lastLogins() string {
+	return together(r.views.read(loginHistory, "EVENT_TIMESTAMP <= "+sqltext.Literal(r.period.instant())), logins, cte("LAST_LOGINS", `
 		SELECT ID, MAX(SIGNED_IN) AS LAST_LOGIN
 		FROM (
 		  SELECT ID, EVENT_TIMESTAMP AS SIGNED_IN FROM LOGINS JOIN USER_NAMES n ON {hadName} WHERE SUCCEEDED
@@ -71,12 +76,12 @@ func (q *inquiry) lastLogins() string {
 		)
 		GROUP BY 1`, sqltext.Parts{
 		"hadName":   hadName("n", "USER_NAME", "EVENT_TIMESTAMP"),
-		"atPresent": sqltext.Literal(q.instant().Equal(q.Now)),
+		"atPresent": sqltext.Literal(r.period.instant().Equal(r.period.now)),
 	}))
 }
 
-func (q *inquiry) usersSQL() string {
-	instant := sqltext.Literal(q.instant())
+func (r review) usersSQL() string {
+	instant := sqltext.Literal(r.period.instant())
 	return sqltext.Fill(`
 		SELECT NAME AS USER_NAME, STATUS, TYPE,
 		  ARRAY_CONSTRUCT_COMPACT(
@@ -92,7 +97,7 @@ func (q *inquiry) usersSQL() string {
 		WHERE STATUS <> 'dropped' AND COALESCE(CREATED_ON, SEEN) <= {instant}
 		ORDER BY 1`, sqltext.Parts{
 		"instant":   instant,
-		"dormant":   dormant("LAST_LOGIN", q.watchedSince("COALESCE(CREATED_ON, "+sqltext.Literal(minTime)+")"), instant),
+		"dormant":   dormant("LAST_LOGIN", r.archive.loginsKnownSince("COALESCE(CREATED_ON, "+sqltext.Literal(minTime)+")"), instant),
 		"isService": "COALESCE(CONTAINS(UPPER(TYPE), 'SERVICE'), FALSE)",
 		"hasMFA": sqltext.Fill("(({mfa} OR {duo}) AND COALESCE(BYPASS_MFA_UNTIL <= {instant}, TRUE))",
 			sqltext.Parts{"mfa": isTrue("HAS_MFA"), "duo": isTrue("EXT_AUTHN_DUO"), "instant": instant}),
@@ -118,10 +123,10 @@ var privilegesSQL = sqltext.Fill(`
 	WHERE NOT (GRANTED_TO = 'USER' AND {isMembership})
 	ORDER BY 1, 2, 5, 3, 7, 8`, openEnds.With(sqltext.Parts{"grant": grantColumns, "isMembership": isMembership}))
 
-func (q *inquiry) changesSQL() string {
+func (r review) changesSQL() string {
 	// A grant that ended at the period's very first moment did not hold in it, but is one of its changes.
-	w := window{q.window().opening.Add(-time.Microsecond), q.instant()}
-	return with(q.heldGrants(w)) + sqltext.Fill(`
+	w := window{r.period.window().opening.Add(-time.Microsecond), r.period.instant()}
+	return with(heldGrants(r.views, w)) + sqltext.Fill(`
 		SELECT CHANGED_ON, CHANGE, {grant}
 		FROM (
 		  SELECT HELD_FROM AS CHANGED_ON, 'granted' AS CHANGE, HELD.* FROM HELD
@@ -129,5 +134,6 @@ func (q *inquiry) changesSQL() string {
 		  SELECT HELD_UNTIL, ENDED_AS, HELD.* FROM HELD
 		)
 		WHERE {asked} AND CHANGED_ON > {opening} AND CHANGED_ON <= {instant}
-		ORDER BY 1 DESC, 3, 4, 7, 5, 2`, w.parts().With(sqltext.Parts{"grant": grantColumns, "asked": sqltext.Literal(!q.Period.Since.IsZero())}))
+		ORDER BY 1 DESC, 3, 4, 7, 5, 2`,
+		w.parts().With(sqltext.Parts{"grant": grantColumns, "asked": sqltext.Literal(!r.period.Since.IsZero())}))
 }

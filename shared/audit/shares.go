@@ -11,8 +11,8 @@ var shares = source{"SHARES", "NAME TARGET_ACCOUNTS LISTING_GLOBAL_NAME " +
 
 // shareAccounts writes SHARE_ACCOUNTS: for each share, the accounts that it was open to at some time in a window.
 // A change is dated by MODIFIED_ON if that lies between the runs, and otherwise by the run that saw it.
-func (q *inquiry) shareAccounts(w window) string {
-	return together(q.read(shares), cte("SHARE_ACCOUNTS", `
+func shareAccounts(views *viewReader, w window) string {
+	return together(views.read(shares), cte("SHARE_ACCOUNTS", `
 		SELECT NAME AS SHARE_NAME, {accounts} AS ACCOUNTS, MAX(LISTING_GLOBAL_NAME) AS LISTING
 		FROM (
 		  SELECT v.*, COALESCE(LEAD(BEGAN) OVER ({inOrder}), DELETED_ON, {vanished}, {maxTime}) AS ENDED
@@ -33,12 +33,12 @@ func (q *inquiry) shareAccounts(w window) string {
 }
 
 // sharedSQL lists what each share held at any time in the period, itself or through a database role.
-func (q *inquiry) sharedSQL() string {
-	q.need(grantsToShares)
-	q.need(shares)
-	w := window{cmp.Or(q.Period.Since, minTime), q.instant()}
+func sharedSQL(q *inquiry) string {
+	q.views.need(grantsToShares)
+	q.views.need(shares)
+	w := window{cmp.Or(q.period.Since, minTime), q.period.instant()}
 	isShare := func(kind, _ string) string { return kind + " = 'SHARE'" }
-	return with(q.reach(w, isShare), q.shareAccounts(w)) + sqltext.Fill(`
+	return with(hierarchy{q}.reach(w, isShare), shareAccounts(q.views, w)) + sqltext.Fill(`
 		SELECT HOLDER AS SHARE_NAME, ACCOUNTS, LISTING, PRIVILEGE, GRANTED_ON, OBJECT_NAME, VIA,
 		  NULLIF(HELD_FROM, {minTime}) AS HELD_FROM, NULLIF(HELD_UNTIL, {maxTime}) AS HELD_UNTIL
 		FROM REACH

@@ -13,25 +13,25 @@ const metered = " START_TIME:TIMESTAMP_LTZ CREDITS_USED:NUMBER"
 // by the day, so the period grows to whole UTC days.
 func Spend() Question {
 	return Question{"spend", "", func(q *inquiry) {
-		q.Period.Since = q.Period.Since.Truncate(config.Day)
-		q.Period.Until = q.Period.Until.Add(config.Day - time.Nanosecond).Truncate(config.Day)
-		during := q.during("START_TIME")
-		hourly := q.read(source{"METERING_HISTORY", "SERVICE_TYPE NAME" + metered}, during)
-		warehouses := q.need(source{"WAREHOUSE_METERING_HISTORY", "WAREHOUSE_NAME" + metered}, during)
-		q.section("services", "Credits by month and service", q.servicesSQL(hourly, warehouses))
-		q.section("firn", "firn's own credits, which are part of those", q.ownCreditsSQL(hourly, warehouses))
+		q.period.Since = q.period.Since.Truncate(config.Day)
+		q.period.Until = q.period.Until.Add(config.Day - time.Nanosecond).Truncate(config.Day)
+		during := q.period.during("START_TIME")
+		hourly := q.views.read(source{"METERING_HISTORY", "SERVICE_TYPE NAME" + metered}, during)
+		warehouses := q.views.need(source{"WAREHOUSE_METERING_HISTORY", "WAREHOUSE_NAME" + metered}, during)
+		q.answer.section("services", "Credits by month and service", servicesSQL(q.views, hourly, warehouses))
+		q.answer.section("firn", "firn's own credits, which are part of those", ownCreditsSQL(q.views, hourly, warehouses))
 	}}
 }
 
 // servicesSQL takes each day and service from one view alone, since the views hold the
 // same credits in more and more detail.
-func (q *inquiry) servicesSQL(hourly, warehouses string) string {
+func servicesSQL(views *viewReader, hourly, warehouses string) string {
 	daily := source{"METERING_DAILY_HISTORY", "SERVICE_TYPE USAGE_DATE:DATE CREDITS_USED:NUMBER CREDITS_BILLED:NUMBER"}
 	return with(
-		q.need(daily, q.during("USAGE_DATE::TIMESTAMP_LTZ")),
+		views.need(daily, views.period.during("USAGE_DATE::TIMESTAMP_LTZ")),
 		hourly,
 		warehouses,
-		q.read(source{"DATA_QUALITY_MONITORING_USAGE_HISTORY", metered}, q.during("START_TIME")),
+		views.read(source{"DATA_QUALITY_MONITORING_USAGE_HISTORY", metered}, views.period.during("START_TIME")),
 		cte("DAYS", `
 			SELECT * FROM (
 			  SELECT 1 AS CHOICE, USAGE_DATE AS DAY, SERVICE_TYPE, COALESCE(CREDITS_USED, CREDITS_BILLED) AS USED, CREDITS_BILLED AS BILLED
@@ -50,13 +50,13 @@ func (q *inquiry) servicesSQL(hourly, warehouses string) string {
 }
 
 // ownCreditsSQL gives firn's credits twice: those of its warehouses, and those attributed to its statements.
-func (q *inquiry) ownCreditsSQL(hourly, warehouses string) string {
+func ownCreditsSQL(views *viewReader, hourly, warehouses string) string {
 	attribution := source{"QUERY_ATTRIBUTION_HISTORY",
 		"START_TIME:TIMESTAMP_LTZ END_TIME:TIMESTAMP_LTZ QUERY_TAG CREDITS_ATTRIBUTED_COMPUTE:FLOAT"}
 	return with(
 		hourly,
 		warehouses,
-		q.read(attribution, q.during(queryStart), "STARTSWITH(QUERY_TAG, "+literal("firn:"+q.Env.Name+":")+")"),
+		views.read(attribution, views.period.during(queryStart), "STARTSWITH(QUERY_TAG, "+literal("firn:"+views.archive.env.Name+":")+")"),
 		cte("HOURS", `
 			SELECT * FROM (
 			  SELECT 1 AS CHOICE, START_TIME, WAREHOUSE_NAME, CREDITS_USED
@@ -68,7 +68,7 @@ func (q *inquiry) ownCreditsSQL(hourly, warehouses string) string {
 			  WHERE SERVICE_TYPE = 'WAREHOUSE_METERING' AND NAME IN ({own})
 			)
 			QUALIFY RANK() OVER (PARTITION BY START_TIME::DATE, WAREHOUSE_NAME ORDER BY CHOICE) = 1`,
-			sqltext.Parts{"own": sqltext.List(q.Env.Warehouses(), literal)}),
+			sqltext.Parts{"own": sqltext.List(views.archive.env.Warehouses(), literal)}),
 	) + sqltext.Fill(`
 		SELECT TO_VARCHAR(START_TIME, 'YYYY-MM') AS MONTH, 'warehouse' AS MEASURE, WAREHOUSE_NAME AS NAME, {used} AS CREDITS
 		FROM HOURS

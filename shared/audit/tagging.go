@@ -5,23 +5,23 @@ import (
 )
 
 // tagging writes TAGGED and MASKED for all that the archive lists.
-func (q *inquiry) tagging() string {
+func tagging(views *viewReader) string {
 	notDeleted := func(deleted string) string {
-		return "COALESCE(" + deleted + " > " + sqltext.Literal(q.instant()) + ", TRUE)"
+		return "COALESCE(" + deleted + " > " + sqltext.Literal(views.period.instant()) + ", TRUE)"
 	}
 	return with(
-		q.need(tagReferences, q.validAtInstant(tagReferences.view), notDeleted("OBJECT_DELETED")),
-		q.need(policyReferences, q.validAtInstant(policyReferences.view)),
-		q.read(maskingPolicies, q.validAtInstant(maskingPolicies.view), notDeleted("DELETED")),
-		q.need(schemata, q.validAtInstant(schemata.view), q.existedAtInstant()),
-		q.need(tables),
-		q.need(columns, q.validAtInstant(columns.view), notDeleted("DELETED")),
-		tagsSet, q.taggable(), tagged, q.masks(),
+		views.need(tagReferences, views.validAtInstant(tagReferences.view), notDeleted("OBJECT_DELETED")),
+		views.need(policyReferences, views.validAtInstant(policyReferences.view)),
+		views.read(maskingPolicies, views.validAtInstant(maskingPolicies.view), notDeleted("DELETED")),
+		views.need(schemata, views.validAtInstant(schemata.view), views.period.existedAtInstant()),
+		views.need(tables),
+		views.need(columns, views.validAtInstant(columns.view), notDeleted("DELETED")),
+		tagsSet, taggable(views), tagged, masks(views),
 	)
 }
 
 // taggable has a row for each thing that may have a tag or inherit one.
-func (q *inquiry) taggable() string {
+func taggable(views *viewReader) string {
 	return cte("THINGS", `
 		SELECT LEVEL, P1, P2, P3, P4, MAX(KIND) AS DOMAIN, MAX(TYPE_NAME) AS DATA_TYPE, COALESCE(MAX(OWN_PLACE), {place}) AS PLACE,
 		  MAX(SINCE) AS LISTED
@@ -32,8 +32,11 @@ func (q *inquiry) taggable() string {
 		    WHERE {valid} AND {existed}
 		  UNION ALL SELECT 4, TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, 'COLUMN', DATA_TYPE, NULL, _VALID_FROM FROM COLUMNS
 		)
-		GROUP BY LEVEL, P1, P2, P3, P4, IFF(LEVEL = 5, KIND, NULL)`,
-		sqltext.Parts{"place": joined("P1", "P2", "P3", "P4"), "valid": q.validAtInstant(tables.view), "existed": q.existedAtInstant()})
+		GROUP BY LEVEL, P1, P2, P3, P4, IFF(LEVEL = 5, KIND, NULL)`, sqltext.Parts{
+		"place":   joined("P1", "P2", "P3", "P4"),
+		"valid":   views.validAtInstant(tables.view),
+		"existed": views.period.existedAtInstant(),
+	})
 }
 
 // tagged has a row for each tag of each thing. TAG_REFERENCES leaves out inherited tags,

@@ -66,19 +66,23 @@ func isTag(tag sqltext.Name) string {
 func Tag(tag sqltext.Name) Question {
 	title := cmp.Or(tag.Display(), "a tag")
 	return Question{"tag", tag.Display(), func(q *inquiry) {
-		q.section("tagged", "What has "+title, q.taggedSQL(tag))
-		q.answer.Sections = append(q.answer.Sections, q.unprotected(tag))
-		q.need(source{view: accessHistory.view})
-		q.each(with(q.read(tagReferences))+"SELECT COUNT(*) AS USES FROM TAG_REFERENCES WHERE "+isTag(tag), func(row snowflake.Row) {
-			if row.Int("USES") == 0 && tag.Object != "" {
-				q.note("The archive has never seen the tag %s on anything. Check its spelling and case.", title)
+		q.answer.section("tagged", "What has "+title, taggedSQL(q.views, tag))
+		q.answer.Sections = append(q.answer.Sections, tagTrace{q, tag}.unprotected())
+		q.views.need(source{view: accessHistory.view})
+		if tag.Object == "" {
+			return
+		}
+		uses := with(q.views.read(tagReferences)) + "SELECT COUNT(*) AS USES FROM TAG_REFERENCES WHERE " + isTag(tag)
+		q.db.each(uses, func(row snowflake.Row) {
+			if row.Int("USES") == 0 {
+				q.answer.note("The archive has never seen the tag %s on anything. Check its spelling and case.", title)
 			}
 		})
 	}}
 }
 
-func (q *inquiry) taggedSQL(tag sqltext.Name) string {
-	return q.tagging() + sqltext.Fill(`
+func taggedSQL(views *viewReader, tag sqltext.Name) string {
+	return tagging(views) + sqltext.Fill(`
 		SELECT TAG, TAG_VALUE, DOMAIN, {object} AS OBJECT_NAME, P4 AS COLUMN_NAME, APPLIED, INHERITED_FROM, MASKING_POLICY, MASKED_ON
 		FROM TAGGED t
 		LEFT JOIN MASKED m ON m.PLACE = t.PLACE AND t.LEVEL = 4

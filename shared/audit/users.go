@@ -29,24 +29,16 @@ func dormant(lastLogin, createdOn, at string) string {
 		sqltext.Parts{"days": int(dormancy / config.Day), "lastLogin": lastLogin, "createdOn": createdOn, "at": at})
 }
 
-// watchedSince is the time from which the archive would have a user's logins. It is NULL if that is not known.
-func (q *inquiry) watchedSince(createdOn string) string {
-	since := q.summary(loginHistory.view).Since
-	if since.IsZero() {
-		return "NULL::TIMESTAMP_LTZ"
-	}
-	return "GREATEST(" + createdOn + ", " + sqltext.Literal(since) + ")"
+// usersOf writes USERS, USER_NAMES and PEOPLE.
+func usersOf(views *viewReader) string {
+	instant := views.period.instant()
+	return together(views.read(userVersions), namesOf("USER_NAMES", "USERS", "USER_ID", instant), people(instant))
 }
 
-// users writes USERS, USER_NAMES and PEOPLE.
-func (q *inquiry) users() string {
-	return together(q.read(userVersions), namesOf("USER_NAMES", "USERS", "USER_ID", q.instant()), people(q.instant()))
-}
-
-// roles writes ROLES and ROLE_NAMES, for the account's own roles.
-func (q *inquiry) roles() string {
-	accountRoles := q.read(roleVersions, "COALESCE("+kindOf("ROLE_TYPE")+", 'ROLE') = 'ROLE'")
-	return together(accountRoles, namesOf("ROLE_NAMES", "ROLES", "ROLE_ID", q.instant()))
+// rolesOf writes ROLES and ROLE_NAMES, for the account's own roles.
+func rolesOf(views *viewReader) string {
+	accountRoles := views.read(roleVersions, "COALESCE("+kindOf("ROLE_TYPE")+", 'ROLE') = 'ROLE'")
+	return together(accountRoles, namesOf("ROLE_NAMES", "ROLES", "ROLE_ID", views.period.instant()))
 }
 
 // namesOf cuts each name's timeline among those who had it, with no gap or overlap. A rename is seen

@@ -117,11 +117,10 @@ func look(ctx context.Context, run *job.Run, record *job.Record[watchState], sta
 		return nil, err
 	}
 	var passing []error
-	described := map[sqltext.Ident][]sqltext.Column{}
+	reader := lineage.Reader{Session: session, Env: run.Env, Now: run.Now()}.Cached()
 	for _, watch := range run.Env.Watch {
-		reader := lineage.Reader{Session: session, Env: run.Env, Now: run.Now()}
 		q := newInquiry(snowflake.WithItem(ctx, "watch:"+watch.Name), reader, Options{})
-		q.summaries, q.columns = summaries, described
+		q.archive.summaries = summaries
 		w := watcher{inquiry: q, watch: watch, fresh: map[sqltext.Ident]ledger.Cursor{}}
 		if watch.LookBack.Duration > 0 {
 			w.floor = record.State.Began[watch.Name].Add(-watch.LookBack.Duration)
@@ -153,57 +152,4 @@ func cannotLook(watch config.Watch, cause error) alert.Alert {
 		Detail:   cause.Error(),
 		Action:   "Mend the cause, or remove the watch from firn.yaml. It goes on from the last row that it saw.",
 	}
-}
-
-// watcher is one look of one watch.
-type watcher struct {
-	*inquiry
-	watch config.Watch
-	// fresh holds the batches to look at, by view.
-	fresh map[sqltext.Ident]ledger.Cursor
-	// floor is the time before which a row is no news. It is zero if the watch has no look_back.
-	floor time.Time
-}
-
-// follow looks at the batches after those seen, and then notes them as seen. A watch that is new
-// starts with the archiver's latest run.
-func (w watcher) follow(seen map[string]int64, started time.Time) (found alert.Alert, err error) {
-	news := false
-	for _, name := range w.watch.Views() {
-		summary := w.summary(name)
-		if w.watch.BuiltIn && summary.LastBatch == 0 {
-			continue // the archiver tells of a view that it cannot read
-		}
-		table := w.view(name).Table.Display()
-		if last, known := seen[table]; !known || last > summary.LastBatch {
-			seen[table] = summary.BeforeRun(started)
-		}
-		switch {
-		case summary.LastBatch == 0:
-			err = errors.Join(err, fmt.Errorf("%s has not been archived", name.Display()))
-		case summary.Unavailable && !w.watch.BuiltIn:
-			err = errors.Join(err, fmt.Errorf("%s is empty, as on Standard Edition", name.Display()))
-		}
-		w.fresh[name] = summary.Additions(seen[table])
-		news = news || !summary.Changes(seen[table]).Done()
-	}
-	if err != nil || !news {
-		return found, err
-	}
-	found = w.examine()
-	if w.err != nil {
-		return alert.Alert{}, w.err
-	}
-	for name, batches := range w.fresh {
-		seen[w.view(name).Table.Display()] = batches.Through
-	}
-	return found, nil
-}
-
-// sinceFloor is the condition that a time is not before the floor. A row with no time may be news.
-func (w watcher) sinceFloor(moment string) string {
-	if w.floor.IsZero() {
-		return "TRUE"
-	}
-	return fmt.Sprintf("COALESCE(%s >= %s, TRUE)", moment, sqltext.Literal(w.floor))
 }

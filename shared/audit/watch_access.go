@@ -34,33 +34,40 @@ var (
 	}
 )
 
-// forbiddenAccess finds the new reads and writes of what the watch names or tags, by users whom it does not allow.
-func (w watcher) forbiddenAccess() alert.Alert {
-	w.batches = map[sqltext.Ident]ledger.Cursor{accessHistory.view: w.fresh[accessHistory.view]}
+// accessWatch is a watch with the setting reads, writes or tag.
+type accessWatch struct{ watcher }
+
+// examine finds the new reads and writes of what the watch names or tags, by users whom it does not allow.
+func (w accessWatch) examine() alert.Alert {
+	w.views.batches = map[sqltext.Ident]ledger.Cursor{accessHistory.view: w.fresh[accessHistory.view]}
 	var reads, writes []line
 	var readCommand, writeCommand string
 	if len(w.watch.Reads)+len(w.watch.Tag) > 0 {
-		w.require(accessHistory.view, "USER_NAME", "DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED")
+		w.archive.require(accessHistory.view, "USER_NAME", "DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED")
 		reads, readCommand = w.accessLines(reading, w.watch.Reads, w.watch.Tag)
 	}
 	if len(w.watch.Writes) > 0 {
-		w.require(accessHistory.view, "USER_NAME", "OBJECTS_MODIFIED")
+		w.archive.require(accessHistory.view, "USER_NAME", "OBJECTS_MODIFIED")
 		writes, writeCommand = w.accessLines(writing, w.watch.Writes, nil)
 	}
 	title, command := "read", readCommand
 	if writes != nil {
 		title, command = "changed", writeCommand
 	}
-	return alert.Alert{Title: title + " by someone who is not allowed", Detail: w.detail(append(writes, reads...)), Action: w.seeMore(command)}
+	return alert.Alert{
+		Title:  title + " by someone who is not allowed",
+		Detail: w.detail(append(writes, reads...)),
+		Action: w.seeMore(command),
+	}
 }
 
 // accessLines describes each user's access to each watched thing, and gives the command that shows the first.
-func (w watcher) accessLines(a access, paths []config.Path, tags []sqltext.Name) (lines []line, command string) {
-	ctes := []string{w.read(accessHistory, notAllowed("USER_NAME", w.watch), w.sinceFloor("QUERY_START_TIME")), touches, altered}
+func (w accessWatch) accessLines(a access, paths []config.Path, tags []sqltext.Name) (lines []line, command string) {
+	ctes := []string{w.views.read(accessHistory, notAllowed("USER_NAME", w.watch), w.sinceFloor("QUERY_START_TIME")), touches, altered}
 	var places []string
 	for i, path := range paths {
 		// The name itself stays watched, whatever has it.
-		aliases := append([]lineage.Alias{{Ref: lineage.RefOf(path.Name, path.Column)}}, w.aliases(path)...)
+		aliases := append([]lineage.Alias{{Ref: lineage.RefOf(path.Name, path.Column)}}, w.names.aliases(path)...)
 		ctes = append(ctes, aliasRows(fmt.Sprint("ALIASES_", i), aliases))
 		places = append(places, sqltext.Fill(`
 			SELECT ALIAS_OBJECT AS CONTAINER, ALIAS_COLUMN AS ONLY_COLUMN, {called} AS CALLED, NAMED_FROM, NAMED_UNTIL,
@@ -69,8 +76,8 @@ func (w watcher) accessLines(a access, paths []config.Path, tags []sqltext.Name)
 			sqltext.Parts{"n": i, "called": literal(dotted(path.Name.DB, path.Name.Schema, path.Name.Object, path.Column))}))
 	}
 	if tags != nil {
-		w.require(tagReferences.view, "OBJECT_DATABASE", "OBJECT_SCHEMA", "OBJECT_NAME", "COLUMN_NAME")
-		ctes = append(ctes, w.read(tagReferences), tagsSet)
+		w.archive.require(tagReferences.view, "OBJECT_DATABASE", "OBJECT_SCHEMA", "OBJECT_NAME", "COLUMN_NAME")
+		ctes = append(ctes, w.views.read(tagReferences), tagsSet)
 		for _, tag := range tags {
 			places = append(places, taggedPlaces(tag))
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"firn/shared/alert"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -14,33 +13,6 @@ import (
 
 // mostLines is how many findings an alert spells out.
 const mostLines = 20
-
-// examine returns the watch's alert for its fresh batches, or none.
-func (w watcher) examine() (found alert.Alert) {
-	switch {
-	case w.watch.Query != "":
-		found = w.runQuery()
-	case len(w.watch.Granted) > 0:
-		found = w.newGrants()
-	default:
-		found = w.forbiddenAccess()
-	}
-	if found.Detail == "" {
-		return alert.Alert{}
-	}
-	found.Severity = alert.Severity(w.watch.Severity)
-	found.Title = "watch " + w.watch.Name + ": " + found.Title
-	return found
-}
-
-// require fails a watch that would find nothing because a column is not archived.
-func (q *inquiry) require(view sqltext.Ident, columns ...sqltext.Ident) {
-	for _, column := range columns {
-		if !q.keeps(view, column) && q.err == nil {
-			q.err = fmt.Errorf("the column %s of %s is not archived", column.Display(), view.Display())
-		}
-	}
-}
 
 // line is one finding in an alert.
 type line struct {
@@ -50,7 +22,7 @@ type line struct {
 }
 
 // lines describes a query's first rows, and counts the rest.
-func (q *inquiry) lines(ctes, query string, describe func(snowflake.Row) line) (lines []line) {
+func (w watcher) lines(ctes, query string, describe func(snowflake.Row) line) (lines []line) {
 	var total int64
 	first := ctes + sqltext.Fill(`
 		SELECT f.*, COUNT(*) OVER () AS TOTAL
@@ -59,7 +31,7 @@ func (q *inquiry) lines(ctes, query string, describe func(snowflake.Row) line) (
 		) f
 		ORDER BY 1, 2
 		LIMIT {most}`, sqltext.Parts{"query": indent(query), "most": mostLines})
-	q.each(first, func(row snowflake.Row) {
+	w.db.each(first, func(row snowflake.Row) {
 		lines = append(lines, describe(row))
 		total = row.Int("TOTAL")
 	})
@@ -71,7 +43,7 @@ func (q *inquiry) lines(ctes, query string, describe func(snowflake.Row) line) (
 
 // detail joins lines, and ends each with the address that its statement came from.
 // Finding those takes a statement, which a night with no finding does not pay for.
-func (q *inquiry) detail(lines []line) string {
+func (w watcher) detail(lines []line) string {
 	var ids []string
 	for _, l := range lines {
 		if l.queryID != "" {
@@ -79,9 +51,9 @@ func (q *inquiry) detail(lines []line) string {
 		}
 	}
 	addresses := map[string]string{}
-	if ids != nil && q.archived(queryHistory.view) {
-		query := with(q.queries("QUERY_ID IN ("+sqltext.List(ids, literal)+")")) + "SELECT QUERY_ID, CLIENT_IP FROM QUERIES"
-		q.each(query, func(row snowflake.Row) { addresses[row.Text("QUERY_ID")] = row.Text("CLIENT_IP") })
+	if ids != nil && w.archive.archived(queryHistory.view) {
+		query := with(queriesOf(w.views, "QUERY_ID IN ("+sqltext.List(ids, literal)+")")) + "SELECT QUERY_ID, CLIENT_IP FROM QUERIES"
+		w.db.each(query, func(row snowflake.Row) { addresses[row.Text("QUERY_ID")] = row.Text("CLIENT_IP") })
 	}
 	texts := make([]string, len(lines))
 	for i, l := range lines {
@@ -105,7 +77,7 @@ func argument(value string) string {
 
 // seeMore is an alert's action: the command that shows more, and how to stop a false alarm.
 func (w watcher) seeMore(command string) string {
-	return fmt.Sprintf("See more with `%s --env %s`. If this was meant, add it to the watch's allow.", command, w.Env.Name)
+	return fmt.Sprintf("See more with `%s --env %s`. If this was meant, add it to the watch's allow.", command, w.archive.env.Name)
 }
 
 // notAllowed reads a name as SQL would, and one that SQL would need quotes for, such as an

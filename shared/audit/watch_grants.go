@@ -23,10 +23,13 @@ type grant struct {
 	at            time.Time
 }
 
-// newGrants finds the grants whose first version is new. So a revocation or a rename raises nothing,
+// grantWatch is a watch with the setting granted.
+type grantWatch struct{ watcher }
+
+// examine finds the grants whose first version is new. So a revocation or a rename raises nothing,
 // and a grant that was revoked before the archiver saw it does.
-func (w watcher) newGrants() alert.Alert {
-	ctes := with(w.grantHistory(kindOf("GRANTED_ON")+" = 'ROLE'"), roleGrants)
+func (w grantWatch) examine() alert.Alert {
+	ctes := with(grantHistory(w.views, kindOf("GRANTED_ON")+" = 'ROLE'"), roleGrants)
 	var isNew []string
 	for _, view := range w.watch.Views() {
 		isNew = append(isNew, sqltext.Fill("LISTED_IN = {view} AND FIRST_BATCH > {after} AND FIRST_BATCH <= {through}",
@@ -71,8 +74,8 @@ func (w watcher) newGrants() alert.Alert {
 
 // nameGrantors adds to each grant's line the user who made it. The views of grants name only a role,
 // so it looks for a statement of that hour which names both sides.
-func (w watcher) nameGrantors(grants []grant, lines []line) {
-	if !w.archived(queryHistory.view) {
+func (w grantWatch) nameGrantors(grants []grant, lines []line) {
+	if !w.archive.archived(queryHistory.view) {
 		return
 	}
 	rows := make([]string, len(grants))
@@ -80,8 +83,8 @@ func (w watcher) nameGrantors(grants []grant, lines []line) {
 		rows[i] = fmt.Sprintf("(%d, %s, %s, %s)", i, literal(g.role), literal(g.grantee), sqltext.Literal(g.at))
 	}
 	earliest := slices.MinFunc(grants, func(a, b grant) int { return a.at.Compare(b.at) }).at
-	history := w.read(queryHistory, "END_TIME >= "+sqltext.Literal(earliest.Add(-time.Hour)), "UPPER(QUERY_TYPE) = 'GRANT'")
-	w.each(with(history)+sqltext.Fill(`
+	history := w.views.read(queryHistory, "END_TIME >= "+sqltext.Literal(earliest.Add(-time.Hour)), "UPPER(QUERY_TYPE) = 'GRANT'")
+	w.db.each(with(history)+sqltext.Fill(`
 		SELECT PLACE, USER_NAME, QUERY_ID
 		FROM QUERY_HISTORY
 		JOIN (VALUES {grants}) g (PLACE, GRANTED, GRANTEE, GRANTED_AT) ON ABS(DATEDIFF(MINUTE, END_TIME, GRANTED_AT)) <= 30
@@ -96,14 +99,14 @@ func (w watcher) nameGrantors(grants []grant, lines []line) {
 }
 
 // roleHolders lists, for each role, the roles that it is granted to, or was since the last look.
-func (w watcher) roleHolders(ctes string) map[string][]string {
+func (w grantWatch) roleHolders(ctes string) map[string][]string {
 	query := ctes + sqltext.Fill(`
 		SELECT NAME, GRANTEE_NAME
 		FROM ROLE_GRANTS
 		WHERE GRANTED_TO = 'ROLE' AND (STANDS OR LAST_BATCH > {after})
 		ORDER BY 1, 2`, sqltext.Parts{"after": w.fresh[grantsToRoles.view].After})
 	holders := map[string][]string{}
-	w.each(query, func(row snowflake.Row) {
+	w.db.each(query, func(row snowflake.Row) {
 		holders[row.Text("NAME")] = append(holders[row.Text("NAME")], row.Text("GRANTEE_NAME"))
 	})
 	return holders

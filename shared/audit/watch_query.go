@@ -22,15 +22,18 @@ var watchedSources = []source{
 // stateDates are the columns that say when a state view's row last changed, the most telling first.
 var stateDates = []sqltext.Ident{"DELETED_ON", "DELETED", "MODIFIED_ON", "LAST_ALTERED", "CREATED_ON", "CREATED"}
 
-// runQuery tells of the rows that the watch's query finds.
-func (w watcher) runQuery() alert.Alert {
+// queryWatch is a watch with the setting query.
+type queryWatch struct{ watcher }
+
+// examine tells of the rows that the watch's query finds.
+func (w queryWatch) examine() alert.Alert {
 	query := w.watch.Query.Fill(w.relation)
 	if !w.watch.Query.IsQuery() {
 		query = "SELECT * FROM " + w.relation("table") + " WHERE " + query
 	}
 	found := alert.Alert{Title: cmp.Or(w.watch.Title, "its query returned rows"), Action: "See them with:\n" + query}
 	if w.watch.Message == "" {
-		w.each("SELECT COUNT(*) AS FOUND FROM ("+query+")", func(row snowflake.Row) {
+		w.db.each("SELECT COUNT(*) AS FOUND FROM ("+query+")", func(row snowflake.Row) {
 			if count := row.Int("FOUND"); count > 0 {
 				found.Detail = fmt.Sprintf("Rows: %d.", count)
 			}
@@ -76,11 +79,11 @@ func commandFor(command config.Phrase, row snowflake.Row) string {
 }
 
 // relation writes what a {name} in the query stands for.
-func (w watcher) relation(name string) string {
+func (w queryWatch) relation(name string) string {
 	switch name {
 	case "table":
 		view := w.watch.View[0]
-		return fmt.Sprintf("(SELECT * FROM %s WHERE %s)", w.view(view).Table, w.isNew(view))
+		return fmt.Sprintf("(SELECT * FROM %s WHERE %s)", w.archive.view(view).Table, w.isNew(view))
 	case "logins":
 		return w.loginsByUser()
 	default:
@@ -90,9 +93,9 @@ func (w watcher) relation(name string) string {
 
 // isNew is the condition for the rows that the fresh batches added. The first snapshot of a state view
 // adds rows of any age, so there the row's own dates decide.
-func (w watcher) isNew(name sqltext.Ident) string {
+func (w queryWatch) isNew(name sqltext.Ident) string {
 	batches, watched := w.fresh[name]
-	view := w.view(name)
+	view := w.archive.view(name)
 	switch {
 	case !watched:
 		return "FALSE"
@@ -101,9 +104,9 @@ func (w watcher) isNew(name sqltext.Ident) string {
 	case view.Kind != config.StateView:
 		return batches.Added() + " AND " + w.sinceFloor(view.Time.String())
 	}
-	recent := "_VALID_FROM > " + sqltext.Literal(w.summary(name).FirstThrough)
+	recent := "_VALID_FROM > " + sqltext.Literal(w.archive.summary(name).FirstThrough)
 	for _, column := range stateDates {
-		if w.has(name, column) {
+		if w.archive.has(name, column) {
 			recent += fmt.Sprintf(" OR %s >= %s", column, sqltext.Literal(w.floor))
 		}
 	}
@@ -111,19 +114,19 @@ func (w watcher) isNew(name sqltext.Ident) string {
 }
 
 // allRows gives every archived row of a view, with _NEW. _VANISHED marks the rows of a state view that the fresh batches first missed.
-func (w watcher) allRows(name sqltext.Ident) string {
+func (w queryWatch) allRows(name sqltext.Ident) string {
 	columns := []string{"v.*"}
 	for _, s := range watchedSources {
 		for column, kind := range s.each {
-			if s.view == name && !w.has(name, column) {
+			if s.view == name && !w.archive.has(name, column) {
 				columns = append(columns, fmt.Sprintf("NULL::%s AS %s", kind, column))
 			}
 		}
 	}
 	parts := sqltext.Parts{"from": "(SELECT * FROM (SELECT 1 AS _NONE) WHERE FALSE)", "isNew": "FALSE", "vanished": "FALSE"}
-	if w.archived(name) {
-		parts["from"], parts["isNew"] = w.view(name).Table, w.isNew(name)
-		if batches, watched := w.fresh[name]; watched && w.view(name).Kind == config.StateView {
+	if w.archive.archived(name) {
+		parts["from"], parts["isNew"] = w.archive.view(name).Table, w.isNew(name)
+		if batches, watched := w.fresh[name]; watched && w.archive.view(name).Kind == config.StateView {
 			parts["vanished"] = batches.Changed() + " AND _MISSING_SINCE IS NOT NULL AND _VALID_TO IS NULL"
 		}
 	}
@@ -133,8 +136,8 @@ func (w watcher) allRows(name sqltext.Ident) string {
 
 // loginsByUser gives each attempt to sign in with its user's id, which outlasts a rename.
 // KNOWN_SINCE is the time from which the archive would have that user's logins.
-func (w watcher) loginsByUser() string {
-	return "(" + with(w.users()) + sqltext.Fill(`
+func (w queryWatch) loginsByUser() string {
+	return "(" + with(usersOf(w.views)) + sqltext.Fill(`
 		SELECT l.EVENT_TIMESTAMP, l.USER_NAME, l.CLIENT_IP, l._NEW, {succeeded} AS SUCCEEDED, {id} AS USER_ID, {since} AS KNOWN_SINCE
 		FROM {logins} l
 		LEFT JOIN USER_NAMES n ON {hadName}
@@ -142,7 +145,7 @@ func (w watcher) loginsByUser() string {
 		"logins":    w.allRows(loginHistory.view),
 		"succeeded": loginSucceeded,
 		"id":        userID("n", "l.USER_NAME"),
-		"since":     w.watchedSince("p.CREATED_ON"),
+		"since":     w.archive.loginsKnownSince("p.CREATED_ON"),
 		"hadName":   hadName("n", "l.USER_NAME", "l.EVENT_TIMESTAMP"),
 	})
 }

@@ -38,6 +38,7 @@ type Answer struct {
 
 // Ask answers a question, in a number of statements that the graph does not affect.
 func (r Reader) Ask(ctx context.Context, q Question) (*Answer, error) {
+	r = r.Cached()
 	coverage, err := r.Coverage(ctx, q.Period, accessHistory, objectDependencies)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // Coverage says how well the archive of some views covers a period. To the ledger's
 // reasons it adds those of lineage itself.
 func (r Reader) Coverage(ctx context.Context, period ledger.Period, views ...sqltext.Ident) (ledger.Coverage, error) {
-	holdings, err := ledger.Of(r.Env).Holdings(ctx, r.Session, r.Now)
+	holdings, err := r.Holdings(ctx)
 	if err != nil {
 		return ledger.Coverage{}, err
 	}
@@ -86,8 +86,10 @@ func noteExclusions(c *ledger.Coverage, view config.View) {
 func (r Reader) noteDerivation(
 	ctx context.Context, c *ledger.Coverage, period ledger.Period, views []config.View, holdings ledger.Holdings,
 ) error {
-	steps, err := tablesOf(r.Env).readSteps(ctx, r.Session)
-	if err != nil && !snowflake.NotFound(err) {
+	steps, err := once(r, "steps", func() (map[string]step, error) {
+		return noneIfAbsent(tablesOf(r.Env).readSteps(ctx, r.Session))
+	})
+	if err != nil {
 		return err
 	}
 	for _, view := range views {
@@ -99,11 +101,12 @@ func (r Reader) noteDerivation(
 	if len(steps) == 0 || !slices.ContainsFunc(views, func(view config.View) bool { return view.Name == accessHistory }) {
 		return nil
 	}
-	_, err = r.Session.Describe(ctx, tablesOf(r.Env).changes)
-	if snowflake.NotFound(err) {
-		c.Lacks("lineage is behind: it was derived by an earlier release, which missed some renames; run `firn archive`")
-	} else if err != nil {
+	changes, err := r.describe(ctx, tablesOf(r.Env).changes)
+	if err != nil {
 		return err
+	}
+	if len(changes) == 0 {
+		c.Lacks("lineage is behind: it was derived by an earlier release, which missed some renames; run `firn archive`")
 	}
 	return r.noteUnknowns(ctx, c, period)
 }
@@ -122,7 +125,7 @@ func (r Reader) noteUnknowns(ctx context.Context, c *ledger.Coverage, period led
 		"inPeriod": period.Overlaps("QUERY_START_TIME", "QUERY_START_TIME"),
 		"known":    ledger.Period{Until: period.Until}.Overlaps("QUERY_START_TIME", "QUERY_START_TIME"),
 	})
-	return r.Session.Each(ctx, func(row snowflake.Row) error {
+	return r.each(ctx, func(row snowflake.Row) error {
 		what := map[string]string{
 			"truncated":  "Snowflake truncated",
 			"unreadable": "an entry names no object in",

@@ -27,23 +27,31 @@ type fetch struct {
 	ctx    context.Context
 	period ledger.Period
 	err    error
-	// described holds the columns of each archive table that was looked at; none if it is absent.
-	described map[sqltext.Ident][]sqltext.Column
 }
 
 func (r Reader) newFetch(ctx context.Context, period ledger.Period) *fetch {
-	return &fetch{Reader: r, tables: tablesOf(r.Env), ctx: ctx, period: period, described: map[sqltext.Ident][]sqltext.Column{}}
+	return &fetch{Reader: r.Cached(), tables: tablesOf(r.Env), ctx: ctx, period: period}
 }
 
 // each runs a query, and reports whether its tables exist. If they do not, the answer's coverage says so.
 func (f *fetch) each(query string, visit func(snowflake.Row)) bool {
-	if f.err != nil {
-		return false
-	}
-	err := f.Session.Each(f.ctx, func(row snowflake.Row) error {
+	return f.err == nil && f.found(f.Reader.each(f.ctx, infallible(visit), query))
+}
+
+// stream is like each, for a result that may be too large to keep.
+func (f *fetch) stream(query string, visit func(snowflake.Row)) bool {
+	return f.err == nil && f.found(f.Session.Each(f.ctx, infallible(visit), query))
+}
+
+func infallible(visit func(snowflake.Row)) func(snowflake.Row) error {
+	return func(row snowflake.Row) error {
 		visit(row)
 		return nil
-	}, query)
+	}
+}
+
+// found reports whether a query succeeded, and keeps any error but that of a missing table.
+func (f *fetch) found(err error) bool {
 	if err != nil && !snowflake.NotFound(err) {
 		f.err = fmt.Errorf("read the lineage in %s: %w", f.schema.Display(), err)
 	}
@@ -53,16 +61,11 @@ func (f *fetch) each(query string, visit func(snowflake.Row)) bool {
 // archived returns a subquery for some columns of an archived view, if it is archived. Each column
 // is NAME, which is text, or NAME:TYPE, and is NULL if the archive lacks it.
 func (f *fetch) archived(name sqltext.Ident, columns string) (rows string, ok bool) {
-	view, configured := f.Env.Archive.View(name)
-	described, known := f.described[name]
-	if configured && !known && f.err == nil {
-		var err error
-		described, err = f.Session.Describe(f.ctx, view.Table)
-		if !snowflake.NotFound(err) {
-			f.err = err
-		}
-		f.described[name] = described
+	var described []sqltext.Column
+	if f.err == nil {
+		described, f.err = f.Columns(f.ctx, name)
 	}
+	view, _ := f.Env.Archive.View(name)
 	picked := sqltext.List(strings.Fields(columns), func(column string) string {
 		name, kind, _ := strings.Cut(column, ":")
 		return pick(described, sqltext.Ident(name), cmp.Or(sqltext.Kind(kind), sqltext.Varchar)) + " AS " + name
@@ -85,7 +88,7 @@ func (f *fetch) standing(from, to string) string {
 
 func (f *fetch) graph(columns bool) *Graph {
 	b := newBuilder(f.names())
-	f.each(f.edgesSQL(columns), func(row snowflake.Row) { b.add(readEdge(row)) })
+	f.stream(f.edgesSQL(columns), func(row snowflake.Row) { b.add(readEdge(row)) })
 	f.loads(b)
 	f.clones(b)
 	f.shares(b)

@@ -7,21 +7,7 @@ package lineage
 import (
 	"fmt"
 	"strings"
-	"time"
-
-	"firn/shared/config"
-	"firn/shared/snowflake"
-	"firn/shared/sqltext"
 )
-
-// Reader answers questions from the archive and its edges. It only reads.
-type Reader struct {
-	Session *snowflake.Session
-	Env     *config.Env
-	Now     time.Time
-	// Templated holds the tables that each load with a template has made, by the load's name.
-	Templated map[string][]sqltext.Name
-}
 
 // maxNamed is how many names a sentence lists.
 const maxNamed = 10

@@ -73,6 +73,20 @@ func One[T any](ctx context.Context, s *Session, read func(Row) T, statement str
 	return items[0], nil
 }
 
+// Each visits the rows of a result that has been read.
+func (t Table) Each(visit func(Row) error) error {
+	c := &cursor{columns: t.Columns, index: map[string]int{}}
+	for i, column := range t.Columns {
+		c.index[string(column.Name)] = i
+	}
+	for _, c.values = range t.Rows {
+		if err := errors.Join(visit(Row{c}), c.misread); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *Session) each(ctx context.Context, visit func(Row) error, statement string, args []any) ([]sqltext.Column, error) {
 	c := &cursor{index: map[string]int{}}
 	var stopped error // ours, and so not to be classed as Snowflake's
