@@ -36,6 +36,7 @@ type app struct {
 	config   *config.File
 	fixedNow time.Time
 	sandbox  *sandbox.Sandbox
+	person   *snowflake.Person
 	sessions []*snowflake.Session
 }
 
@@ -127,7 +128,7 @@ func (a *app) taggedSession(ctx context.Context, tag string, need access) (sessi
 	case local != nil:
 		session, err = local.Connect(ctx, tag)
 	default:
-		session, err = remoteSession(ctx, env, tag, need.roles(env))
+		session, err = a.remoteSession(ctx, env, tag, need.roles(env)...)
 	}
 	if err == nil {
 		a.sessions = append(a.sessions, session)

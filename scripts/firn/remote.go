@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"firn/scripts/console"
 	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -81,25 +82,14 @@ func (a *app) remoteInvoke(ctx context.Context, env *config.Env, function config
 }
 
 // remoteSession signs the person in with the first of the roles that they hold, and with no other.
-func remoteSession(ctx context.Context, env *config.Env, tag string, roles []sqltext.Ident) (*snowflake.Session, error) {
-	options := personal(env, tag)
-	options.Warehouse, options.DB, options.Schema = env.Snowflake.Warehouse, env.Snowflake.DB, env.Snowflake.Schema
-	options.OnlyRole = true
-	for _, options.Role = range roles {
-		session, err := snowflake.Open(ctx, options)
-		if !snowflake.RoleRefused(err) {
-			return session, err
-		}
-	}
-	role := options.Role.Display()
-	return nil, fmt.Errorf("your user lacks the role %s: ask for GRANT ROLE %s TO USER …, after `firn setup`", role, role)
-}
-
-// personal names nothing that setup makes, so that setup can use it.
-func personal(env *config.Env, tag string) snowflake.Options {
+func (a *app) remoteSession(ctx context.Context, env *config.Env, tag string, roles ...sqltext.Ident) (*snowflake.Session, error) {
 	settings := env.Snowflake
-	return snowflake.Options{
-		Account: settings.Account, Host: settings.Host, Port: settings.Port, User: settings.Username,
-		Credential: snowflake.Person(settings.Account, settings.Connection), Tag: tag,
+	if a.person == nil {
+		a.person = &snowflake.Person{Connection: settings.Connection, Ask: console.SecretPrompt()}
 	}
+	a.progress.Clear()
+	return a.person.Open(ctx, snowflake.Options{
+		Account: settings.Account, Host: settings.Host, Port: settings.Port, User: settings.Username,
+		Warehouse: settings.Warehouse, DB: settings.DB, Schema: settings.Schema, Tag: tag,
+	}, roles...)
 }

@@ -122,7 +122,7 @@ func (a *app) adminSession(ctx context.Context) (*config.Env, *snowflake.Session
 		session, err := local.Connect(ctx, tag)
 		return local.Env, session, err
 	}
-	session, err := snowflake.Open(ctx, personal(env, tag))
+	session, err := a.remoteSession(ctx, env, tag)
 	return env, session, err
 }
 

@@ -1,6 +1,7 @@
 package snowflake
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -49,11 +50,20 @@ type Error struct {
 	Message string
 
 	cause error
+	// fix, if set, takes the place of the advice that the code gives.
+	fix string
 }
 
 // Error leaves out the text of a data error, and says what to do where the
 // code alone tells.
 func (e *Error) Error() string {
+	if advice := cmp.Or(e.fix, e.advice()); advice != "" {
+		return e.summary() + "; " + advice
+	}
+	return e.summary()
+}
+
+func (e *Error) summary() string {
 	if e.Code == 0 {
 		return "no answer from Snowflake: " + e.Message
 	}
@@ -64,9 +74,6 @@ func (e *Error) Error() string {
 	text := fmt.Sprintf("Snowflake error %06d (%s): %s", e.Code, e.State, message)
 	if e.QueryID != "" {
 		text += " (query " + e.QueryID + ")"
-	}
-	if advice := e.advice(); advice != "" {
-		text += "; " + advice
 	}
 	return text
 }
@@ -81,8 +88,10 @@ func (e *Error) advice() string {
 		return "resume the warehouse, or set AUTO_RESUME = TRUE on it"
 	case e.Code == CodeOverQuota:
 		return "raise the resource monitor's quota, or wait for its next period"
+	case e.Code == codeRestrictedSession:
+		return "this way of signing in cannot change roles, so sign in with a password or a key pair"
 	case e.State == refusedLogin && !Retryable(e):
-		return "check the account, the user, its role and snowflake.auth"
+		return cmp.Or(accountRefusal(e.Code), "check the account, the user, its role and snowflake.auth")
 	default:
 		return ""
 	}

@@ -39,9 +39,6 @@ type Options struct {
 	Credential Credential
 
 	Role, Warehouse, DB, Schema sqltext.Ident
-	// OnlyRole switches off the user's secondary roles. By default they are all
-	// active, and add their privileges to those of Role.
-	OnlyRole bool
 
 	// Parameters are extra session parameters. They cannot override sqltext.PinnedParameters.
 	Parameters map[string]string
@@ -99,14 +96,7 @@ func Open(ctx context.Context, options Options) (*Session, error) {
 		_ = db.Close()
 		return nil, classify(err)
 	}
-	session := &Session{db: db, conn: conn, tag: options.Tag}
-	if options.OnlyRole {
-		if err := session.useNoSecondaryRoles(ctx); err != nil {
-			session.Close()
-			return nil, err
-		}
-	}
-	return session, nil
+	return &Session{db: db, conn: conn, tag: options.Tag}, nil
 }
 
 func sessionParameters(ctx context.Context, options Options) map[string]*string {

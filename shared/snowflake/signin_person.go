@@ -2,147 +2,127 @@ package snowflake
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"io/fs"
-	"maps"
-	"net/url"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
+	"github.com/pkg/browser"
 	"github.com/snowflakedb/gosnowflake/v2"
 
 	"firn/shared/sqltext"
 )
 
-// connection is an entry of connections.toml. The driver's own reader is no use
-// here: it picks no entry by account and takes no encrypted key.
-type connection struct {
-	Account, Host, User, Username  string
-	Authenticator, Password, Token string
-	TokenFile                      string `toml:"token_file_path"`
-	KeyFile                        string `toml:"private_key_file"`
-	KeyPath                        string `toml:"private_key_path"`
-	Passphrase                     string `toml:"private_key_file_pwd"`
+// Person signs somebody in: with their entry of connections.toml, or else through the browser.
+// It remembers what it learns, so that a second session asks only for what cannot be used twice.
+type Person struct {
+	// Connection names the entry. If it is empty, the entry is the one for the account.
+	Connection string
+	// Ask reads a secret from the person. It is nil where nobody can be asked.
+	Ask func(prompt string) (string, error)
+
+	entry *connection
 }
 
-// Person signs in to an account with an entry of the person's connections.toml:
-// the named one, or else one for that account. With none it opens the browser.
-func Person(account, name string) Credential {
-	return func(c *gosnowflake.Config) error {
-		entries, err := readConnections()
-		if err != nil {
-			return err
-		}
-		name, err := chooseConnection(entries, account, name)
-		if err != nil {
-			return err
-		}
-		entry, found := entries[name]
-		if !found {
-			entry.Authenticator = "externalbrowser"
-		}
-		if err := entry.apply(c); err != nil {
-			return fmt.Errorf("the connection %s: %w", name, err)
-		}
+// Open opens a session that has the first of the roles which the person holds, and no secondary role.
+// With no roles, the session is for statements that choose their own. It ignores the options' Role and Credential.
+func (p *Person) Open(ctx context.Context, options Options, roles ...sqltext.Ident) (*Session, error) {
+	if err := p.prepare(options); err != nil {
+		return nil, err
+	}
+	session, err := p.openAs(ctx, options, roles)
+	if err != nil || len(roles) == 0 {
+		return session, err
+	}
+	err = session.useNoSecondaryRoles(ctx)
+	if err == nil {
+		err = session.useDefaults(ctx, options)
+	}
+	if err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+func (p *Person) prepare(options Options) error {
+	if p.entry != nil {
 		return nil
 	}
-}
-
-// readConnections looks where Snowflake's own tools do.
-func readConnections() (map[string]connection, error) {
-	home, _ := os.UserHomeDir()
-	settings, _ := os.UserConfigDir()
-	folders := []string{filepath.Join(home, ".snowflake"), filepath.Join(settings, "snowflake")}
-	if chosen := os.Getenv("SNOWFLAKE_HOME"); chosen != "" {
-		folders = []string{chosen}
-	}
-	for _, folder := range folders {
-		var file struct{ Connections map[string]connection }
-		path := filepath.Join(folder, "connections.toml")
-		_, err := toml.DecodeFile(path, &file.Connections)
-		if errors.Is(err, fs.ErrNotExist) {
-			path = filepath.Join(folder, "config.toml")
-			_, err = toml.DecodeFile(path, &file)
-		}
-		// The parser's own message can quote a password.
-		if syntax, ok := errors.AsType[toml.ParseError](err); ok {
-			return nil, fmt.Errorf("%s:%d: not valid TOML; are the values in quotes?", path, syntax.Position.Line)
-		}
-		if err == nil {
-			return file.Connections, nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("read %s: %w", path, err)
-		}
-	}
-	return nil, nil
-}
-
-func chooseConnection(entries map[string]connection, account, name string) (string, error) {
-	canonical := func(text string) string {
-		account, _ := sqltext.SplitAccount(text)
-		return strings.ReplaceAll(account, "_", "-")
-	}
-	fitting := slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(name string) bool {
-		return canonical(entries[name].Account) != canonical(account)
-	})
-	usual := cmp.Or(os.Getenv("SNOWFLAKE_DEFAULT_CONNECTION_NAME"), "default")
-	switch {
-	case name != "" && !slices.Contains(fitting, name):
-		return "", fmt.Errorf("connections.toml has no entry %s with account = %q: add it, or change snowflake.connection", name, account)
-	case name != "" || len(fitting) == 0:
-		return name, nil
-	case len(fitting) == 1:
-		return fitting[0], nil
-	case slices.Contains(fitting, usual):
-		return usual, nil
-	default:
-		return "", fmt.Errorf("connections.toml has several entries for %s: set SNOWFLAKE_DEFAULT_CONNECTION_NAME to one of %s", account, strings.Join(fitting, ", "))
-	}
-}
-
-var authenticators = map[string]gosnowflake.AuthType{
-	"":                          gosnowflake.AuthTypeSnowflake,
-	"snowflake":                 gosnowflake.AuthTypeSnowflake,
-	"snowflake_jwt":             gosnowflake.AuthTypeJwt,
-	"externalbrowser":           gosnowflake.AuthTypeExternalBrowser,
-	"username_password_mfa":     gosnowflake.AuthTypeUsernamePasswordMFA,
-	"programmatic_access_token": gosnowflake.AuthTypePat,
-	"oauth":                     gosnowflake.AuthTypeOAuth,
-	"oauth_authorization_code":  gosnowflake.AuthTypeOAuthAuthorizationCode,
-}
-
-func (e connection) apply(c *gosnowflake.Config) error {
-	_, impliedHost := sqltext.SplitAccount(e.Account)
-	c.Host, c.User = cmp.Or(e.Host, c.Host, impliedHost), cmp.Or(e.User, e.Username, os.Getenv("SNOWFLAKE_USER"), c.User)
-	c.Password, c.Token, c.TokenFilePath = cmp.Or(e.Password, os.Getenv("SNOWFLAKE_PASSWORD")), e.Token, e.TokenFile
-	// Or each command would open the browser, or ask for a second factor, again.
-	c.ClientStoreTemporaryCredential, c.ClientRequestMfaToken = gosnowflake.ConfigBoolTrue, gosnowflake.ConfigBoolTrue
-
-	var known bool
-	if c.Authenticator, known = authenticators[strings.ToLower(e.Authenticator)]; !known {
-		okta, err := url.Parse(e.Authenticator)
-		if err != nil || okta.Scheme != "https" {
-			return fmt.Errorf("firn cannot use the authenticator %q: use an Okta URL or one of%s", e.Authenticator, strings.Join(slices.Sorted(maps.Keys(authenticators)), " "))
-		}
-		c.Authenticator, c.OktaURL = gosnowflake.AuthTypeOkta, okta
-	}
-	path := cmp.Or(e.KeyFile, e.KeyPath)
-	if path == "" {
-		return nil
-	}
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-		home, _ := os.UserHomeDir()
-		path = filepath.Join(home, rest)
-	}
-	text, err := os.ReadFile(path)
+	entry, err := findConnection(options.Account, p.Connection)
 	if err != nil {
 		return err
 	}
-	c.Authenticator = gosnowflake.AuthTypeJwt
-	c.PrivateKey, err = ParsePrivateKey(string(text), cmp.Or(e.Passphrase, os.Getenv("PRIVATE_KEY_PASSPHRASE")))
-	return err
+	if entry.uses(gosnowflake.AuthTypeUsernamePasswordMFA) {
+		user := cmp.Or(entry.User, options.User)
+		if user == "" {
+			return fmt.Errorf("a password needs a user: set %s", entry.setting("user"))
+		}
+		if entry.Password == "" && p.Ask != nil {
+			entry.Password, err = p.Ask("Snowflake password of " + user)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	browser.Stdout = os.Stderr // or what the browser prints would land in the command's result
+	p.entry = &entry
+	return nil
+}
+
+// openAs signs in as PUBLIC, which every user holds, and then changes role. Naming a role that the person lacks would
+// use up their passcode, or leave the browser on an error page. Naming none would send OAuth an empty scope.
+func (p *Person) openAs(ctx context.Context, options Options, roles []sqltext.Ident) (*Session, error) {
+	if p.entry.uses(gosnowflake.AuthTypePat, gosnowflake.AuthTypeOAuth) {
+		return p.openWithToken(ctx, options, roles)
+	}
+	session, err := p.signIn(ctx, options, "PUBLIC")
+	if err != nil || len(roles) == 0 {
+		return session, err
+	}
+	if err := session.useFirstRole(ctx, roles); err != nil {
+		session.Close()
+		return nil, err
+	}
+	return session, nil
+}
+
+// openWithToken names each role as it signs in, since a token can be tied to one role and forbid USE ROLE.
+func (p *Person) openWithToken(ctx context.Context, options Options, roles []sqltext.Ident) (session *Session, err error) {
+	if len(roles) == 0 {
+		return p.signIn(ctx, options, "")
+	}
+	for _, role := range roles {
+		session, err = p.signIn(ctx, options, role)
+		if !Is(err, codeRoleNotGranted, codeNoSuchRole) {
+			return session, err
+		}
+	}
+	return nil, lacksRole(roles, err)
+}
+
+// signIn names no warehouse, database or schema, since Snowflake refuses a sign-in whose role cannot use them.
+func (p *Person) signIn(ctx context.Context, options Options, role sqltext.Ident) (*Session, error) {
+	options.Role = role
+	options.Warehouse, options.DB, options.Schema = "", "", ""
+	try := func() (*Session, error) {
+		options.Credential = p.entry.apply
+		p.entry.Passcode = "" // it is good for one sign-in
+		return Open(ctx, options)
+	}
+
+	session, err := try()
+	switch {
+	case Is(err, codeNoSAML) && p.entry.uses(gosnowflake.AuthTypeExternalBrowser):
+		p.entry.Authenticator = byOAuth
+		session, err = try()
+	case Is(err, codePasscodeNeeded) && p.Ask != nil:
+		passcode, askErr := p.Ask("Passcode from your authenticator app")
+		if askErr != nil {
+			return nil, askErr
+		}
+		p.entry.Passcode = strings.Join(strings.Fields(passcode), "") // apps show it in two groups
+		session, err = try()
+	}
+	return session, p.entry.explain(err)
 }

@@ -64,7 +64,7 @@ func TestPrivateKeysAsPeopleStoreThem(t *testing.T) {
 
 func TestAPersonsConnectionIsChosenByAccount(t *testing.T) {
 	home := t.TempDir()
-	for _, variable := range []string{"SNOWFLAKE_DEFAULT_CONNECTION_NAME", "SNOWFLAKE_USER", "SNOWFLAKE_PASSWORD"} {
+	for _, variable := range []string{"SNOWFLAKE_DEFAULT_CONNECTION_NAME", "SNOWFLAKE_USER", "SNOWFLAKE_PASSWORD", "SNOWFLAKE_AUTHENTICATOR"} {
 		t.Setenv(variable, "")
 	}
 	t.Setenv("SNOWFLAKE_HOME", home)
@@ -75,7 +75,7 @@ func TestAPersonsConnectionIsChosenByAccount(t *testing.T) {
 	}
 	signIn := func(account, name string) string {
 		c := gosnowflake.Config{User: "configured"}
-		if err := snowflake.Person(account, name)(&c); err != nil {
+		if err := snowflake.Connection(account, name)(&c); err != nil {
 			return err.Error()
 		}
 		return fmt.Sprint(c.User, " ", c.Authenticator, " ", c.PrivateKey != nil, " ", c.Host)
@@ -90,7 +90,7 @@ a = {account = "myorg-qa"}
 b = {account = "myorg-qa"}`, filepath.Join(home, "key.p8")))
 
 	for _, c := range []struct{ account, name, want string }{
-		{"myorg-dev", "", "dev SNOWFLAKE false"},
+		{"myorg-dev", "", "dev USERNAME_PASSWORD_MFA false"},
 		{"myorg-dev", "other", "other PROGRAMMATIC_ACCESS_TOKEN false"},
 		{"myorg-prod-eu", "", "prod SNOWFLAKE_JWT true myorg-prod_eu.privatelink.snowflakecomputing.com"},
 		{"myorg-new", "", "configured EXTERNALBROWSER false"},

@@ -27,7 +27,7 @@ func liveAccount() *snowflake.Options {
 		return nil
 	}
 	return &snowflake.Options{
-		Account: account, Host: host, Credential: snowflake.Person(account, os.Getenv("FIRN_LIVE_CONNECTION")),
+		Account: account, Host: host, Credential: snowflake.Connection(account, os.Getenv("FIRN_LIVE_CONNECTION")),
 		Role: liveRole, Warehouse: "FIRN_LIVE_TESTS",
 	}
 }

@@ -5,7 +5,6 @@ package wire
 import (
 	"context"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,6 +34,7 @@ type Server struct {
 	Port int
 
 	backend  Backend
+	gate     gate
 	finished func(Statement)
 	http     *http.Server
 	// closing counts the sessions that are still finishing a statement after logout.
@@ -70,6 +70,7 @@ func Start(ctx context.Context, backend Backend, finished func(Statement)) (*Ser
 	routes.Handle("POST /queries/v1/query-request", endpoint(s.query))
 	routes.Handle("POST /queries/v1/abort-request", endpoint(s.abort))
 	routes.Handle("POST /session", endpoint(s.logout))
+	s.gate.route(routes)
 	s.http = &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // returns at Close
 	return s, nil
@@ -122,8 +123,7 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) login(r *http.Request) (map[string]any, error) {
 	var body struct {
 		Data struct {
-			LoginName  string         `json:"LOGIN_NAME"`
-			Token      string         `json:"TOKEN"`
+			credentials
 			Parameters map[string]any `json:"SESSION_PARAMETERS"`
 		} `json:"data"`
 	}
@@ -131,12 +131,13 @@ func (s *Server) login(r *http.Request) (map[string]any, error) {
 		return nil, err
 	}
 	query := r.URL.Query()
-	login := engine.Login{
-		User: body.Data.LoginName, Role: query.Get("roleName"), Warehouse: query.Get("warehouse"),
-		DB: query.Get("databaseName"), Schema: query.Get("schemaName"), Parameters: map[string]string{},
+	user, err := s.gate.admit(body.Data.credentials, query.Get("roleName"))
+	if err != nil {
+		return nil, err
 	}
-	if login.User == "" {
-		login.User = subjectOf(body.Data.Token)
+	login := engine.Login{
+		User: user, Role: query.Get("roleName"), Warehouse: query.Get("warehouse"),
+		DB: query.Get("databaseName"), Schema: query.Get("schemaName"), Parameters: map[string]string{},
 	}
 	for name, value := range body.Data.Parameters {
 		login.Parameters[name] = fmt.Sprint(value)
@@ -159,19 +160,6 @@ func (s *Server) login(r *http.Request) (map[string]any, error) {
 		"token": token, "masterToken": token, "sessionId": s.logins,
 		"parameters": []map[string]any{{"name": "TIMEZONE", "value": "UTC"}},
 	}, nil
-}
-
-// subjectOf reads the user from a key pair's token, whose subject is ACCOUNT.USER.
-func subjectOf(token string) string {
-	var claims struct {
-		Subject string `json:"sub"`
-	}
-	if parts := strings.Split(token, "."); len(parts) == 3 {
-		payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
-		_ = json.Unmarshal(payload, &claims) // a bad token names nobody, and is refused
-	}
-	_, user, _ := strings.Cut(claims.Subject, ".")
-	return user
 }
 
 func tokenOf(r *http.Request) string {
