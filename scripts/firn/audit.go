@@ -19,9 +19,9 @@ import (
 // auditFlags are those of every question, and of some.
 type auditFlags struct {
 	audit.Options
-	since, until, asOf, format string
-	address, session           string
-	csv                        bool
+	formatFlags
+	since, until, asOf string
+	address, session   string
 }
 
 // auditQuestion is a subcommand. In use, an argument in brackets is optional.
@@ -85,12 +85,9 @@ Every answer says what period it covers and why it may be incomplete. A DATE is 
 	shared := command.PersistentFlags()
 	shared.StringVar(&flags.since, "since", "", "start at this `date` or time")
 	shared.StringVar(&flags.until, "until", "", "end with this `date`, or at this time")
-	shared.StringVar(&flags.format, "format", "table", "the output's `format`: table, csv or json")
-	shared.BoolVar(&flags.csv, "csv", false, "the same as --format csv")
+	flags.addTo(command, shared)
 	shared.BoolVar(&flags.SQLOnly, "sql", false, "print the query instead of its rows")
 	shared.IntVar(&flags.Limit, "limit", 0, fmt.Sprintf("show at most this many `rows` of each table, or 0 for all (default %d, or %d as CSV or JSON)", tableRows, fileRows))
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "csv", "json"}, cobra.ShellCompDirectiveNoFileComp))
 	for _, question := range auditQuestions {
 		command.AddCommand(a.questionCommand(question, &flags))
 	}
@@ -146,25 +143,20 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 const tableRows, fileRows = 200, 100_000
 
 func (a *app) settleAuditFlags(flags *auditFlags, given func(flag string) bool) (err error) {
-	for format, chosen := range map[string]bool{"csv": flags.csv, "json": a.json} {
-		if chosen && (given("format") && flags.format != format || flags.csv && a.json) {
-			return errors.New("give one of --format, --csv and --json")
-		} else if chosen {
-			flags.format = format
-		}
+	if err := flags.settle(a, given); err != nil {
+		return err
 	}
-	limit, known := map[string]int{"table": tableRows, "csv": fileRows, "json": fileRows}[flags.format]
 	switch {
-	case !known:
-		return fmt.Errorf("--format %s is not known: use table, csv or json", flags.format)
 	case flags.Limit < 0:
 		return errors.New("--limit must be a number of rows, or 0 for all")
 	case flags.asOf != "" && flags.until != "":
 		return errors.New("--as-of and --until both end the period: give one of them")
-	case !given("limit"):
-		flags.Limit = limit
+	case given("limit"):
+	case flags.format == "table":
+		flags.Limit = tableRows
+	default:
+		flags.Limit = fileRows
 	}
-	a.json = flags.format == "json"
 	if flags.Origin, err = parseOrigin(flags, given); err != nil {
 		return err
 	}

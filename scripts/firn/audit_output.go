@@ -24,11 +24,16 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 		for _, section := range answer.Sections {
 			a.say("-- %s. Days and months follow the session's TIMEZONE; firn's is UTC.\n%s;\n", section.Name, section.SQL)
 		}
-	case flags.format == "csv":
+	case flags.csv:
 		whole := joinSections(answer.Sections)
 		for _, row := range whole.rows {
 			for i, value := range row {
-				row[i] = audit.Plain(value)
+				if value != nil {
+					row[i] = audit.Plain(value)
+				}
+				if text, isText := row[i].(string); isText {
+					row[i] = console.Clean(text) // a finding stays on one line
+				}
 			}
 		}
 		if err := console.CSV(a.stdout, whole.header, whole.rows); err != nil {

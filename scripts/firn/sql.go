@@ -16,12 +16,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"firn/scripts/console"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
 func (a *app) sqlCommand() *cobra.Command {
 	var path string
+	var format formatFlags
 	command := &cobra.Command{
 		Use:   `sql {"STATEMENTS" | -f FILE}`,
 		Short: "Run Snowflake SQL, and print the last statement's rows",
@@ -32,9 +34,13 @@ environment it signs in as you, with the operator role, or with the auditor role
 Both are read-only, and your secondary roles are switched off.`,
 		Example: `  firn sql "SELECT USER_NAME, COUNT(*) FROM ACCOUNT_USAGE.LOGIN_HISTORY GROUP BY 1"
   firn sql -f scenario.sql
+  firn sql --csv "SELECT * FROM ARCHIVE.BATCHES" > batches.csv
   firn sql --json "SELECT * FROM LOADS.QUARANTINE"`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := format.settle(a, command.Flags().Changed); err != nil {
+				return err
+			}
 			script, err := readScript(command.InOrStdin(), path, args)
 			if err != nil {
 				return err
@@ -54,10 +60,11 @@ Both are read-only, and your secondary roles are switched off.`,
 					return fmt.Errorf("statement %d of %d: %s", i+1, len(statements), snowflake.Detail(err))
 				}
 			}
-			return a.printResult(result)
+			return a.printResult(result, format.csv)
 		},
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "read the statements from a `file`, or from standard input if it is -")
+	format.addTo(command, command.Flags())
 	return command
 }
 
@@ -85,7 +92,7 @@ func readScript(stdin io.Reader, path string, args []string) (string, error) {
 	return string(text), nil
 }
 
-func (a *app) printResult(result snowflake.Table) error {
+func (a *app) printResult(result snowflake.Table, asCSV bool) error {
 	header := make([]string, len(result.Columns))
 	for i, column := range result.Columns {
 		header[i] = string(column.Name)
@@ -97,6 +104,10 @@ func (a *app) printResult(result snowflake.Table) error {
 			row[j] = printable(value, result.Columns[j].Type)
 		}
 		objects[i] = rowObject{keys, row}
+	}
+	if asCSV {
+		a.progress.Clear()
+		return console.CSV(a.stdout, header, result.Rows)
 	}
 	return a.print(objects, table{header, result.Rows})
 }
