@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -71,7 +72,7 @@ func (a *app) validate() error {
 				env.Name, spend.Warehouse.Display(), spend.WakeUps, hundredths(spend.Credits), spend.BusyWakeUps, hundredths(spend.BusyCredits),
 			})
 		}
-		summary.Warnings = warningsFor(env, summary.Credits)
+		summary.Warnings = slices.Concat(quotaWarnings(env, summary.Warehouses), warningsFor(env))
 		for _, warning := range summary.Warnings {
 			a.warn("warning: %s: %s", env.Name, warning)
 		}
@@ -83,8 +84,28 @@ func (a *app) validate() error {
 
 func hundredths(number float64) float64 { return math.Round(number*100) / 100 }
 
+// quotaWarnings tells of a resource monitor that would stop the jobs before the month is out.
+func quotaWarnings(env *config.Env, spends []setup.Spend) []string {
+	var least, withFiles float64
+	for _, spend := range spends {
+		least += spend.Credits
+		withFiles += spend.BusyCredits
+	}
+	var need string
+	switch quota := float64(env.Snowflake.MonthlyCredits); {
+	case quota == 0 || quota >= withFiles:
+		return nil
+	case least == withFiles:
+		need = fmt.Sprintf("the schedules need at least %.0f credits a month", math.Ceil(least))
+	default:
+		need = fmt.Sprintf("the schedules and loads can spend %.0f credits a month if files keep coming", math.Ceil(withFiles))
+	}
+	return []string{fmt.Sprintf("%s, and snowflake.monthly_credits stops every job at %d: raise it, or run them less often",
+		need, env.Snowflake.MonthlyCredits)}
+}
+
 // warningsFor lists what is allowed, and will not work as people expect once deployed.
-func warningsFor(env *config.Env, credits float64) (warnings []string) {
+func warningsFor(env *config.Env) (warnings []string) {
 	warn := func(holds bool, format string, args ...any) {
 		if holds {
 			warnings = append(warnings, fmt.Sprintf(format, args...))
@@ -101,8 +122,6 @@ func warningsFor(env *config.Env, credits float64) (warnings []string) {
 	warn(len(alerts.Email)+len(alerts.Topic)+len(alerts.Slack) == 0, "nobody will hear of trouble: set alerts.email, alerts.topic or alerts.slack")
 	warn(len(env.Checks) > 0 && env.Quality.Role == "", "the checker can read none of your tables: set quality.role to a role that can")
 	warn(env.ReadsS3() && settings.IAMUser == "", "nothing will load until snowflake.iam_user is set, which `firn setup --env %s --apply` does", env.Name)
-	warn(settings.MonthlyCredits > 0 && credits > float64(settings.MonthlyCredits),
-		"the schedules need at least %.0f credits a month, and snowflake.monthly_credits stops them at %d", math.Ceil(credits), settings.MonthlyCredits)
 	warn(settings.Auth.Method == config.AuthPassword, "Snowflake is ending passwords for service users: use workload_identity or key_pair")
 	warn(env.UsesNativeEngine(), "Snowflake bills native DMFs apart, on top of these credits")
 	return warnings

@@ -101,6 +101,13 @@ func (r reader) jobs(ctx context.Context) (jobs []Job, err error) {
 			return nil, err
 		}
 	}
+	if r.env.Snowflake.MonthlyCredits > 0 {
+		j, _, err := readJob[struct{}](ctx, r, config.Archiver, job.CreditsTask)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, j)
+	}
 	if len(r.env.Checks) > 0 {
 		j, _, err := readJob[struct{}](ctx, r, config.Checker, string(config.Checker))
 		if err != nil {
@@ -218,7 +225,7 @@ func (r reader) followers(ctx context.Context, since time.Time) (jobs []Job, err
 		if err != nil {
 			return nil, err
 		}
-		if !j.LastRun.Before(since) {
+		if !j.LastRun.Before(since) && j.Name != job.CreditsTask {
 			jobs = append(jobs, j)
 		}
 	}

@@ -108,6 +108,14 @@ func accountWide(env *config.Env, functions []job.Function) Part {
 	for _, load := range env.DirectLoads() {
 		part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.FolderStage(load), sqltext.Literal(env.FolderURL(load)), integration)
 	}
+	if quota := env.Snowflake.MonthlyCredits; quota > 0 {
+		part.add("CREATE RESOURCE MONITOR IF NOT EXISTS %s WITH CREDIT_QUOTA = %d TRIGGERS ON %d PERCENT DO NOTIFY ON 100 PERCENT DO SUSPEND",
+			env.Monitor(), quota, job.WarnAtPercent)
+		part.add("ALTER RESOURCE MONITOR %s SET CREDIT_QUOTA = %d", env.Monitor(), quota)
+		for _, warehouse := range env.Warehouses() {
+			part.add("ALTER WAREHOUSE %s SET RESOURCE_MONITOR = %s", warehouse, env.Monitor())
+		}
+	}
 	for _, function := range functions {
 		for _, grant := range function.Needs(env) {
 			if needsAccountAdmin(grant) {
@@ -115,18 +123,11 @@ func accountWide(env *config.Env, functions []job.Function) Part {
 			}
 		}
 	}
-	if quota := env.Snowflake.MonthlyCredits; quota > 0 {
-		part.add("CREATE RESOURCE MONITOR IF NOT EXISTS %s WITH CREDIT_QUOTA = %d TRIGGERS ON 80 PERCENT DO NOTIFY ON 100 PERCENT DO SUSPEND", env.Monitor(), quota)
-		part.add("ALTER RESOURCE MONITOR %s SET CREDIT_QUOTA = %d", env.Monitor(), quota)
-		for _, warehouse := range env.Warehouses() {
-			part.add("ALTER WAREHOUSE %s SET RESOURCE_MONITOR = %s", warehouse, env.Monitor())
-		}
-	}
 	return part
 }
 
 func needsAccountAdmin(grant snowflake.Grant) bool {
-	return slices.Contains([]string{"ACCOUNT", "INTEGRATION", "STAGE", "DATABASE ROLE", "APPLICATION ROLE"}, grant.On)
+	return slices.Contains([]string{"ACCOUNT", "INTEGRATION", "STAGE", "DATABASE ROLE", "APPLICATION ROLE", "RESOURCE MONITOR"}, grant.On)
 }
 
 // writtenSchemas lists the schemas in which a function makes its tables.

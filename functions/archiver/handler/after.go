@@ -37,7 +37,7 @@ func (s FollowUp) Notes() (notes []string) {
 }
 
 func grants(env *config.Env) []snowflake.Grant {
-	return slices.Concat(archive.Grants(env), lineage.Grants(env))
+	return slices.Concat(archive.Grants(env), lineage.Grants(env), job.MonitorGrants(env))
 }
 
 // follow does what builds on newly archived rows, while the warehouse is still

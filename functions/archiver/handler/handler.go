@@ -4,6 +4,7 @@ package handler
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"firn/shared/archive"
 	"firn/shared/config"
@@ -37,8 +38,9 @@ func Function() job.Function {
 
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {
 	if action == job.ActionTick {
+		creditsErr := job.WatchCredits(ctx, run) // first, since the archive can take the whole invocation
 		result, err := archive.Tick(ctx, run)
-		return Response{result, follow(ctx, run, result.Views)}, err
+		return Response{result, follow(ctx, run, result.Views)}, errors.Join(err, creditsErr)
 	}
 	do := archive.Archive
 	switch action {

@@ -16,7 +16,7 @@ import (
 var shown = map[string][]string{
 	"DATABASES": {kindDatabase}, "SCHEMAS": {kindSchema}, "TABLES": {kindTable}, "VIEWS": {kindView},
 	"OBJECTS": {kindTable, kindView}, "STAGES": {kindStage}, "WAREHOUSES": {kindWarehouse},
-	"USERS": {kindUser}, "ROLES": {kindRole}, "INTEGRATIONS": {kindIntegration},
+	"USERS": {kindUser}, "ROLES": {kindRole}, "INTEGRATIONS": {kindIntegration}, "MONITORS": {kindMonitor},
 }
 
 // show has the columns that all its listings share, and not each one's many others.
@@ -30,6 +30,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 	}
 	// The sandbox has no semantic views, but a view with the property IS_SEMANTIC is listed as one.
 	semantic := c.Accept("SEMANTIC")
+	c.Accept("RESOURCE")
 	what := c.Take(dialect.Word).Text
 	if shown[what] == nil {
 		dialect.Fail(dialect.Unsupported("SHOW %s", what))
@@ -48,8 +49,11 @@ func (s *statement) show(c *dialect.Cursor) Result {
 	c.End()
 
 	result := listing(typeShow, "created_on:TIMESTAMP_LTZ, name, database_name, schema_name, kind, comment, rows:NUMBER, bytes:NUMBER, owner, origin, is_hybrid, is_dynamic, is_iceberg, is_materialized")
-	if what == "WAREHOUSES" {
+	switch what {
+	case "WAREHOUSES":
 		result.Columns = append(result.Columns, listing(typeShow, "auto_suspend:NUMBER, auto_resume").Columns...)
+	case "MONITORS":
+		result.Columns = append(result.Columns, listing(typeShow, "credit_quota, used_credits").Columns...)
 	}
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return slices.Contains(shown[what], o.Kind) && o.within(in) }) {
 		name := string(cmp.Or(o.Name.Object, o.Name.Schema, o.Name.DB))
@@ -66,7 +70,10 @@ func (s *statement) show(c *dialect.Cursor) Result {
 		}
 		row := []any{o.Created, name, string(o.Name.DB), string(o.Name.Schema), kind, o.Properties["COMMENT"], rows, bytes, o.Owner,
 			o.Properties["ORIGIN"], cmp.Or(o.Properties["IS_HYBRID"], "N"), "N", cmp.Or(o.Properties["IS_ICEBERG"], "N"), "false"}
-		if kind == kindWarehouse {
+		switch kind {
+		case kindMonitor: // the sandbox bills nothing, so a monitor has used what its property USED_CREDITS says
+			row = append(row, o.Properties["CREDIT_QUOTA"], cmp.Or(o.Properties["USED_CREDITS"], "0.00"))
+		case kindWarehouse:
 			idle, _ := strconv.Atoi(cmp.Or(o.Properties["AUTO_SUSPEND"], "600"))
 			row = append(row, idle, strconv.FormatBool(o.Properties["AUTO_RESUME"] != "FALSE"))
 		}
