@@ -32,8 +32,8 @@ type alerts struct {
 	record *job.Record[State]
 }
 
-// unmapped alerts once for each column that is pinned or held back, until it is retyped. Fields named after
-// their content never stop being new, so after many columns it falls silent.
+// unmapped alerts once for each column that is pinned or held back, until it is retyped.
+// It stops after maxColumns, since events that use ids as field names bring new columns for ever.
 func (a alerts) unmapped(in sqltext.Name, counts map[string]int64) {
 	const maxColumns = 200
 	state := &a.record.State
@@ -87,7 +87,7 @@ func (a alerts) noteQuarantined(file FileResult) {
 	}
 }
 
-// quarantined alerts on what people have not heard of.
+// quarantined alerts on all that was quarantined since its last alert.
 func (a alerts) quarantined() {
 	state := &a.record.State
 	kept := "until they are replayed or discarded"
@@ -133,7 +133,7 @@ func (a alerts) readable() {
 	a.record.Resolve(unreadableKey)
 }
 
-// untagged takes the outcome of tagging a batch's files.
+// untagged raises or ends the alert about tagging, given the outcome for a batch's files.
 func (a alerts) untagged(err error) {
 	if err == nil {
 		a.record.Resolve(untaggedKey)
@@ -147,7 +147,7 @@ func (a alerts) untagged(err error) {
 	})
 }
 
-// quiet takes whether the producer has been silent for longer than expect_every.
+// quiet raises or ends the alert that the producer has been silent for longer than expect_every.
 func (a alerts) quiet(silent bool) {
 	if !silent {
 		a.record.Resolve(quietKey)

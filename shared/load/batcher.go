@@ -24,7 +24,7 @@ const (
 	MetricUnmapped    = "Unmapped"
 )
 
-// largeFile is the least that can use up a run in Snowflake by itself. With less, the warehouse is at fault.
+// largeFile is the smallest file that can be blamed for a timeout in Snowflake. Below that, the warehouse is at fault.
 const largeFile = 16 << 20
 
 // batcher takes one batch at a time from its reader to its receipt.
@@ -88,7 +88,9 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 // try reads, commits and settles one batch.
 func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 	r.count++
-	b := &batch.Batch{ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, ByUpload: r.load.ByUpload(), Correction: r.correction}
+	b := &batch.Batch{
+		ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, ByUpload: r.load.ByUpload(), Correction: r.correction,
+	}
 	route := r.routes.of(files[0])
 	sink, err := route.newSink(ctx, b)
 	if err != nil {
@@ -145,8 +147,8 @@ func (r *batcher) prepare(ctx context.Context, b *batch.Batch) (again bool, _ er
 	return refuseAllBad(b.Files), nil
 }
 
-// read gives each file a status. If the files are opened here, the record names them
-// meanwhile. The caller saves it again before anything else can kill the run.
+// read gives each file a status. While this process opens the files, the run record lists them, so that a crash
+// is blamed on them. The caller must save the record again before it does anything else that could crash.
 func (r *batcher) read(ctx context.Context, route *route, b *batch.Batch, sink flatten.Sink) error {
 	read := func() error {
 		if err := route.reader.Read(ctx, b, sink); err != nil {
@@ -297,7 +299,7 @@ func (r *batcher) settle(ctx context.Context, b *batch.Batch) error {
 	if len(settled) == 0 {
 		return nil
 	}
-	// A message needs no receipt: no sweep finds it, and its warehouse is awake to turn a repeat away.
+	// A message needs no receipt. No sweep finds it, and a stream's warehouse is running, so asking the ledger is cheap.
 	objects := slices.DeleteFunc(settled, Object.IsMessage)
 	if len(objects) == 0 {
 		return r.record.Save(ctx)

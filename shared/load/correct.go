@@ -49,28 +49,23 @@ type corrector struct {
 	counts map[sqltext.Name]int64
 }
 
-// correct runs work under the load's lease. A table.Mistake goes to whoever asked, and is no failure of the load.
-func correct(ctx context.Context, run *job.Run, load *config.Load, asked Correction, work func(context.Context, *corrector) error) (Result, error) {
+// correct runs work under the load's lease.
+func correct(
+	ctx context.Context, run *job.Run, load *config.Load, asked Correction, work func(context.Context, *corrector) error,
+) (Result, error) {
 	if slices.Contains(asked.Files, "") {
 		return newResult(load), errors.New("a file's key is empty")
 	}
-	var mistake error
-	result, err := takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error {
+	return takeTurn(ctx, run, load, func(ctx context.Context, t *turn) error {
 		c := &corrector{turn: t, Correction: asked, batches: newBatcher(t), ledger: table.Ledger{Conn: t.conn, Load: load}}
 		for _, file := range asked.Files {
 			c.chosen = append(c.chosen, spellings(load, file)...)
 		}
-		err := c.begin(ctx)
-		if err == nil {
-			err = work(ctx, c)
+		if err := c.begin(ctx); err != nil {
+			return err
 		}
-		if _, ok := errors.AsType[table.Mistake](err); ok {
-			mistake = err
-			return nil
-		}
-		return err
+		return work(ctx, c)
 	})
-	return result, errors.Join(mistake, err)
 }
 
 // spellings lets a person leave out the load's prefix.
@@ -115,8 +110,8 @@ func (c *corrector) checkFound(holdings []*table.Holding) error {
 	for _, file := range c.Files {
 		named := spellings(c.load, file)
 		if !slices.ContainsFunc(holdings, func(h *table.Holding) bool { return named.Has(h.Key) }) {
-			return table.Mistake(fmt.Sprintf(
-				"the load %s has loaded no file %s, so nothing was changed: give a key as in _FILE, or a folder that ends in /", c.load.Name, file))
+			return table.Mistake(fmt.Sprintf("the load %s has loaded no file %s, so nothing was changed: "+
+				"give a key as in _FILE, or a folder that ends in /", c.load.Name, file))
 		}
 	}
 	return nil
@@ -130,7 +125,7 @@ func (c *corrector) storedRows() (total int64) {
 	return total
 }
 
-// checkUnmerged refuses to correct single files that have the last word on some key of a merged table.
+// checkUnmerged refuses to correct single files that have the newest record of some key of a merged table.
 // The rows that they changed or deleted are gone, and only all the other files can say what those were.
 func (c *corrector) checkUnmerged(ctx context.Context, holdings []*table.Holding, command string) error {
 	if c.load.Write != config.Merge || len(c.chosen) == 0 || c.storedRows() == 0 || c.After != (Place{}) {
@@ -152,7 +147,7 @@ func (c *corrector) checkUnmerged(ctx context.Context, holdings []*table.Holding
 		"that a file changed or deleted, so nothing was changed: %s", way))
 }
 
-// startChanges comes before the first change, as the run may end at any of them.
+// startChanges saves that rows may be deleted. It comes before the first change, since the run may die at any of them.
 func (c *corrector) startChanges(ctx context.Context) error {
 	c.recount = true
 	c.rows.expectDeletes()
@@ -198,7 +193,7 @@ func (c *corrector) inChunks(ctx context.Context, readings []reading, do func([]
 		n := c.chunkLength(readings)
 		chunk := readings[:n]
 		reached := chunk[n-1].place()
-		// The ledger does not say how the files of one batch arrived. One that won its keys then comes first now.
+		// The ledger does not say how the files of one batch arrived. So the file that kept the most rows goes first.
 		slices.SortStableFunc(chunk, func(a, b reading) int {
 			return cmp.Or(a.place().Since.Compare(b.place().Since), cmp.Compare(a.leftOut(), b.leftOut()))
 		})

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// repeatWindow is how long a repeated notification is known for one without asking the ledger.
+	// repeatWindow is how long receipts identify a repeated notification, so that the ledger need not be asked.
 	repeatWindow = time.Hour
 	// followFor is how long a stream's run goes on to messages that others noted while it held the lease.
 	followFor = time.Minute

@@ -1,7 +1,7 @@
 // Package load takes event files from the landing bucket to Snowflake tables, so
 // that every record lands once: in its table, or in quarantine.
 //
-// It drives a batch along its way. Package inbox holds the files that wait. A
+// Package inbox holds the files that wait. A
 // reader, fetch or direct, turns them into rows. Package table commits those rows,
 // the bad records and the ledger's entries in one transaction.
 package load

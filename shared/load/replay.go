@@ -74,7 +74,8 @@ func (r replayer) replayable(page []*batch.File, mended []string) (files []*batc
 			r.keep(f, fmt.Sprintf("a later upload of this key has loaded: if that was the mended copy, discard this one "+
 				"with `firn quarantine %s FILE --discard`; otherwise load it with `firn replay %s FILE`", r.load.Name, r.load.Name))
 		case f.IsRecord() && r.load.Mode == config.Direct && r.load.Write == config.Merge:
-			r.keep(f, fmt.Sprintf("Snowflake reads whole files, so its records stay in quarantine: `firn reload %s` tries them again", r.load.Name))
+			r.keep(f, fmt.Sprintf("Snowflake reads whole files, so its records stay in quarantine: "+
+				"`firn reload %s` tries them again", r.load.Name))
 		default:
 			files = append(files, f)
 		}

@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,16 +37,11 @@ func Retype(ctx context.Context, run *job.Run, request RetypeRequest) (done tabl
 	if err != nil {
 		return done, err
 	}
-	var mistake error
 	_, err = takeTurn(ctx, run, load, func(ctx context.Context, t *turn) (err error) {
 		done, err = t.retype(ctx, name, request, to)
-		if isMistake(err) {
-			mistake = err
-			return nil
-		}
 		return err
 	})
-	return done, errors.Join(mistake, err)
+	return done, err
 }
 
 func (t *turn) retype(ctx context.Context, name sqltext.Name, request RetypeRequest, to sqltext.Type) (done table.Retyped, _ error) {
@@ -72,12 +66,6 @@ func (t *turn) retype(ctx context.Context, name sqltext.Name, request RetypeRequ
 	t.alerts.retyped(name, column)
 	memory.Choose(wanted)
 	return done, memory.Save(ctx)
-}
-
-// isMistake reports whether a change of type was refused before it altered anything.
-func isMistake(err error) bool {
-	_, mistaken := errors.AsType[table.Mistake](err)
-	return mistaken
 }
 
 // findOwner finds a loaded table by its own name, or else by that of its load.

@@ -45,7 +45,7 @@ type route struct {
 	fatal *decode.Error
 }
 
-// routes is what a load's mode comes to.
+// routes holds the routes that a load's mode chooses.
 type routes struct {
 	// objects is for files in the bucket, and inMemory for messages and
 	// quarantined records. Any load may have those, from before a change of mode.

@@ -17,7 +17,7 @@ import (
 
 const (
 	lostKey = "lost/"
-	// retiredAfter is how long a template's table must have had no row for its loss to be taken as meant, as with a table a day.
+	// retiredAfter is how long a template's table must have had no new row before it may be dropped without an alert.
 	retiredAfter = 7 * config.Day
 )
 
@@ -86,10 +86,10 @@ func (w rowWatch) committed(b *batch.Batch) {
 	}
 }
 
-// created takes the news that a batch has had to make a table.
+// created alerts if a batch has had to make a table that had rows before.
 func (w rowWatch) created(name sqltext.Name) { w.judge(name, 0, false) }
 
-// expectDeletes lets firn itself empty a table.
+// expectDeletes forgets the counts, so that firn's own deletes raise no alert.
 func (w rowWatch) expectDeletes() {
 	for name, count := range w.record.State.Rows {
 		if !w.isLost(name) {
@@ -98,7 +98,7 @@ func (w rowWatch) expectDeletes() {
 	}
 }
 
-// mended takes every table to have all the rows that it can have.
+// mended ends every table's alert, and starts the counts again.
 func (w rowWatch) mended() {
 	for name := range w.record.State.Rows {
 		w.record.Resolve(lostKey + name.Display())
@@ -148,9 +148,11 @@ func (w rowWatch) judge(name sqltext.Name, rows int64, exists bool) {
 }
 
 func (w rowWatch) alert(name sqltext.Name, exists bool) alert.Alert {
-	title, restore := "The table %s was emptied", "insert its rows from Time Travel"
+	title := "The table %s was emptied"
+	restore := "insert its rows from Time Travel"
 	if !exists {
-		title, restore = "The table %s was gone: it has been dropped or renamed", "rename any new table, run UNDROP TABLE, and insert the new table's rows"
+		title = "The table %s was gone: it has been dropped or renamed"
+		restore = "rename any new table, run UNDROP TABLE, and insert the new table's rows"
 	}
 	detail := "New files still load. Those that loaded before do not load again by themselves, since the ledger has them."
 	if w.load.Write == config.Replace {

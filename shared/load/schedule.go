@@ -48,7 +48,7 @@ func (s schedule) quiet() time.Time {
 	return s.record.State.LastFile.Add(s.settings.ExpectEvery.Duration)
 }
 
-// quarantineAlert spaces out the news of bad records, or a careless producer would cause an alert with every batch.
+// quarantineAlert allows one alert a day for bad records. Otherwise every batch could send one.
 func (s schedule) quarantineAlert() time.Time {
 	if s.record.State.Untold == 0 {
 		return time.Time{}

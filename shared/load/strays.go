@@ -104,7 +104,8 @@ func (s strays) raise(name sqltext.Name, c sqltext.Column, pinned bool) bool {
 		Severity: alert.Warn,
 		Title:    fmt.Sprintf("Values went to %s of %s, as they do not fit %s", table.ColumnUnmapped, name.Display(), c.Name.Display()),
 		Detail:   fmt.Sprintf("Nothing is lost, but queries of the column miss them. It is %s, and %s.", c.Type, s.whyKept(name, c)),
-		Action: fmt.Sprintf("To bring them back, run `firn retype --env %s %s %s TYPE`. To leave them there, pin the column as %s under columns.",
+		Action: fmt.Sprintf("To bring them back, run `firn retype --env %s %s %s TYPE`. "+
+			"To leave them there, pin the column as %s under columns.",
 			s.run.Env.Name, name.Display(), c.Name.Display(), c.Type),
 	})
 	return true

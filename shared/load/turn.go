@@ -53,8 +53,23 @@ func newTurn(run *job.Run, load *config.Load) *turn {
 }
 
 // takeTurn runs work at once, under the load's lease, and then the load's upkeep.
+// A table.Mistake is returned to whoever asked, and does not count as a failure of the load.
 func takeTurn(ctx context.Context, run *job.Run, load *config.Load, work func(context.Context, *turn) error) (Result, error) {
-	return newTurn(run, load).take(ctx, atOnce, work)
+	var mistake error
+	result, err := newTurn(run, load).take(ctx, atOnce, func(ctx context.Context, t *turn) error {
+		err := work(ctx, t)
+		if isMistake(err) {
+			mistake = err
+			return nil
+		}
+		return err
+	})
+	return result, errors.Join(mistake, err)
+}
+
+func isMistake(err error) bool {
+	_, mistaken := errors.AsType[table.Mistake](err)
+	return mistaken
 }
 
 func (t *turn) take(ctx context.Context, when urgency, work func(context.Context, *turn) error) (_ Result, err error) {
@@ -111,7 +126,7 @@ func (t *turn) begin(ctx context.Context, run *job.Run, record *job.Record[State
 	record.Next = time.Time{} // this is the run that was planned
 }
 
-// noteWakeUp uses up the period's wake-up for all loads. A load without periods, such as a stream, keeps to itself.
+// noteWakeUp tells the other loads that this period's wake-up is used. A load with no `every`, such as a stream, does not count.
 func (t *turn) noteWakeUp(ctx context.Context) {
 	if !t.conn.Awake() || t.load.Every.Duration == 0 {
 		return
@@ -127,8 +142,8 @@ func (t *turn) schedule() schedule { return schedule{t.load, t.record, t.clock, 
 // reached reports whether something that is due at that time is due now. Zero means never.
 func (t *turn) reached(due time.Time) bool { return !due.IsZero() && !due.After(t.run.Now()) }
 
-// hasTime reports whether another batch may start. Each gets half of a run, so
-// that running out of time says something about its files.
+// hasTime reports whether another batch may start. Each gets at least half of a run,
+// so a timeout can be blamed on its files and not on a late start.
 func (t *turn) hasTime(ctx context.Context) bool {
 	if t.budget.used(ctx) > t.budget.total/2 {
 		t.result.Unfinished = true
@@ -148,7 +163,7 @@ func (t *turn) sendDueAlerts() {
 }
 
 // countRows looks for an emptied table after a batch or a command, and otherwise when the sweep is due.
-// A batch with bad records has taken a statement more, and leaves it to a later run.
+// A batch with bad records has sent an extra statement already, so it leaves the count to a later run.
 func (t *turn) countRows(ctx context.Context, when urgency) {
 	due := t.conn.Awake() || when == atOnce || t.reached(t.schedule().rowCount())
 	if !due || t.result.Quarantined > 0 || len(t.state.Rows) == 0 {
@@ -181,20 +196,4 @@ func (t *turn) forgetMessages(ctx context.Context) error {
 		t.state.Forgot = now
 	}
 	return err
-}
-
-// budget is the time that a task was given.
-type budget struct {
-	now     func() time.Time
-	started time.Time
-	total   time.Duration
-}
-
-func newBudget(ctx context.Context, run *job.Run) budget {
-	return budget{run.Now, run.Now(), job.TimeLeft(ctx)}
-}
-
-// used heeds both the deadline and firn's clock, by which the lease runs out.
-func (b budget) used(ctx context.Context) time.Duration {
-	return max(b.total-job.TimeLeft(ctx), b.now().Sub(b.started))
 }

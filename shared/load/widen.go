@@ -161,7 +161,7 @@ func (w widener) widen(ctx context.Context, widening *table.Widening, hasTime fu
 	return w.record.Save(ctx)
 }
 
-// needsPerson reports whether another try would fail in the same way, where a batch would not.
+// needsPerson reports whether the widening would fail again, although files can still load.
 func needsPerson(err error) bool {
 	_, refused := errors.AsType[*snowflake.Error](err)
 	return isMistake(err) || refused && !snowflake.Retryable(err) && !snowflake.StopsRun(err)

@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,10 +49,12 @@ type s3Detail struct {
 
 func (d s3Detail) drop() drop {
 	o := d.Object
-	return drop{bucket: d.Bucket.Name, Object: load.Object{Key: o.Key, Version: o.VersionID + o.BridgeVersionID, ETag: o.ETag, Size: o.Size}}
+	object := load.Object{Key: o.Key, Version: cmp.Or(o.VersionID, o.BridgeVersionID), ETag: o.ETag, Size: o.Size}
+	return drop{bucket: d.Bucket.Name, Object: object}
 }
 
-var errNoNotification = errors.New(`this is no S3 notification (direct, or through SQS, SNS or EventBridge), and names no action such as {"action":"tick"}`)
+var errNoNotification = errors.New(
+	`this is no S3 notification (direct, or through SQS, SNS or EventBridge), and names no action such as {"action":"tick"}`)
 
 // parseDrops ignores S3's news of anything but a new object.
 func parseDrops(body []byte) ([]drop, error) {

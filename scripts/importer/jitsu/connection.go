@@ -40,17 +40,13 @@ func (im *importer) connection(d, from *setting) (schema string, ok bool) {
 	}
 	im.share(from.get("account"), &to.Account, cmp.Or(to.Account, account), "")
 	im.share(from.get("warehouse"), &to.Warehouse, identifier(im.text(from.get("warehouse"))), "")
-	im.share(from.get("username"), &to.Username, im.text(from.get("username")), "it is only the name that people sign in with; the loader gets a user of its own")
-
-	if port, err := strconv.Atoi(cmp.Or(im.text(from.get("port")), "0")); err != nil {
-		im.leave(from.get("port"), "it is not a number")
-	} else if to.Port == 0 || to.Port == defaultPort {
-		to.Port = defaultPort
-		im.carry(from.get("port"), set(im.draft, &to.Port, cmp.Or(port, defaultPort)), "")
-	}
+	im.share(from.get("username"), &to.Username, im.text(from.get("username")),
+		"it is only the name that people sign in with; the loader gets a user of its own")
+	im.port(from.get("port"))
 	im.parameters(from.get("parameters"), from.get("password"))
 
-	db, schema := identifier(im.text(from.get("db"))), cmp.Or(identifier(im.text(from.get("schema"))), defaultSchema)
+	db := identifier(im.text(from.get("db")))
+	schema = cmp.Or(identifier(im.text(from.get("schema"))), defaultSchema)
 	if len(im.draft.Loads) == 0 {
 		im.carry(from.get("db"), set(im.draft, &to.DB, db), "")
 		im.carry(from.get("schema"), set(im.draft, &to.Schema, schema), "")
@@ -63,6 +59,19 @@ func (im *importer) connection(d, from *setting) (schema string, ok bool) {
 		return schema + ".", true
 	}
 	return "", true
+}
+
+// port keeps the first that is not the default.
+func (im *importer) port(from *setting) {
+	to := &im.draft.Snowflake.Port
+	port, err := strconv.Atoi(cmp.Or(im.text(from), "0"))
+	switch {
+	case err != nil:
+		im.leave(from, "it is not a number")
+	case *to == 0 || *to == defaultPort:
+		*to = defaultPort
+		im.carry(from, set(im.draft, to, cmp.Or(port, defaultPort)), "")
+	}
 }
 
 // share sets what all the loads have in common. The first destination to give it wins.
@@ -107,7 +116,7 @@ func (im *importer) parameters(from, password *setting) {
 			im.leave(p, "it has no meaning in a Lambda, whose session ends with its run")
 		case name == "ROLE":
 			im.leave(p, "the loader has a role of its own")
-		case secretKey.MatchString(name) || secretKey.MatchString(placeholder.FindString(p.raw())) || password.given() && strings.Contains(p.raw(), password.raw()):
+		case mayHoldSecret(p, password):
 			im.leave(p, "it may hold a secret")
 		case !slices.Contains(sessionParameters, name):
 			im.leave(p, "it may be a setting of Jitsu's driver; if it is a session parameter, add it to snowflake.parameters")
@@ -120,6 +129,11 @@ func (im *importer) parameters(from, password *setting) {
 			}
 		}
 	}
+}
+
+func mayHoldSecret(parameter, password *setting) bool {
+	hasPassword := password.given() && strings.Contains(parameter.raw(), password.raw())
+	return hasPassword || secretKey.MatchString(parameter.key) || secretKey.MatchString(placeholder.FindString(parameter.raw()))
 }
 
 // stage carries over where batches are staged. Given both, Jitsu uses S3.

@@ -54,7 +54,7 @@ func (d *draft) String() string {
 	return text.String()
 }
 
-// repeatedValue is how a rule starts that repeats what broke it, which may be a secret in the wrong place.
+// repeatedValue matches the bad value that a mistake's text may start with. It may be a secret in the wrong place.
 var repeatedValue = regexp.MustCompile(`^"(\\.|[^"\\])*"`)
 
 // check holds the draft to the rules of firn validate.

@@ -73,7 +73,8 @@ func (im *importer) choose(all *setting) (chosen []*setting, err error) {
 	case all.is(yaml.ScalarNode):
 		return nil, errors.New("its destinations are kept elsewhere, at a URL or in another file: save that file, and import it")
 	case !all.is(yaml.MappingNode):
-		return nil, errors.New("it has no destinations: give Jitsu Classic's configuration, in which `destinations:` maps each one's name to its settings")
+		return nil, errors.New("it has no destinations: " +
+			"give Jitsu Classic's configuration, in which `destinations:` maps each one's name to its settings")
 	}
 	var names []string
 	for _, d := range all.open() {
@@ -93,11 +94,14 @@ func (im *importer) choose(all *setting) (chosen []*setting, err error) {
 		case d.get("staged").says("true"):
 			im.leave(d, "it is staged, so Jitsu stored nothing there")
 		default:
-			d.get("staged").done, chosen = true, append(chosen, d)
+			d.get("staged").done = true
+			chosen = append(chosen, d)
 		}
 	}
 	return chosen, nil
 }
+
+const longestLoadName = 64
 
 var notInLoadName = regexp.MustCompile(`[^A-Za-z0-9_-]+|^-`)
 
@@ -112,30 +116,37 @@ func (im *importer) destination(d *setting) {
 		return
 	}
 	name := notInLoadName.ReplaceAllString(d.key, "_")
-	l := &load{Name: name[:min(len(name), 64)], Table: schema + im.table(d.get("data_layout").get("table_name_template")), Naming: string(column.Jitsu)}
+	table := im.table(d.get("data_layout").get("table_name_template"))
+	l := &load{Name: name[:min(len(name), longestLoadName)], Table: schema + table, Naming: string(column.Jitsu)}
 	if err := set(im.draft, &im.draft.Loads, append(im.draft.Loads, l)); err != nil {
 		im.leave(d, "%v", err)
 		return
 	}
-	mode := d.get("mode")
-	if text := strings.ToLower(im.text(mode)); text == config.Stream {
-		im.carry(mode, set(im.draft, &l.Mode, text), "it keeps a warehouse running while events come; a batch every 15 minutes costs far less")
-	} else if text != "" && text != config.Batch {
-		im.leave(mode, "it is neither batch nor stream")
-	} else {
-		l.Mode = config.Batch
-	}
+	im.mode(d.get("mode"), l)
 	im.stage(connection.get("stage"), connection.get("s3").or(d.get("s3")), connection.get("google").or(d.get("google")))
 	im.layout(d.get("data_layout"), l)
 }
 
-// text takes a setting, and returns its value with placeholders filled in, or nothing.
+func (im *importer) mode(from *setting, to *load) {
+	switch mode := strings.ToLower(im.text(from)); mode {
+	case config.Stream:
+		const difference = "it keeps a warehouse running while events come; a batch every 15 minutes costs far less"
+		im.carry(from, set(im.draft, &to.Mode, mode), difference)
+	case config.Batch, "":
+		to.Mode = config.Batch
+	default:
+		im.leave(from, "it is neither batch nor stream")
+	}
+}
+
+// text marks a setting as dealt with. It returns its value with placeholders filled in, or nothing.
 func (im *importer) text(s *setting) string {
 	text, err := expand(s.raw(), im.Getenv)
 	if s.given() && !s.is(yaml.ScalarNode) {
 		err = errors.New("it must be a single value")
 	}
-	if im.carry(s, err, ""); err != nil {
+	im.carry(s, err, "")
+	if err != nil {
 		return ""
 	}
 	return strings.TrimSpace(text)
@@ -143,14 +154,16 @@ func (im *importer) text(s *setting) string {
 
 // leave notes a setting that is not carried over.
 func (im *importer) leave(s *setting, format string, args ...any) {
-	if s.done = true; s.given() {
+	s.done = true
+	if s.given() {
 		im.notes = append(im.notes, Note{Setting: s.path, Reason: fmt.Sprintf(format, args...)})
 	}
 }
 
 // carry notes how an attempt to carry a setting over ended, and any difference that firn makes.
 func (im *importer) carry(s *setting, err error, difference string) {
-	if s.done = true; err != nil {
+	s.done = true
+	if err != nil {
 		im.leave(s, "%v", err)
 	} else if difference != "" {
 		im.notes = append(im.notes, Note{Setting: s.path, Carried: true, Reason: difference})

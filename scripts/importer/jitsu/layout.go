@@ -10,7 +10,7 @@ import (
 	"firn/shared/load/flatten"
 )
 
-// layout carries over data_layout, but for the table's name.
+// layout carries over data_layout, except for the table's name.
 func (im *importer) layout(from *setting, to *load) {
 	im.key(from.get("primary_key_fields"), from.get("unique_id_field"), to)
 
@@ -21,13 +21,19 @@ func (im *importer) layout(from *setting, to *load) {
 		im.leave(limit, "past it Jitsu only warned; firn's max_columns is a real limit, of %d by default", flatten.DefaultMaxColumns)
 	}
 
-	if from.get("transform_enabled").done = true; from.get("transform_enabled").says("false") {
+	enabled := from.get("transform_enabled")
+	enabled.done = true
+	if enabled.says("false") {
 		im.leave(from.get("transform"), "it is switched off")
 	}
 	mappings := from.get("mappings")
 	mappings.get("keep_unmapped").done = mappings.get("keep_unmapped").says("true")
 	for _, rule := range mappings.get("fields").open() {
-		m := mapping{src: field(rule.get("src").raw()), dst: field(rule.get("dst").raw()), sqlType: rule.get("column_type").or(rule.get("type")).raw()}
+		m := mapping{
+			src:     field(rule.get("src").raw()),
+			dst:     field(rule.get("dst").raw()),
+			sqlType: rule.get("column_type").or(rule.get("type")).raw(),
+		}
 		switch action := rule.get("action"); {
 		case action.says("remove"):
 			m.dst = ""
@@ -46,7 +52,8 @@ func (im *importer) layout(from *setting, to *load) {
 }
 
 func (im *importer) key(primary, unique *setting, to *load) {
-	const difference = "Jitsu kept every copy of an event in Snowflake; with key, firn keeps only the first of each value, so remove it unless it identifies one event"
+	const difference = "Jitsu kept every copy of an event in Snowflake; " +
+		"with key, firn keeps only the first of each value, so remove it unless it identifies one event"
 	var names []string
 	for _, item := range primary.items() {
 		if name := field(im.text(item)); name != "" {

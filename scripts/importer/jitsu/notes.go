@@ -3,6 +3,7 @@ package jitsu
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"firn/scripts/console"
@@ -67,22 +68,21 @@ func reasonFor(s *setting) string {
 // Describe lists notes for people.
 func Describe(notes []Note) string {
 	var lines []string
-	for _, carried := range []bool{false, true} {
-		title := map[bool]string{false: "Not carried over:", true: "Carried over, with a difference:"}[carried]
-		for _, note := range notes {
-			if note.Carried != carried {
-				continue
-			}
-			if title != "" {
-				lines, title = append(lines, title), ""
-			}
+	list := func(title string, carried bool) {
+		chosen := slices.DeleteFunc(slices.Clone(notes), func(note Note) bool { return note.Carried != carried })
+		if len(chosen) > 0 {
+			lines = append(lines, title)
+		}
+		for _, note := range chosen {
 			lines = append(lines, "  "+oneLine.Replace(console.Clean(note.Setting+": "+note.Reason)))
 		}
 	}
+	list("Not carried over:", false)
+	list("Carried over, with a difference:", true)
 	return strings.Join(lines, "\n")
 }
 
-// oneLine takes out what is no control character, and yet ends a comment in YAML.
+// oneLine replaces Unicode's line and paragraph separators. They are not control characters, but they end a YAML comment.
 var oneLine = strings.NewReplacer("\u2028", " ", "\u2029", " ")
 
 func (im *importer) footer() string {

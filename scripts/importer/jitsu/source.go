@@ -25,7 +25,7 @@ type setting struct {
 	done      bool
 }
 
-// quotedText is how YAML's errors repeat the file, and so perhaps a password that lacks its quotes.
+// quotedText matches where a YAML error quotes the file. That may be a password that lacks its quotes.
 var quotedText = regexp.MustCompile("anchor '.*'|`.*`")
 
 func parse(text []byte) (*setting, error) {
@@ -35,18 +35,21 @@ func parse(text []byte) (*setting, error) {
 	}
 	var document yaml.Node
 	var value any
-	root, err := &document, yaml.Unmarshal(text, &document)
+	root := &document
+	err = yaml.Unmarshal(text, root)
 	switch {
 	case err == nil && len(document.Content) == 0:
 		return nil, errors.New("it is empty")
 	case err == nil:
-		root, err = document.Content[0], document.Decode(&value) // which finds repeated keys and endless aliases
+		root = document.Content[0]
+		err = document.Decode(&value) // this finds repeated keys and endless aliases
 	case json.Unmarshal(text, &value) == nil: // YAML lacks some of JSON's escapes
 		err = root.Encode(value)
 	}
 	if err != nil && strings.Contains(err.Error(), "invalid map key") {
 		return nil, errors.New("it is not valid YAML: put quotes around a value that starts with {{")
-	} else if err != nil {
+	}
+	if err != nil {
 		reason := strings.NewReplacer("yaml: ", "", "unmarshal errors:\n  ", "").Replace(err.Error())
 		return nil, fmt.Errorf("it is not valid YAML or JSON: %s", quotedText.ReplaceAllString(reason, "value"))
 	}
@@ -115,7 +118,7 @@ func (s *setting) or(other *setting) *setting {
 	return other
 }
 
-// items takes a single value for a list of one.
+// items returns a list's items. A single value counts as a list of one.
 func (s *setting) items() []*setting {
 	if s.is(yaml.ScalarNode) {
 		return []*setting{s}

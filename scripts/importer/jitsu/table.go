@@ -34,7 +34,8 @@ func (im *importer) table(from *setting) string {
 	holes := templateHole.FindAllString(template, -1)
 	switch {
 	case !ok || !isTemplate(template):
-		im.leave(from, `ALL EVENTS WILL GO TO THE TABLE %s until you set table. It can hold {{.field}}, {{or .field "fallback"}} and {{.field.Format "2006_01"}}, but no code`, defaultTable)
+		im.leave(from, `ALL EVENTS WILL GO TO THE TABLE %s until you set table. `+
+			`It can hold {{.field}}, {{or .field "fallback"}} and {{.field.Format "2006_01"}}, but no code`, defaultTable)
 		return defaultTable
 	case len(holes) == 0:
 		return sqltext.Ident(column.Jitsu.Column(template)).Display()

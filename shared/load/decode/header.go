@@ -45,7 +45,8 @@ func (r *Reader) readHeader(opts Options) (*header, error) {
 	}
 	first := slices.IndexFunc(rows, func(row sampleRow) bool { return row.filled > 0 })
 	if first < 0 {
-		return nil, &Error{in.line, "no header was found: it must be a row of under 1 MiB near the top, or on the line that header_line names"}
+		return nil, &Error{in.line, "no header was found: " +
+			"it must be a row of under 1 MiB near the top, or on the line that header_line names"}
 	}
 	index, doubt := first, ""
 	guessed := opts.HeaderLine == 0 && opts.Header == nil

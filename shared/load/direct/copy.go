@@ -106,7 +106,8 @@ func (t copied) copy(ctx context.Context, files []*current) (unanswered map[stri
 		FILES = ({files})
 		FILE_FORMAT = ({format})
 		ON_ERROR = SKIP_FILE FORCE = TRUE`, sqltext.Parts{
-		"copied": t.name(), "stage": t.Env.FolderStage(t.Load), "files": sqltext.List(files, t.pathOf), "format": fileFormats[t.Load.Format],
+		"copied": t.name(), "stage": t.Env.FolderStage(t.Load), "files": sqltext.List(files, t.pathOf),
+		"format": fileFormats[t.Load.Format],
 	})
 	unanswered = map[string]*current{}
 	for _, c := range files {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"firn/shared/config"
 	"firn/shared/load/batch"
@@ -40,8 +39,6 @@ type Reader struct {
 // current is what a key holds now, which is all that COPY can read: it takes no version id.
 type current struct {
 	inbox.Object
-	modified time.Time
-
 	flatten.Outcome // whose Rows and Bad add up to what COPY read
 	// message is Snowflake's own account of a bad file.
 	message string
@@ -121,7 +118,7 @@ func (r Reader) triage(f *batch.File, c *current, entered map[inbox.ID]int64) bo
 	if readable {
 		f.Version = cmp.Or(f.Version, c.Version)
 		f.ETag, f.Size = c.ETag, c.Size
-		f.Uploaded = c.modified
+		f.Uploaded = c.Uploaded
 	}
 	f.Digest = batch.ByETag + inbox.BareETag(f.ETag)
 	f.Outcome = flatten.Outcome{}
@@ -152,7 +149,7 @@ func (r Reader) lookAt(ctx context.Context, keys []string) (map[string]*current,
 	}
 	return held, inbox.Each(ctx, distinct, func(ctx context.Context, key string) error {
 		c := held[key]
-		c.Object, c.modified, c.Err = r.Bucket.Current(ctx, key)
+		c.Object, c.Err = r.Bucket.Current(ctx, key)
 		return ctx.Err()
 	})
 }
@@ -191,7 +188,7 @@ func (r Reader) discardChanged(ctx context.Context, files []*current) error {
 			c.Outcome = now.Outcome
 		case now.ETag != c.ETag:
 			c.Outcome = flatten.Outcome{Err: inbox.ErrReplaced}
-		case now.Version != c.Version || !now.modified.Equal(c.modified): // other bytes may have come and gone
+		case now.Version != c.Version || !now.Uploaded.Equal(c.Uploaded): // other bytes may have come and gone
 			c.Outcome = flatten.Outcome{Err: errRewritten}
 		default:
 			continue

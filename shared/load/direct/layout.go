@@ -2,7 +2,6 @@ package direct
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"firn/shared/config"
@@ -21,8 +20,6 @@ type layout struct {
 	columns []sqltext.Column
 	ranking
 }
-
-func alias(position int) string { return "C" + strconv.Itoa(position) }
 
 // rows returns the layout in the form that the table's writer takes.
 func (l *layout) rows(staged table.Staged) batch.Select {
@@ -55,7 +52,7 @@ func layOutFields(from string, columns []*fileColumn, whole *sqltext.Column) *la
 	misfit := func(name, value string) { misfits = append(misfits, sqltext.Literal(name), value) }
 	if whole != nil {
 		laid.columns = append(laid.columns, *whole)
-		picked = append(picked, "DATA AS "+alias(1))
+		picked = append(picked, "DATA AS "+table.ValueName(0))
 	}
 	for _, c := range columns {
 		value := fmt.Sprintf("V%d", len(picked))
@@ -65,7 +62,7 @@ func layOutFields(from string, columns []*fileColumn, whole *sqltext.Column) *la
 			continue
 		}
 		laid.columns = append(laid.columns, c.Column)
-		name := alias(len(laid.columns))
+		name := table.ValueName(len(laid.columns) - 1)
 		fit, sure := c.fit(value)
 		fitted = append(fitted, fit+" AS "+name)
 		if !sure {

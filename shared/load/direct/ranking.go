@@ -35,7 +35,7 @@ func rankJSON(load *config.Load) ranking {
 		return func(path string) (batch.Field, bool) {
 			return batch.Field{
 				Column: sqltext.Column{Name: sqltext.Ident(path), Type: sqltext.TypeOf(kind)},
-				New:    read(valueAt("r."+alias(1), path)),
+				New:    read(valueAt("r."+table.ValueName(0), path)),
 				Stored: read(valueAt("t."+sqltext.Ident(columnData).String(), path)),
 			}, true
 		}
@@ -47,7 +47,7 @@ func rankJSON(load *config.Load) ranking {
 	}
 	ranked := rankBy(load, finder(sqltext.Varchar, asText), finder(sqltext.Variant, asOrder))
 	if marker := load.DeletedWhen; marker != nil {
-		ranked.deletes = fmt.Sprintf("EQUAL_NULL(%s::VARCHAR, %s)", valueAt("r."+alias(1), marker.Field), sqltext.Literal(marker.Is))
+		ranked.deletes = fmt.Sprintf("EQUAL_NULL(%s::VARCHAR, %s)", valueAt("r."+table.ValueName(0), marker.Field), sqltext.Literal(marker.Is))
 	}
 	return ranked
 }

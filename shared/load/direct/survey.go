@@ -2,7 +2,6 @@ package direct
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -96,8 +95,11 @@ func (p planner) separateTwins(ctx context.Context, found []finding, set *column
 		err := p.Session.Each(ctx, func(row snowflake.Row) error {
 			byFile[row.Text("FILE")] = append(byFile[row.Text("FILE")], column.FieldKey(row.Text("FIELD")))
 			return nil
-		}, fmt.Sprintf("SELECT DISTINCT c.FILE, f.KEY AS FIELD FROM %s c, LATERAL FLATTEN(INPUT => c.DATA) f WHERE f.KEY IN (%s) ORDER BY 2",
-			p.name(), sqltext.List(byName[name], sqltext.Literal)))
+		}, sqltext.Fill(`
+			SELECT DISTINCT c.FILE, f.KEY AS FIELD
+			FROM {copied} c, LATERAL FLATTEN(INPUT => c.DATA) f
+			WHERE f.KEY IN ({fields})
+			ORDER BY 2`, sqltext.Parts{"copied": p.name(), "fields": sqltext.List(byName[name], sqltext.Literal)}))
 		if err != nil {
 			return err
 		}

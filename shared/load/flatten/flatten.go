@@ -86,7 +86,6 @@ type File struct {
 // Batch says what was staged.
 type Batch struct {
 	Rows   int64     // in the sink, bad records included
-	Bad    int64     // how many of Rows are bad records
 	Width  int       // no row has more fields
 	Files  []Outcome // in the order given
 	Tables []Table   // those with rows, by name
@@ -104,7 +103,6 @@ type ColumnName struct{ Table, Column string }
 type Table struct {
 	Number   int
 	Name     string
-	Exists   bool
 	Rows     int64
 	Columns  []Column          // those that the batch touches, in the order of their staged fields
 	Key      []string          // the columns of Options.Key, if some row has each; NULL and '' there mean no key
@@ -117,13 +115,12 @@ type Table struct {
 
 // Column is a column whose every staged value is a valid and exact spelling for its type.
 type Column struct {
-	Name    string
-	Type    sqltext.Type
-	New     bool
-	Pinned  bool
-	Hinted  bool          // an event chose the type of this new column
-	Census  column.Census // all the batch's values for it, whether or not they fit
-	Misfits int64         // how many of those went to _UNMAPPED_DATA
+	Name   string
+	Type   sqltext.Type
+	New    bool
+	Pinned bool
+	Hinted bool          // an event chose the type of this new column
+	Census column.Census // all the batch's values for it, whether or not they fit
 }
 
 // Outcome is what became of one file. Its texts hold no event values, so they may go in logs and alerts.

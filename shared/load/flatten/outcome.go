@@ -17,7 +17,6 @@ func (p *pass) batch() *Batch {
 		outcome := p.outcome(i)
 		b.Files = append(b.Files, outcome)
 		b.Rows += outcome.Rows + outcome.Bad
-		b.Bad += outcome.Bad
 	}
 	for _, w := range p.workers {
 		for _, name := range w.misfitKeys {
@@ -47,9 +46,8 @@ func (p *pass) batch() *Batch {
 }
 
 func (t *table) share(sum tableTally) Table {
-	share := Table{Number: t.number, Name: t.name, Exists: t.columns != nil, Rows: sum.rows, Unmapped: sum.unmapped}
-	for slot, c := range t.staged {
-		c.Misfits = sum.misfits[slot]
+	share := Table{Number: t.number, Name: t.name, Rows: sum.rows, Unmapped: sum.unmapped}
+	for _, c := range t.staged {
 		share.Columns = append(share.Columns, c.Column)
 		if c.New {
 			t.names.Claim(c.field)

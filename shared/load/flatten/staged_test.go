@@ -134,7 +134,7 @@ func (w *warehouse) addColumns(batch *flatten.Batch) {
 	}
 	for _, table := range batch.Tables {
 		w.fields[table.Name] = table.Fields
-		if !table.Exists {
+		if w.tables[table.Name] == nil {
 			w.tables[table.Name] = columns{}
 		}
 		for _, c := range table.Columns {
@@ -182,7 +182,7 @@ func (s *staged) add(t fataler, files []flatten.File, fields map[int]string) {
 // checkCounts holds the batch's figures against its parts, as the loader holds them against COPY's.
 func (s *staged) checkCounts(t fataler) {
 	t.Helper()
-	got, want := map[string]int64{}, map[string]int64{"all": s.Rows, "bad": s.Bad}
+	got, want := map[string]int64{}, map[string]int64{"all": s.Rows}
 	for _, table := range s.Tables {
 		want["table "+table.Name] = table.Rows
 	}
@@ -196,7 +196,6 @@ func (s *staged) checkCounts(t fataler) {
 	}
 	for _, b := range s.bad {
 		got["all"]++
-		got["bad"]++
 		got[fmt.Sprint("bad ", b.file)]++
 	}
 	for what, n := range want {

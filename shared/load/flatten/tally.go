@@ -30,7 +30,6 @@ type tableTally struct {
 	rows     int64
 	unmapped map[string]int64
 	censuses []column.Census // by slot
-	misfits  []int64         // by slot
 }
 
 func newTally() tally {
@@ -63,7 +62,6 @@ func (t *tally) tallyOf(table *table, slots int) *tableTally {
 	t.byTable = extend(t.byTable, table.number)
 	counts := &t.byTable[table.number]
 	counts.censuses = extend(counts.censuses, slots-1)
-	counts.misfits = extend(counts.misfits, slots-1)
 	return counts
 }
 
@@ -106,14 +104,13 @@ func (p *pass) outcome(file int) Outcome {
 }
 
 func (p *pass) tableTotal(t *table) tableTally {
-	sum := tableTally{censuses: make([]column.Census, len(t.staged)), misfits: make([]int64, len(t.staged))}
+	sum := tableTally{censuses: make([]column.Census, len(t.staged))}
 	for _, w := range p.workers {
 		if t.number < len(w.byTable) {
 			counts := w.byTable[t.number]
 			sum.rows += counts.rows
 			for slot, census := range counts.censuses {
 				sum.censuses[slot].Merge(census)
-				sum.misfits[slot] += counts.misfits[slot]
 			}
 			for _, name := range slices.Sorted(maps.Keys(counts.unmapped)) {
 				sum.addUnmapped(name, counts.unmapped[name])

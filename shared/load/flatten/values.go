@@ -19,7 +19,6 @@ func (w *worker) addValues(columns []*stagedColumn, counts *tableTally) {
 			written, fits := w.cellFor(c, v.Value, &counts.censuses[slot])
 			cells = append(cells, written)
 			if !fits {
-				counts.misfits[slot]++
 				w.setAside(c.Name, v)
 			}
 		}

@@ -149,7 +149,7 @@ func TestAStrayInTheFirstFileIsUnmapped(t *testing.T) {
 	got := w.load(t, `{"price":"free"}`+strings.Repeat(`{"price":1}`, 5000))
 	same(t, "first rows", []cells{{unmapped: `{"PRICE":"free"}`}, {"PRICE": "1"}}, got.cells()[:2])
 	c := got.Tables[0].Columns[0]
-	same(t, "the column", []any{integer, int64(5000), int64(1), int64(1)}, []any{c.Type, c.Census.Numbers, c.Census.Texts, c.Misfits})
+	same(t, "the column", []any{integer, int64(5000), int64(1)}, []any{c.Type, c.Census.Numbers, c.Census.Texts})
 }
 
 func TestALongDecimalInAFloatColumnIsKeptBesideIt(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -65,22 +64,21 @@ func (b Bucket) Open(ctx context.Context, o Object) (io.ReadCloser, Object, erro
 	}, nil
 }
 
-// Current returns what a key holds now, and when that was written. Its errors are those of Open.
-func (b Bucket) Current(ctx context.Context, key string) (Object, time.Time, error) {
-	o := Object{Key: key}
+// Current returns what a key holds now. Its errors are those of Open.
+func (b Bucket) Current(ctx context.Context, key string) (Object, error) {
 	head, err := b.Client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.Bucket, Key: &key})
 	switch {
 	case store.Status(err) == http.StatusNotFound:
-		return o, time.Time{}, ErrDeleted
+		return Object{Key: key}, ErrDeleted
 	case err != nil:
-		return o, time.Time{}, fmt.Errorf("read %s: %w", key, err)
+		return Object{Key: key}, fmt.Errorf("read %s: %w", key, err)
 	case isArchived(head):
-		return o, time.Time{}, ErrArchived
+		return Object{Key: key}, ErrArchived
 	}
-	o.Version = aws.ToString(head.VersionId)
-	o.ETag = BareETag(aws.ToString(head.ETag))
-	o.Size = aws.ToInt64(head.ContentLength)
-	return o, aws.ToTime(head.LastModified), nil
+	return Object{
+		Key: key, Version: aws.ToString(head.VersionId), ETag: BareETag(aws.ToString(head.ETag)),
+		Size: aws.ToInt64(head.ContentLength), Uploaded: aws.ToTime(head.LastModified),
+	}, nil
 }
 
 func isArchived(head *s3.HeadObjectOutput) bool {

@@ -1,4 +1,4 @@
-// Package table is the end of a batch's way. It gives the loaded tables their
+// Package table writes batches to Snowflake. It gives the loaded tables their
 // columns, and commits rows, bad records and ledger entries in one transaction.
 package table
 

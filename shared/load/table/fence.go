@@ -86,3 +86,11 @@ func (f fence) create(ctx context.Context, id string) error {
 		AS SELECT ''`, sqltext.Parts{"fence": f.name}))
 	return err
 }
+
+// AwaitCommits returns once no earlier writer's COMMIT can arrive any more.
+func (w Writer) AwaitCommits(ctx context.Context, id string) error {
+	if err := w.Conn.Wake(ctx); err != nil {
+		return err
+	}
+	return fenceOf(w.Conn, w.Load).transact(ctx, id, "", func() error { return nil })
+}

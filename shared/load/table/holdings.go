@@ -123,7 +123,9 @@ func (l Ledger) readHoldings(ctx context.Context, query string, args ...any) ([]
 	err := l.Conn.Session.Each(ctx, func(row snowflake.Row) error {
 		key := row.Text("FILE")
 		if len(holdings) == 0 || holdings[len(holdings)-1].Key != key {
-			holdings = append(holdings, &Holding{Key: key, Rows: row.Int("STORED"), LastRow: row.Time("LAST_ROW"), Quarantined: row.Int("BAD")})
+			holdings = append(holdings, &Holding{
+				Key: key, Rows: row.Int("STORED"), LastRow: row.Time("LAST_ROW"), Quarantined: row.Int("BAD"),
+			})
 		}
 		if row.Null("SINCE") {
 			return nil
@@ -149,30 +151,4 @@ func (l Ledger) HasOthers(ctx context.Context, files batch.Selection) (bool, err
 		WHERE {ownFile} AND NOT {chosen} AND l.RETRACTED_AT IS NULL AND l.RECORDS > 0`,
 		sqltext.Parts{"ownFile": l.ownFile(), "chosen": selected(files, "l.FILE")}))
 	return others > 0, err
-}
-
-// CountRows returns the rows of each of the tables that exists. They are in one schema. It needs no warehouse.
-func (c *Conn) CountRows(ctx context.Context, tables []sqltext.Name) (map[sqltext.Name]int64, error) {
-	counts := map[sqltext.Name]int64{}
-	if len(tables) == 0 {
-		return counts, nil
-	}
-	if err := c.Open(ctx); err != nil {
-		return nil, err
-	}
-	pattern := "%"
-	if len(tables) == 1 && !strings.Contains(string(tables[0].Object), `\`) {
-		pattern = string(tables[0].Object)
-	}
-	schema := tables[0].With("")
-	err := c.Session.Each(ctx, func(row snowflake.Row) error {
-		if name := schema.With(sqltext.Ident(row.Text("name"))); slices.Contains(tables, name) {
-			counts[name] = row.Int("rows")
-		}
-		return nil
-	}, fmt.Sprintf("SHOW TABLES LIKE %s IN SCHEMA %s", sqltext.Literal(pattern), schema))
-	if snowflake.NotFound(err) {
-		return counts, nil
-	}
-	return counts, err
 }

@@ -24,13 +24,6 @@ type Retyped struct {
 	Unmapped int64 `json:"unmapped"`
 }
 
-// Mistake is an error in what was asked, and so no reason to alert or to retry.
-type Mistake string
-
-func (m Mistake) Error() string { return string(m) }
-
-func mistakef(format string, args ...any) error { return Mistake(fmt.Sprintf(format, args...)) }
-
 // Retyper changes the types of one loaded table's columns.
 type Retyper struct {
 	Conn  *Conn
@@ -100,11 +93,8 @@ func (r Retyper) replacer() snowflake.ColumnReplacer {
 
 // prepare makes sure that a change of type will see every row and every value.
 func (r Retyper) prepare(ctx context.Context, runID string, name sqltext.Ident) error {
-	if err := r.Conn.Wake(ctx); err != nil {
-		return err
-	}
-	// An empty transaction waits for a late COMMIT, whose rows would miss the change.
-	if err := fenceOf(r.Conn, r.Load).transact(ctx, runID, "", func() error { return nil }); err != nil {
+	// The rows of a late COMMIT would miss the change.
+	if err := (Writer{r.Conn, r.Load}).AwaitCommits(ctx, runID); err != nil {
 		return err
 	}
 	if _, err := r.replacer().Check(ctx, name); err != nil {
@@ -189,7 +179,7 @@ func (r Retyper) readColumn(ctx context.Context, from sqltext.Type, to sqltext.C
 	}, err
 }
 
-// checkMostFit refuses a type that is more likely a slip than a wish. Null markers count as no value.
+// checkMostFit refuses a type that is probably a mistake. Null markers count as no value.
 func (r Retyper) checkMostFit(ctx context.Context, to sqltext.Column, parts sqltext.Parts) error {
 	if r.Force {
 		return nil

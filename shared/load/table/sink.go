@@ -31,7 +31,9 @@ func (s *BindSink) Input() flatten.Sink { return &s.rows }
 // Clear implements Sink.
 func (*BindSink) Clear(context.Context) error { return nil }
 
-func (s *BindSink) deliver(ctx context.Context, session *snowflake.Session, table sqltext.Name, columns []sqltext.Column, want int64) error {
+func (s *BindSink) deliver(
+	ctx context.Context, session *snowflake.Session, table sqltext.Name, columns []sqltext.Column, want int64,
+) error {
 	inserted, err := session.Insert(ctx, table, columns, s.rows.Values)
 	if err == nil && inserted != want {
 		return fmt.Errorf("INSERT took %d of the batch's %d rows, so it will be tried again", inserted, want)
@@ -72,7 +74,9 @@ func (s *StageSink) put(ctx context.Context, part string, data []byte) error {
 }
 
 // deliver checks COPY's count, since a COPY can succeed and load nothing.
-func (s *StageSink) deliver(ctx context.Context, session *snowflake.Session, table sqltext.Name, columns []sqltext.Column, want int64) error {
+func (s *StageSink) deliver(
+	ctx context.Context, session *snowflake.Session, table sqltext.Name, columns []sqltext.Column, want int64,
+) error {
 	fields := make([]string, len(columns))
 	for i := range fields {
 		fields[i] = fmt.Sprint("$", i+1)
