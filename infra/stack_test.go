@@ -185,6 +185,9 @@ func TestAlarmsReachPeopleAndHaveARunbookEntry(t *testing.T) {
 	prod.named(t, "AlarmName", "firn-prod-checker-overdue").want(t, map[string]string{
 		"Namespace": "firn", "MetricName": "OverdueSeconds", "Dimensions": `[{"Name":"Function","Value":"firn-prod-checker"}]`, "TreatMissingData": "breaching",
 	})
+	prod.named(t, "AlarmName", "firn-prod-checker-failures").want(t, map[string]string{
+		"MetricName": "Failures", "Statistic": "Maximum", "Threshold": "2", "EvaluationPeriods": "1", "TreatMissingData": "ignore",
+	})
 	prod.named(t, "AlarmName", "firn-prod-loader-pending").want(t, map[string]string{"Threshold": "10800"}) // every: 2h, and an hour
 	prod.named(t, "AlarmName", "firn-prod-archiver-lag").want(t, map[string]string{"Threshold": "630000"})  // a week with 25 hours in one day, and 6
 }

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -23,8 +24,8 @@ type alarm struct {
 	above   float64
 	period  time.Duration
 	periods int
-	// heartbeat makes it fire when no figure comes, too.
-	heartbeat bool
+	// missing says what a period with no figure means. By default it means that all is well.
+	missing awscloudwatch.TreatMissingData
 }
 
 func (a alarm) id() string { return strings.TrimSuffix(a.name+"-"+a.of, "-") }
@@ -57,17 +58,19 @@ func (s *stack) commonAlarms(f *function) []alarm {
 		name:    "overdue",
 		meaning: fmt.Sprintf("The %s has not succeeded on time, or is not being invoked at all. Run `firn status`, then `firn doctor`.", f.name),
 		metric:  s.ownMetric(f, job.MetricOverdue, "Maximum"),
-		above:   job.Grace.Seconds(), period: 2 * job.Tick, periods: 3, heartbeat: true,
+		above:   job.Grace.Seconds(), period: 2 * job.Tick, periods: 3, missing: awscloudwatch.TreatMissingData_BREACHING,
 	}, {
+		// A run that is killed does not fire it, since the ticks that meet its lease succeed. "failures" counts those runs.
 		name:    "errors",
-		meaning: fmt.Sprintf("The %s has crashed or timed out for a quarter of an hour. Read its log, %s.", f.name, logGroup(s.env, f.name)),
+		meaning: fmt.Sprintf("Invocations of the %s have ended in errors for a quarter of an hour. Read its log, %s.", f.name, logGroup(s.env, f.name)),
 		metric:  s.lambdaMetric(f, "Errors", "Sum"),
 		period:  job.Tick, periods: 3,
 	}, {
-		name:    "failures",
-		meaning: fmt.Sprintf("The %s has failed to work, or to send its alerts, on three ticks in a row. Run `firn status`, then `firn doctor --send-alert`.", f.name),
-		metric:  s.ownMetric(f, job.MetricFailures, "Sum"),
-		period:  job.Tick, periods: 3,
+		name: "failures",
+		meaning: fmt.Sprintf("A job of the %s has failed, run out of time or memory, or been unable to send its alerts, %d times in a row. "+
+			"Run `firn status`, then `firn doctor --send-alert`.", f.name, job.Patience),
+		metric: s.ownMetric(f, job.MetricFailures, "Maximum"),
+		above:  job.Patience - 1, period: 3 * job.Tick, periods: 1, missing: awscloudwatch.TreatMissingData_IGNORE,
 	}, {
 		name:    "paused",
 		meaning: fmt.Sprintf("The %s has been paused for over a day. Run `firn resume %s` when it may go on.", f.name, f.name),
@@ -77,10 +80,7 @@ func (s *stack) commonAlarms(f *function) []alarm {
 }
 
 func (s *stack) newAlarm(f *function, a alarm) awscloudwatch.Alarm {
-	missing := awscloudwatch.TreatMissingData_NOT_BREACHING
-	if a.heartbeat {
-		missing = awscloudwatch.TreatMissingData_BREACHING
-	}
+	missing := cmp.Or(a.missing, awscloudwatch.TreatMissingData_NOT_BREACHING)
 	return awscloudwatch.NewAlarm(f.Construct, new("Alarm-"+a.id()), &awscloudwatch.AlarmProps{
 		AlarmName:        new(s.alarmName(f, a.id())),
 		AlarmDescription: new(fmt.Sprintf("%s Give commands --env %s. See docs/runbook.md#%s.", a.meaning, s.env.Name, a.name)),

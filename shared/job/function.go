@@ -71,9 +71,8 @@ func (f Function) Invoke(ctx context.Context, host Host, payload json.RawMessage
 	if err != nil {
 		run.Log.ErrorContext(ctx, "invocation failed", "action", request.Action, "error", err)
 	}
-	// A figure within the grace is the all-clear, which only a tick that looked at every task can give.
-	if (err != nil || request.Action != ActionTick) && run.metrics.values[MetricOverdue] <= Grace.Seconds() {
-		delete(run.metrics.values, MetricOverdue)
+	if err != nil || request.Action != ActionTick {
+		run.metrics.withholdAllClear()
 	}
 	return result, errors.Join(err, alert.WriteMetrics(host.Output, host.Env, f.Name, host.Now(), run.metrics.values))
 }

@@ -104,9 +104,10 @@ func (t Task[S]) deliver(ctx context.Context, run *Run, record *Record[S]) bool 
 	}
 	if err := run.alerts.Send(ctx, alerts); err != nil {
 		run.Log.ErrorContext(ctx, "alerts not sent; the next tick tries again", "task", t.Name, "error", err)
-		run.Count(MetricFailures, 1)
-		return false
+		record.SendFailures++
+		return true
 	}
+	record.SendFailures = 0
 	for _, key := range keys {
 		if record.Problems[key].Sent = run.Now(); !record.Problems[key].Standing() {
 			delete(record.Problems, key)

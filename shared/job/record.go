@@ -41,6 +41,8 @@ type Record[S any] struct {
 
 	// Problems holds the alerts that stand or are yet to be sent, by key.
 	Problems map[string]*Problem `json:"problems,omitempty"`
+	// SendFailures counts the tries in a row at which no route took them.
+	SendFailures int `json:"send_failures,omitempty"`
 	// State is the job's own. Its fields may be added to and never change meaning.
 	State S `json:"state"`
 

@@ -63,7 +63,7 @@ func newRun(ctx context.Context, host Host, function config.Function, id string)
 		Store:    store.New(host.AWS, host.Env.StateBucket()),
 		Log:      slog.New(slog.NewJSONHandler(host.Output, nil)).With("env", host.Env.Name, "function", function, "run", id),
 		alerts:   alert.NewSender(host.Env, host.AWS),
-		metrics:  &metrics{values: map[string]float64{MetricOverdue: 0}},
+		metrics:  newMetrics(),
 		sessions: &sessions{},
 	}
 	run.credential = sync.OnceValues(func() (snowflake.Credential, error) { return run.readCredential(ctx) })

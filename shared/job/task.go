@@ -19,9 +19,6 @@ const (
 	// LeaseMargin is how long a lease outlives its run's deadline. Snowflake takes
 	// five minutes to give up on a client that has vanished.
 	LeaseMargin = 5 * time.Minute
-	// patience is how many runs in a row may fail for a passing cause, before
-	// people are told.
-	patience = 3
 
 	failureKey = "run"
 )
@@ -77,7 +74,10 @@ func (t Task[S]) Do(ctx context.Context, run *Run) (worked bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	defer func() { t.reportOverdue(run, record) }()
+	defer func() {
+		t.reportOverdue(run, record)
+		t.reportFailures(run, record)
+	}()
 	if !t.due(run, record) && len(t.unsent(run, record)) == 0 {
 		return false, nil
 	}
@@ -111,7 +111,7 @@ func (t Task[S]) Do(ctx context.Context, run *Run) (worked bool, err error) {
 	}
 	if t.deliver(closing, run, record) {
 		if saveErr := record.Save(closing); saveErr != nil {
-			run.Log.WarnContext(ctx, "alerts sent but not noted; they will be sent again", "task", t.Name, "error", saveErr)
+			run.Log.WarnContext(ctx, "delivery not noted; the alerts will be sent again", "task", t.Name, "error", saveErr)
 		}
 	}
 	return worked, err
@@ -144,7 +144,7 @@ func (t Task[S]) next(record *Record[S]) time.Time {
 // attempt counts the run as failed before it starts, so that one which is
 // killed has been counted too.
 func (t Task[S]) attempt(ctx, closing context.Context, run *Run, record *Record[S]) error {
-	if record.Failures >= patience {
+	if record.Failures >= Patience {
 		t.raiseFailure(run, record)
 	}
 	record.Started, record.Error = run.Now(), "the run did not finish: it ran out of time or memory"
@@ -155,7 +155,7 @@ func (t Task[S]) attempt(ctx, closing context.Context, run *Run, record *Record[
 	if err := record.Save(ctx); err != nil {
 		return err
 	}
-	if record.Failures > patience && t.deliver(ctx, run, record) {
+	if record.Failures > Patience && t.deliver(ctx, run, record) {
 		// This run may be killed as well, and then nobody would ever hear.
 		if err := record.Save(ctx); err != nil {
 			return err
@@ -174,10 +174,9 @@ func (t Task[S]) attempt(ctx, closing context.Context, run *Run, record *Record[
 		run.Log.InfoContext(ctx, "task succeeded", "task", t.Name)
 	} else {
 		record.Error = failure.Error()
-		if !passing(failure) || record.Failures >= patience {
+		if !passing(failure) || record.Failures >= Patience {
 			t.raiseFailure(run, record)
 		}
-		run.Count(MetricFailures, 1)
 		run.Log.ErrorContext(ctx, "task failed", "task", t.Name, "failures", record.Failures, "error", failure)
 	}
 	if record.Next = t.next(record); !record.Next.IsZero() && record.Next.Before(record.RetryAt()) {
@@ -205,15 +204,4 @@ func (t Task[S]) raiseFailure(run *Run, record *Record[S]) {
 		Detail:   record.Error,
 		Action:   fmt.Sprintf("Run `firn doctor --env %s`. firn tries again at least hourly, and catches up by itself.", run.Env.Name),
 	})
-}
-
-// reportOverdue covers a task that keeps failing, and one that cannot even start.
-func (t Task[S]) reportOverdue(run *Run, record *Record[S]) {
-	since := record.Owed
-	if since.IsZero() && !record.Next.IsZero() && !t.Next(record).IsZero() && !t.Next(record).After(run.Now()) {
-		since = record.Next
-	}
-	if !since.IsZero() {
-		run.Peak(MetricOverdue, run.Now().Sub(since).Seconds())
-	}
 }

@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,6 +37,8 @@ type hourly struct {
 	work func(context.Context, *job.Run, *record) error
 	runs atomic.Int64
 	told int
+	// log, if set, takes what a tick prints.
+	log io.Writer
 }
 
 func newHourly(t *testing.T, work func(context.Context, *job.Run, *record) error) *hourly {
@@ -55,12 +58,15 @@ func (h *hourly) tick() error {
 			return err
 		},
 	}
+	var outcome error
 	function := job.Function{Name: config.Archiver, Handle: func(ctx context.Context, run *job.Run, _ string, _ json.RawMessage) (any, error) {
-		return task.Do(ctx, run)
+		worked, err := task.Do(ctx, run)
+		outcome = err
+		return worked, job.Unhandled(err)
 	}}
-	host := job.Host{Env: h.Env, AWS: h.Cloud.Config("archiver"), Now: h.Now, Output: io.Discard}
+	host := job.Host{Env: h.Env, AWS: h.Cloud.Config("archiver"), Now: h.Now, Output: cmp.Or(h.log, io.Discard)}
 	_, err := function.Invoke(h.t.Context(), host, []byte(`{"action":"tick"}`))
-	return err
+	return cmp.Or(outcome, err)
 }
 
 func (h *hourly) tickFor(period time.Duration) {

@@ -56,7 +56,6 @@ func handleDrops(ctx context.Context, run *job.Run, payload json.RawMessage) (an
 	results, err := tend(ctx, run, func(l *config.Load) bool { return len(files[l]) > 0 })
 	if err != nil {
 		run.Log.ErrorContext(ctx, "files stay pending", "error", err)
-		run.Count(job.MetricFailures, 1)
 	}
 	if !queued {
 		return results, failed[""]
