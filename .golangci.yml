@@ -25,7 +25,7 @@ linters:
           deny:
             - {pkg: github.com/snowflakedb, desc: only shared/snowflake imports the driver}
         cdk:
-          files: ["!**/infra/*.go", "!**/infra/stack/**"]
+          files: ["!**/infra/*.go", "!**/infra/{stack,example}/**"]
           deny:
             - {pkg: github.com/aws/aws-cdk-go, desc: only infra imports the CDK}
             - {pkg: github.com/aws/constructs-go, desc: only infra imports the CDK}

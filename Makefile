@@ -20,7 +20,8 @@ build:
 install:
 	go install $(BUILDFLAGS) ./scripts/firn
 
-# The command is for this platform, as it links DuckDB. The functions are built as infra/stack/bundle.go builds them.
+# The command and the CDK app are for this platform, as the command links DuckDB.
+# The functions are built as infra/stack/code.go builds them.
 dist: build
 	rm -rf "$(DIST)/$(RELEASE)"
 	mkdir -p "$(DIST)/$(RELEASE)/functions" "$(DIST)/$(RELEASE)/events"
@@ -28,7 +29,9 @@ dist: build
 		-ldflags='-s -w -buildid=' -o "$(DIST)/$(RELEASE)/functions/" ./functions/archiver ./functions/checker ./functions/loader
 	cd "$(DIST)/$(RELEASE)/functions" && for f in *; do \
 		mv $$f bootstrap && chmod 755 bootstrap && zip -qmX $$f.zip bootstrap || exit; done
-	cp -R bin/firn README.md docs scripts/report/page/vendor/*.LICENSE "$(DIST)/$(RELEASE)"
+	go build -ldflags='-s -w -X main.zips=functions' -buildvcs=false -o "$(DIST)/$(RELEASE)/firn-cdk" ./infra
+	go run ./scripts/notices > "$(DIST)/$(RELEASE)/NOTICES.txt"
+	cp -R bin/firn README.md CHANGELOG.md docs "$(DIST)/$(RELEASE)"
 	cp -R events/files events/jitsu "$(DIST)/$(RELEASE)/events"
 	tar -czf "$(DIST)/$(RELEASE).tar.gz" -C "$(DIST)" $(RELEASE)
 	rm -rf "$(DIST)/$(RELEASE)"

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"firn/infra/stack"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/google/go-cmp/cmp"
 )
@@ -15,8 +17,8 @@ import (
 func TestExistingBucketsAreHeardThroughEventBridge(t *testing.T) {
 	templateOf(t, "dev").all(t, "Events::Rule", 0)
 	prod := templateOf(t, "prod")
-	prod.all(t, "S3::Bucket", 2)
-	prod.all(t, "S3::BucketPolicy", 2)
+	prod.all(t, "S3::Bucket", 3)
+	prod.all(t, "S3::BucketPolicy", 3)
 	prod.all(t, "Lambda::Function", 3) // and so no custom resource
 
 	var details, arns []string
@@ -92,7 +94,7 @@ func TestManyFoldersStayScopedOrAreRefused(t *testing.T) {
 		}
 		err := synth(awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, Context: &map[string]any{
 			"config": path, "aws:cdk:bundling-stacks": []string{},
-		}}))
+		}}), stack.FromSource())
 		if err != nil {
 			return "", err
 		}

@@ -41,38 +41,32 @@ environments:
 // process of its own under AWS's runtime interface emulator.
 func TestOutsideBootstrapsDoTheirJobs(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	settings := func(port int, secret string) *config.Env {
 		file, err := config.Parse("firn.yaml", fmt.Appendf(nil, emulatedSettings, port, secret), catalogue.Views())
-		must(err)
+		must(t, err)
 		return file.Envs[1]
 	}
-	must(stack.Compile(dir, runtime.GOARCH, "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"))
+	must(t, stack.Compile(dir, runtime.GOARCH, "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"))
 	local, err := sandbox.Open(ctx, settings(1, "unknown"), sandbox.Options{Now: time.Now})
-	must(err)
+	must(t, err)
 	defer local.Close()
 	deployed, err := settings(local.Snowflake.Port, local.Env.Snowflake.Auth.Secret).Deployed()
-	must(err)
-	must(os.WriteFile(filepath.Join(dir, config.DeployedFile), deployed, 0o600))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, config.DeployedFile), deployed, 0o600))
 
 	session, err := local.Connect(ctx, "test")
-	must(err)
+	must(t, err)
 	defer session.Close()
 	for _, statement := range sqltext.SplitScript(`
 		INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT column1, DATEADD(DAY, -column1, CURRENT_TIMESTAMP()) FROM VALUES (1), (200);
 		CREATE DATABASE SHOP; CREATE TABLE SHOP.PUBLIC.ORDERS AS SELECT column1 AS ID FROM VALUES (1), (NULL)`) {
 		_, err := session.Exec(ctx, statement)
-		must(err)
+		must(t, err)
 	}
 	_, err = store.New(local.Cloud.Config("producer"), "").Client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: aws.String(local.Env.LandingBucket()), Key: aws.String("web/a b.ndjson"), Body: strings.NewReader("{\"n\":1}\n{\"n\":2}\n{\"n\":4}\n"),
 	})
-	must(err)
+	must(t, err)
 
 	invoke := map[config.Function]func(context.Context, []byte) ([]byte, error){}
 	for _, function := range config.Functions() {
@@ -81,16 +75,16 @@ func TestOutsideBootstrapsDoTheirJobs(t *testing.T) {
 	tickAll := func() {
 		for _, function := range config.Functions() {
 			_, err := invoke[function](ctx, []byte(`{"action":"tick"}`))
-			must(err)
+			must(t, err)
 		}
 	}
 	_, err = local.Cloud.Poll(ctx, local.Env.Queue(), invoke[config.Loader])
-	must(err)
+	must(t, err)
 	tickAll()
 
 	result, err := session.Query(ctx, `SELECT (SELECT SUM(EVENT_ID) FROM ACCOUNT_USAGE.LOGIN_HISTORY), (SELECT SUM(N) FROM EVENTS),
 		(SELECT COUNT(*) FROM LOADS.FILES), (SELECT LISTAGG(STATUS) FROM QUALITY.RESULTS)`)
-	must(err)
+	must(t, err)
 	if got := fmt.Sprint(sandboxtest.Cells(result)); got != "[[201 7 1 fail]]" || len(local.Cloud.Published()) == 0 {
 		t.Errorf("the archive, events, ledger and results hold %s; the alerts are %q", got, local.Cloud.Published())
 	}

@@ -3,32 +3,43 @@
 package main
 
 import (
-	"archive/zip"
 	"bytes"
+	"debug/buildinfo"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"firn/infra/stack"
 	"firn/shared/config"
 )
 
-// runIn returns what a program prints, and fails the test unless it exits 0.
-func runIn(t *testing.T, dir, program string, args ...string) string {
-	t.Helper()
-	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Stderr = dir, &stderr
-	output, err := command.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", command, err, output, &stderr)
+// All tests share one release archive.
+var unpack = sync.OnceValues(func() (string, error) {
+	dist, name := filepath.Join(assemblyDir, "dist"), "firn-"+runtime.GOOS+"-"+runtime.GOARCH
+	for _, command := range []*exec.Cmd{
+		exec.Command("make", "-C", "..", "dist", "DIST="+dist),
+		exec.Command("tar", "-C", dist, "-xzf", filepath.Join(dist, name+".tar.gz")),
+	} {
+		if output, err := command.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("%s: %w\n%s", command, err, output)
+		}
 	}
-	return strings.TrimSpace(string(output))
+	return filepath.Join(dist, name), nil
+})
+
+// release returns the folder of the unpacked archive.
+func release(t *testing.T) string {
+	t.Helper()
+	folder, err := unpack()
+	must(t, err)
+	return folder
 }
 
 // tryAsANewUser runs the command in an empty folder.
@@ -49,28 +60,42 @@ func tryAsANewUser(t *testing.T, firn string) {
 
 func TestOutsideDist(t *testing.T) {
 	t.Parallel()
-	dist, release := t.TempDir(), "firn-"+runtime.GOOS+"-"+runtime.GOARCH
-	runIn(t, "..", "make", "dist", "DIST="+dist)
-	runIn(t, dist, "tar", "-xzf", release+".tar.gz")
-	tryAsANewUser(t, filepath.Join(dist, release, "firn"))
+	tryAsANewUser(t, filepath.Join(release(t), "firn"))
+}
 
-	deployed := t.TempDir()
-	err := stack.Compile(deployed, "arm64", "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader")
-	if err != nil {
-		t.Fatal(err)
-	}
+// The notices are made from the source's imports. This holds them to what the programs say that they link.
+func TestOutsideTheArchiveHasItsDependenciesNotices(t *testing.T) {
+	t.Parallel()
+	folder := release(t)
+	programs := [][]byte{readFile(t, folder, "firn"), readFile(t, folder, "firn-cdk")}
 	for _, f := range config.Functions() {
-		want, err := os.ReadFile(filepath.Join(deployed, string(f)))
-		if err != nil {
-			t.Fatal(err)
+		program, err := stack.FromRelease(filepath.Join(folder, "functions"))(f)
+		must(t, err)
+		programs = append(programs, program)
+	}
+	wanted := []string{"Go: LICENSE", "dagre.LICENSE", "uPlot.LICENSE"}
+	for _, program := range programs {
+		info, err := buildinfo.Read(bytes.NewReader(program))
+		must(t, err)
+		for _, module := range info.Deps {
+			wanted = append(wanted, "\n"+module.Path+" "+module.Version+": ")
 		}
-		archive, err := zip.OpenReader(filepath.Join(dist, release, "functions", string(f)+".zip"))
-		if err != nil {
-			t.Fatal(err)
+	}
+	bindings := runIn(t, "..", "go", "list", "-m", "-f", "{{.Dir}}", "github.com/duckdb/duckdb-go-bindings/lib/"+runtime.GOOS+"-"+runtime.GOARCH)
+	libraries, err := fs.Glob(os.DirFS(bindings), "libduckdb_*.a")
+	if err != nil || len(libraries) == 0 {
+		t.Fatalf("DuckDB's libraries are not in %s: %v", bindings, err)
+	}
+	for _, library := range libraries {
+		name := strings.TrimSuffix(strings.TrimPrefix(library, "libduckdb_"), ".a")
+		if name != "static" && name != "generated_extension_loader" { // DuckDB's own
+			wanted = append(wanted, name+" ")
 		}
-		defer archive.Close()
-		if got, err := fs.ReadFile(archive, "bootstrap"); err != nil || !bytes.Equal(got, want) || archive.File[0].Mode().Perm() != 0o755 {
-			t.Errorf("%s.zip does not hold, as an executable, the bootstrap that cdk deploy builds (%v)", f, err)
+	}
+	notices := string(readFile(t, folder, "NOTICES.txt"))
+	for _, name := range wanted {
+		if !strings.Contains(notices, name) {
+			t.Errorf("NOTICES.txt lacks %q", name)
 		}
 	}
 }

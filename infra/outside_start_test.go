@@ -23,7 +23,7 @@ import (
 func BenchmarkColdStart(b *testing.B) {
 	const rounds, target = 31, 2.0
 	dir, names := b.TempDir(), []string{"empty", "archiver", "checker", "loader"}
-	if err := stack.Compile(dir, runtime.GOARCH, "./testdata/empty", "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"); err != nil {
+	if err := stack.Compile(dir, runtime.GOARCH, "./infra/testdata/empty", "firn/functions/archiver", "firn/functions/checker", "firn/functions/loader"); err != nil {
 		b.Fatal(err)
 	}
 	// The whole catalogue, which is the default and the most to resolve.

@@ -60,36 +60,30 @@ func tour(t *testing.T) (*sandboxtest.Account, []cloud.Call) {
 archive: {views: [LOGIN_HISTORY]}
 checks: [{table: SHOP.PUBLIC.ORDERS, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]
 loads: [{name: web}]`)
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	slack := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(slack.Close)
 	person := a.Cloud.Config("person")
 	_, err := secretsmanager.NewFromConfig(person).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{Name: new(a.Env.Resource("slack")), SecretString: &slack.URL})
-	must(err)
+	a.Must(err)
 	a.Env.Alerts.Slack = []config.SlackRoute{{Secret: a.Env.Resource("slack"), Severity: "warn"}}
 	landing := store.New(person, a.Env.LandingBucket())
 	drop := func(key string) {
 		_, err := landing.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &landing.Bucket, Key: &key, Body: strings.NewReader(`{"id":1}`)})
-		must(err)
+		a.Must(err)
 	}
 
 	drop("web/announced.json")
-	must(a.Deliver(t.Context()))
+	a.Must(a.Deliver(t.Context()))
 	a.Cloud.DropNotifications(true)
 	drop("web/unversioned-event.json")
 	drop("web/swept.json")
 	a.Advance(config.Day)
-	must(a.Invoke(t.Context(), config.Loader, []byte(`{"Records":[{"eventSource":"aws:s3","eventName":"ObjectCreated:Put",
+	a.Must(a.Invoke(t.Context(), config.Loader, []byte(`{"Records":[{"eventSource":"aws:s3","eventName":"ObjectCreated:Put",
 		"s3":{"bucket":{"name":"`+landing.Bucket+`"},"object":{"key":"web/unversioned-event.json","size":8}}}]}`), nil))
 	a.Advance(config.Day)
-	must(a.Tick(t.Context()))
+	a.Must(a.Tick(t.Context()))
 	for _, function := range config.Functions() {
-		must(a.Invoke(t.Context(), function, job.CheckupRequest{Action: job.ActionDoctor, SendAlert: true}, nil))
+		a.Must(a.Invoke(t.Context(), function, job.CheckupRequest{Action: job.ActionDoctor, SendAlert: true}, nil))
 	}
 	if rows := a.Int("SELECT COUNT(*) FROM WEB"); rows != 3 {
 		t.Fatalf("%d rows were loaded, want 3", rows)

@@ -9,13 +9,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+
+	"firn/infra/stack"
 	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
 
 const (
-	prodLanding = "firn-prod-landing-123456789012-us-east-1"
-	prodKey     = "arn:aws:kms:us-east-1:123456789012:key/0f1e2d3c-0000-4000-8000-000000000001"
+	prodLanding  = "firn-prod-landing-123456789012-us-east-1"
+	prodEvidence = "firn-prod-evidence-123456789012-us-east-1"
+	prodKey      = "arn:aws:kms:us-east-1:123456789012:key/0f1e2d3c-0000-4000-8000-000000000001"
 )
 
 func TestFunctionsTickEveryFiveMinutes(t *testing.T) {
@@ -46,7 +50,7 @@ func TestPackageHoldsItsOwnEnvironment(t *testing.T) {
 
 func TestBucketsAreSafeAndCanBeTakenUpAgain(t *testing.T) {
 	dev := templateOf(t, "dev")
-	for _, bucket := range dev.all(t, "S3::Bucket", 2) {
+	for _, bucket := range dev.all(t, "S3::Bucket", 3) {
 		bucket.want(t, map[string]string{
 			"DeletionPolicy": "Retain", "UpdateReplacePolicy": "Retain", "Properties.VersioningConfiguration.Status": "Enabled",
 			"Properties.PublicAccessBlockConfiguration": `{"BlockPublicAcls":true,"BlockPublicPolicy":true,"IgnorePublicAcls":true,"RestrictPublicBuckets":true}`,
@@ -61,12 +65,12 @@ func TestBucketsAreSafeAndCanBeTakenUpAgain(t *testing.T) {
 			"Effect": "Deny", "Action": "s3:*", "Condition": `{"Bool":{"aws:SecureTransport":"false"}}`,
 		})
 	}
-	for _, policy := range dev.all(t, "S3::BucketPolicy", 2) {
+	for _, policy := range dev.all(t, "S3::BucketPolicy", 3) {
 		policy.want(t, map[string]string{"DeletionPolicy": "Retain"})
 	}
 }
 
-func TestOnlyStagedAndLoadedFilesExpire(t *testing.T) {
+func TestOnlyFilesInTransitAndLoadedFilesExpire(t *testing.T) {
 	expiring := func(env, bucket string) (rules []string) {
 		for _, rule := range templateOf(t, env).named(t, "BucketName", bucket).at("LifecycleConfiguration.Rules").items() {
 			if days := rule.at("ExpirationInDays"); days.raw != nil || strings.Contains(bucket, "landing") && rule.at("NoncurrentVersionExpiration").raw != nil {
@@ -77,7 +81,8 @@ func TestOnlyStagedAndLoadedFilesExpire(t *testing.T) {
 	}
 	for _, c := range []struct{ env, bucket, want string }{
 		{"dev", "firn-dev-landing-123456789012-us-east-1", ""},
-		{"dev", "firn-dev-state-123456789012-us-east-1", "1 stage/ null"},
+		{"dev", "firn-dev-state-123456789012-us-east-1", "1 stage/ null; 1 unload/ null"},
+		{"prod", prodEvidence, ""},
 		{"prod", prodLanding, `30 null [{"Key":"firn","Value":"loaded"}]`},
 	} {
 		if got := strings.Join(expiring(c.env, c.bucket), "; "); got != c.want {
@@ -108,7 +113,7 @@ func TestDropsReachTheLoader(t *testing.T) {
 	refers(prod.named(t, "BucketName", prodLanding).at("NotificationConfiguration.QueueConfigurations.0.Queue"), queue)
 	pollerOf(t, prod, queue).want(t, map[string]string{"FunctionResponseTypes": `["ReportBatchItemFailures"]`, "MaximumBatchingWindowInSeconds": "10"})
 
-	for _, bucket := range prod.all(t, "S3::Bucket", 2) {
+	for _, bucket := range prod.all(t, "S3::Bucket", 3) {
 		if bucket.at("Properties.BucketName").String() == prodLanding {
 			prod[bucket.at("DependsOn.0").String()].at("Properties.PolicyDocument.Statement.1").want(t, map[string]string{
 				"Principal.Service": "s3.amazonaws.com", "Condition.ArnEquals.aws:SourceArn": "arn:aws:s3:::" + prodLanding,
@@ -147,7 +152,7 @@ func TestOptionsReachEveryResource(t *testing.T) {
 		{"Logs::LogGroup", 3, map[string]string{"KmsKeyId": prodKey, "RetentionInDays": "365"}},
 		{"SQS::Queue", 4, map[string]string{"KmsMasterKeyId": prodKey}},
 		{"SNS::Topic", 2, map[string]string{"KmsMasterKeyId": prodKey}},
-		{"S3::Bucket", 2, map[string]string{"BucketEncryption.ServerSideEncryptionConfiguration.0.ServerSideEncryptionByDefault.KMSMasterKeyID": prodKey}},
+		{"S3::Bucket", 3, map[string]string{"BucketEncryption.ServerSideEncryptionConfiguration.0.ServerSideEncryptionByDefault.KMSMasterKeyID": prodKey}},
 	} {
 		c.want["Tags"] = tags
 		for _, r := range prod.all(t, c.kind, c.count) {
@@ -209,7 +214,8 @@ func TestAwsSolutionsPackIsClean(t *testing.T) {
 
 func TestChoosingAnEnvironment(t *testing.T) {
 	for name, want := range map[string]string{"local": "never deployed", "staging": "use one of local, dev, prod, toured"} {
-		if _, err := chooseEnvs(settingsFile, name); err == nil || !strings.Contains(err.Error(), want) {
+		app := awscdk.NewApp(&awscdk.AppProps{Outdir: new(t.TempDir()), Context: &map[string]any{"config": settingsFile, "env": name}})
+		if err := synth(app, stack.FromSource()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %q", name, err, want)
 		}
 	}

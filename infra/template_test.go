@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"firn/infra/stack"
+
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/jsii-runtime-go"
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
@@ -33,10 +35,10 @@ func TestMain(m *testing.M) {
 // All tests share one synth, which builds no binary.
 var synthesise = sync.OnceValue(func() error {
 	app := awscdk.NewApp(&awscdk.AppProps{Outdir: &assemblyDir, Context: &map[string]any{
-		"config": settingsFile, "aws:cdk:bundling-stacks": []string{}, "@aws-cdk/core:enablePartitionLiterals": true,
+		"config": settingsFile, "aws:cdk:bundling-stacks": []string{},
 	}})
 	awscdk.Aspects_Of(app).Add(cdknag.NewAwsSolutionsChecks(&cdknag.NagPackProps{Reports: new(true)}), nil)
-	return synth(app)
+	return synth(app, stack.FromSource())
 })
 
 func assembled(t *testing.T, name string) []byte {
@@ -116,8 +118,13 @@ type template map[string]value
 
 func templateOf(t *testing.T, env string) template {
 	t.Helper()
+	return parseTemplate(t, assembled(t, "firn-"+env+".template.json"))
+}
+
+func parseTemplate(t *testing.T, text []byte) template {
+	t.Helper()
 	var parsed struct{ Resources map[string]any }
-	if err := json.Unmarshal(assembled(t, "firn-"+env+".template.json"), &parsed); err != nil {
+	if err := json.Unmarshal(text, &parsed); err != nil {
 		t.Fatal(err)
 	}
 	resources := template{}

@@ -9,6 +9,7 @@ import (
 
 func (s *stack) newArchiver() *function {
 	f := s.newFunction(config.Archiver, functionProps{memoryMB: 512})
+	resource(f.lambda).AddResourceDependency(resource(s.evidence.Policy()), nil)
 	f.alarms = []alarm{{
 		name:    "lag",
 		meaning: "A view has not been archived for longer than its schedule allows. `firn status` names it.",

@@ -15,13 +15,15 @@ import (
 // newBucket makes a bucket that outlives the stack, as does its policy, so that
 // it stays TLS-only and producers can go on writing. Both are named by constants,
 // which is what `cdk deploy --import-existing-resources` needs to take them up again.
-func (s *stack) newBucket(scope constructs.Construct, id, name string, rules ...*awss3.LifecycleRule) awss3.Bucket {
+func (s *stack) newBucket(scope constructs.Construct, id, name string, lock *config.Lock, rules ...*awss3.LifecycleRule) awss3.Bucket {
 	rules = append(rules, &awss3.LifecycleRule{
 		Id: new("leftovers"), AbortIncompleteMultipartUploadAfter: seconds(config.Day), ExpiredObjectDeleteMarker: new(true),
 	})
 	props := &awss3.BucketProps{
 		BucketName: &name, RemovalPolicy: awscdk.RemovalPolicy_RETAIN, LifecycleRules: &rules,
-		Versioned: new(true), EnforceSSL: new(true), Encryption: awss3.BucketEncryption_S3_MANAGED,
+		// CloudFormation turns Object Lock on for a bucket that exists, without replacing it.
+		ObjectLockDefaultRetention: retention(lock),
+		Versioned:                  new(true), EnforceSSL: new(true), Encryption: awss3.BucketEncryption_S3_MANAGED,
 		BlockPublicAccess: awss3.BlockPublicAccess_BLOCK_ALL(), ObjectOwnership: awss3.ObjectOwnership_BUCKET_OWNER_ENFORCED,
 	}
 	if s.key != nil {
@@ -35,9 +37,13 @@ func (s *stack) newBucket(scope constructs.Construct, id, name string, rules ...
 }
 
 func (s *stack) newStateBucket() awss3.Bucket {
-	return s.newBucket(s.Stack, "State", s.env.StateBucket(),
-		// The loader removes what it staged, unless it was killed.
-		&awss3.LifecycleRule{Id: new("stage"), Prefix: new(config.StagePrefix), Expiration: seconds(config.Day), NoncurrentVersionExpiration: seconds(config.Day)},
+	// These folders hold rows in transit. A run deletes its files, but that leaves their versions, and it may be killed first.
+	inTransit := func(id, prefix string) *awss3.LifecycleRule {
+		return &awss3.LifecycleRule{Id: &id, Prefix: &prefix, Expiration: seconds(config.Day), NoncurrentVersionExpiration: seconds(config.Day)}
+	}
+	return s.newBucket(s.Stack, "State", s.env.StateBucket(), nil,
+		inTransit("stage", config.StagePrefix),
+		inTransit("unload", config.UnloadPrefix),
 		&awss3.LifecycleRule{Id: new("old-versions"), NoncurrentVersionExpiration: seconds(7 * config.Day)},
 	)
 }
@@ -51,7 +57,7 @@ func (s *stack) newLandingBucket(scope constructs.Construct) awss3.Bucket {
 			Expiration: seconds(after), NoncurrentVersionExpiration: seconds(config.Day),
 		})
 	}
-	bucket := s.newBucket(scope, "Landing", s.env.LandingBucket(), rules...)
+	bucket := s.newBucket(scope, "Landing", s.env.LandingBucket(), nil, rules...)
 	for _, l := range s.env.Loads {
 		if len(l.Writers) == 0 {
 			continue

@@ -49,7 +49,7 @@ func (s *stack) newFunction(name config.Function, props functionProps) *function
 	f.lambda = awslambda.NewFunction(f.Construct, new("Function"), &awslambda.FunctionProps{
 		FunctionName: &fullName, Role: role.WithoutPolicyUpdates(nil),
 		Runtime: awslambda.Runtime_PROVIDED_AL2023(), Architecture: awslambda.Architecture_ARM_64(),
-		Code: awslambda.Code_FromAsset(new(s.packages[name]), nil), Handler: new("bootstrap"),
+		Code: awslambda.Code_FromAsset(new(s.packageOf(name)), nil), Handler: new("bootstrap"),
 		Environment: &map[string]*string{config.EnvVariable: &env.Name},
 		Timeout:     seconds(job.Timeout), MemorySize: new(float64(props.memoryMB)),
 		// The least there is, and free. No function writes to disk.

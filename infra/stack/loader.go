@@ -3,7 +3,6 @@ package stack
 import (
 	"time"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
@@ -32,8 +31,8 @@ func (s *stack) newLoader() *function {
 		polling:  []policy.Statement{{Actions: []string{"sqs:ReceiveMessage", "sqs:DeleteMessage"}, Resources: polled}},
 	})
 	drops := s.newPolledQueue(f, "Drops", env.Queue(), s.newDeadLetterQueue(f, "DeadDrops", env.DeadLetterQueue()), batchWindow)
-	s.announce(s.newLandingBucket(f.Construct), drops)
-	s.newStageReader(f)
+	s.landing = s.newLandingBucket(f.Construct)
+	s.announce(s.landing, drops)
 	s.announceExisting(f, drops)
 
 	var longestHold time.Duration
@@ -74,23 +73,4 @@ func (s *stack) announce(bucket awss3.Bucket, queue awssqs.Queue) {
 	})
 	// S3 sends a test event at once, and refuses the setting if it cannot.
 	resource(bucket).Node().AddDependency(permission.PolicyDependable)
-}
-
-// newStageReader makes the role that Snowflake assumes. Until firn.yaml names
-// Snowflake's IAM user, nobody can.
-func (s *stack) newStageReader(f *function) {
-	env := s.env
-	conditions := map[string]any{"StringEquals": map[string]any{"sts:ExternalId": env.ExternalID()}}
-	trusted := env.Snowflake.IAMUser
-	if trusted == "" {
-		trusted = env.ARN("iam", "root")
-		conditions["Null"] = map[string]any{"sts:ExternalId": "true"}
-		if env.ReadsS3() {
-			awscdk.Annotations_Of(s.Stack).AddWarningV2(new("firn:iam-user"),
-				new("snowflake.iam_user is not set, so Snowflake cannot read the stage and nothing will load: run `firn setup --env "+env.Name+" --apply` first"), nil)
-		}
-	}
-	statements := policy.StageReader(env)
-	principal := awsiam.NewArnPrincipal(&trusted).WithConditions(&conditions)
-	excuseWildcards(s.newRole(f.Construct, "StageReader", env.StageReader(), principal, statements), statements)
 }

@@ -1,8 +1,10 @@
-// Package stack is the CloudFormation stack of one environment, with a construct for each function.
+// Package stack is the CloudFormation stack of one environment, as a construct for any Go CDK app.
+// ReadConfig reads the environments, and New adds one to the app. infra/example shows both.
 package stack
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"time"
 
@@ -10,42 +12,57 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"firn/shared/archive/catalogue"
 	"firn/shared/config"
 )
+
+// Resources is an environment's stack, and those of its parts that another stack may want to use.
+type Resources struct {
+	Stack awscdk.Stack
+	// LandingBucket is where producers drop files.
+	LandingBucket awss3.IBucket
+	// EvidenceBucket holds the sealed copy of the archive. Grant only reading.
+	EvidenceBucket awss3.IBucket
+	// AlertTopic receives every alert and alarm.
+	AlertTopic awssns.ITopic
+}
 
 // stack is one environment, and what its constructs share.
 type stack struct {
 	awscdk.Stack
-	env      *config.Env
-	packages map[config.Function]string
+	env *config.Env
+	// packages is the folder in which the functions' packages are laid out.
+	packages string
 	// key is nil unless the user gives one.
-	key   awskms.IKey
-	state awss3.Bucket
+	key awskms.IKey
+
+	state, landing, evidence awss3.Bucket
+	alerts                   awssns.Topic
 	// refusals holds the reasons why the stack could not be deployed.
 	refusals []error
 }
 
-// New adds an environment's stack to an app.
-func New(scope constructs.Construct, env *config.Env, bundler *Bundler) (awscdk.Stack, error) {
-	tags := map[string]*string{"firn:env": &env.Name}
-	for name, value := range env.AWS.Tags {
-		tags[name] = &value
+// ReadConfig reads a firn.yaml, and checks it as `firn validate` does.
+func ReadConfig(path string) (*config.File, error) { return config.Read(path, catalogue.Views()) }
+
+// New adds an environment's stack to an app or a stage. Its name and its logical ids are the same in
+// any app, so one app can take over the stack that another deployed.
+func New(scope constructs.Construct, env *config.Env, code Code) (*Resources, error) {
+	if env.Name == config.Local {
+		return nil, errors.New("the environment local runs on this machine and is never deployed: name another")
 	}
-	s := &stack{env: env, packages: map[config.Function]string{}, Stack: awscdk.NewStack(scope, new(env.Stack()), &awscdk.StackProps{
-		Env:         &awscdk.Environment{Account: &env.AWS.Account, Region: &env.AWS.Region},
-		Description: new("firn: archives, checks and loads for the Snowflake account " + env.Snowflake.Account),
-		Tags:        &tags,
-	})}
-	for name, value := range tags {
-		awscdk.Tags_Of(s.Stack).Add(&name, value, nil)
+	packages, err := os.MkdirTemp("", "firn-packages-")
+	if err != nil {
+		return nil, err
 	}
-	for _, f := range config.Functions() {
-		var err error
-		if s.packages[f], err = bundler.bundle(env, f, *s.BundlingRequired()); err != nil {
-			return nil, err
-		}
+	defer os.RemoveAll(packages) // the CDK copies each package as its function is made
+
+	s := &stack{Stack: newEmptyStack(scope, env), env: env, packages: packages}
+	if err := s.writePackages(code); err != nil {
+		return nil, err
 	}
 	if env.AWS.KMSKey != "" {
 		s.key = awskms.Key_FromKeyArn(s.Stack, new("Key"), &env.AWS.KMSKey)
@@ -58,10 +75,37 @@ func New(scope constructs.Construct, env *config.Env, bundler *Bundler) (awscdk.
 	}
 
 	s.state = s.newStateBucket()
-	s.newWatch([]*function{s.newArchiver(), s.newChecker(), s.newLoader()})
+	s.evidence = s.newEvidenceBucket()
+	archiver, checker, loader := s.newArchiver(), s.newChecker(), s.newLoader()
+	s.newSnowflakeRole(loader)
+	s.newWatch([]*function{archiver, checker, loader})
 	s.output("LandingBucket", env.LandingBucket())
+	s.output("EvidenceBucket", env.EvidenceBucket())
 	s.output("AlertTopic", env.TopicARN())
-	return s.Stack, errors.Join(s.refusals...)
+	if err := errors.Join(s.refusals...); err != nil {
+		return nil, err
+	}
+	return &Resources{Stack: s.Stack, LandingBucket: s.landing, EvidenceBucket: s.evidence, AlertTopic: s.alerts}, nil
+}
+
+func newEmptyStack(scope constructs.Construct, env *config.Env) awscdk.Stack {
+	tags := map[string]*string{"firn:env": &env.Name}
+	for name, value := range env.AWS.Tags {
+		tags[name] = &value
+	}
+	empty := awscdk.NewStack(scope, new(env.Stack()), &awscdk.StackProps{
+		StackName:   new(env.Stack()),
+		Env:         &awscdk.Environment{Account: &env.AWS.Account, Region: &env.AWS.Region},
+		Description: new("firn: archives, checks and loads for the Snowflake account " + env.Snowflake.Account),
+		Tags:        &tags,
+	})
+	// The stack depends on these feature flags, so they must not be left to the app's cdk.json.
+	empty.Node().SetContext(new("@aws-cdk/core:enablePartitionLiterals"), true)
+	empty.Node().SetContext(new("@aws-cdk/aws-lambda:useCdkManagedLogGroup"), false) // it would take the name of firn's own
+	for name, value := range tags {
+		awscdk.Tags_Of(empty).Add(&name, value, nil)
+	}
+	return empty
 }
 
 func (s *stack) output(name, value string) {

@@ -58,7 +58,11 @@ func (s *stack) newTopics() (arns []*string) {
 	for _, route := range s.env.Topics() {
 		arn := &route.ARN
 		if route.Name != "" {
-			arn = s.newTopic(route).TopicArn()
+			topic := s.newTopic(route)
+			arn = topic.TopicArn()
+			if route.Name == s.env.Topic() {
+				s.alerts = topic
+			}
 		}
 		if len(route.Owners) == 0 {
 			arns = append(arns, arn)

@@ -25,6 +25,8 @@ environments:
       iam_user: arn:aws:iam::999988887777:user/abc10000-s
     archive:
       schedule: 0 1 * * MON America/Chicago
+    evidence:
+      lock: {mode: compliance, period: 400d}
     loads:
       - {name: web, writers: "arn:aws:iam::444455556666:role/collector"}
       - {name: app, prefix: mobile/app, every: 2h}
