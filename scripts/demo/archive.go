@@ -14,6 +14,10 @@ import (
 const archiveConfig = `archive:
   schedule: 0 1 * * * UTC
   keep: 7y
+  # Without this list firn archives every view. The demo names those that its questions read, to be quick.
+  views: [ACCESS_HISTORY, QUERY_HISTORY, LOGIN_HISTORY, SESSIONS, USERS, ROLES, GRANTS_TO_USERS, GRANTS_TO_ROLES, GRANTS_TO_SHARES,
+    SHARES, SCHEMATA, TABLES, COLUMNS, OBJECT_DEPENDENCIES, TAG_REFERENCES, POLICY_REFERENCES,
+    WAREHOUSE_METERING_HISTORY, METERING_DAILY_HISTORY, DATA_TRANSFER_HISTORY]
 `
 
 const droppedTable = "FIRN.ACCOUNT_USAGE.WAREHOUSE_METERING_HISTORY"

@@ -68,6 +68,7 @@ func Run(ctx context.Context, options Options) (_ *Story, err error) {
 	}
 	d.Sandbox, err = sandbox.Open(ctx, file.Envs[0], sandbox.Options{
 		Dir: filepath.Join(Folder, sandbox.Folder), Now: d.now, Progress: options.Progress.Show, Waiting: options.Waiting,
+		Threads: 1, // its tables are small
 	})
 	if err != nil {
 		return nil, err

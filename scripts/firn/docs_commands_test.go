@@ -40,11 +40,8 @@ var (
 // and no other program is started.
 func TestDocumentedCommandsRun(t *testing.T) {
 	t.Parallel()
-	home := t.TempDir()
-	command := exec.CommandContext(t.Context(), "firn", "demo")
-	command.Dir = home
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("firn demo: %v\n%s", err, output)
+	if _, err := runDemo(); err != nil {
+		t.Fatal(err)
 	}
 	var ran atomic.Int32
 	t.Cleanup(func() {
@@ -55,7 +52,7 @@ func TestDocumentedCommandsRun(t *testing.T) {
 	for path, text := range manual(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			r := &reader{t: t, demo: filepath.Join(home, demo.Folder), ran: &ran}
+			r := &reader{t: t, demo: demoFolder(), ran: &ran}
 			for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
 				r.read(block[1], block[2])
 			}

@@ -15,7 +15,15 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"firn": main})
+	testscript.Main(suite{m}, map[string]func(){"firn": main})
+}
+
+// suite cleans up after the tests, since testscript.Main exits and does not return.
+type suite struct{ *testing.M }
+
+func (s suite) Run() int {
+	defer func() { _ = os.RemoveAll(demoHome) }()
+	return s.M.Run()
 }
 
 func TestScripts(t *testing.T) {
@@ -23,8 +31,8 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, scriptParams("testdata"))
 }
 
-// scriptParams runs a folder's txtar files. In them $TESTDATA is that folder, and
-// "status N command…" is exec with an exact exit status.
+// scriptParams runs a folder's txtar files. In them $TESTDATA is that folder,
+// "status N command…" is exec with an exact exit status, and "demo" gives the result of the tests' one run of firn demo.
 func scriptParams(dir string) testscript.Params {
 	return testscript.Params{
 		Dir: dir,
@@ -35,7 +43,7 @@ func scriptParams(dir string) testscript.Params {
 			env.Setenv("TESTDATA", testdata)
 			return err
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "demo": playDemo},
 	}
 }
 
