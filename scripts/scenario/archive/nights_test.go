@@ -65,9 +65,13 @@ func (a archiving) addRow(view config.View) {
 	}
 }
 
-func TestArchiveReadsEveryViewOnceOver28Nights(t *testing.T) {
+// Every view has a row here, so each week is like the first.
+func TestArchiveReadsEveryViewNightlyOrWeekly(t *testing.T) {
 	t.Parallel()
-	const nights = 28
+	nights := 7
+	if *archiveLong {
+		nights = 28
+	}
 	a := newArchiving(t, "archive: {small_view: 0}")
 	a.narrowViews()
 	a.firstNight()
@@ -85,7 +89,7 @@ func TestArchiveReadsEveryViewOnceOver28Nights(t *testing.T) {
 		mostReads = max(mostReads, len(read))
 		mostSignIns = max(mostSignIns, a.Snowflake.Logins()-signIns)
 	}
-	t.Logf("%d views: %.1f reads a night, and at most %d; at most %d sign-ins", len(reads), float64(allReads)/nights, mostReads, mostSignIns)
+	t.Logf("%d views: %.1f reads a night, and at most %d; at most %d sign-ins", len(reads), float64(allReads)/float64(nights), mostReads, mostSignIns)
 	if allReads > 75*nights || mostSignIns > 10 {
 		t.Error("over the limits of 75 reads and 10 sign-ins")
 	}

@@ -19,6 +19,7 @@ import (
 
 var (
 	archiveSeed  = flag.Uint64("archive.seed", 1, "the seed of TestArchiveThreeYears")
+	archiveLong  = flag.Bool("archive.long", false, "play more nights in the tests that play many, as make soak does")
 	archiveDaily = flag.Bool("archive.daily", false, "make TestArchiveThreeYears miss few runs, which takes minutes")
 
 	worldViews = []string{"LOGIN_HISTORY", "QUERY_HISTORY", "ACCESS_HISTORY", "METERING_HISTORY", "GRANTS_TO_USERS"}
@@ -116,7 +117,10 @@ func (y *years) pause(day int) int {
 	if *archiveDaily && y.random.IntN(50) > 0 || y.random.IntN(3) == 0 {
 		return 1
 	}
-	return 25 + y.random.IntN(54)
+	if *archiveLong || *archiveDaily {
+		return 25 + y.random.IntN(54)
+	}
+	return 90 + y.random.IntN(70)
 }
 
 // night is one scheduled run, with whatever befalls it, and the ticks that follow

@@ -40,9 +40,9 @@ func (l loading) expectColumns(want ...string) {
 	l.Equal(got, want)
 }
 
-func TestDirectLoadsThousandsOfFilesOnceEach(t *testing.T) {
+func TestDirectLoadsMoreFilesThanOneCopyTakes(t *testing.T) {
 	t.Parallel()
-	const files, corrupt = 2500, 1234
+	const files, corrupt = 1100, 234
 	l := newDirect(t)
 	odd := []string{"a b", "a+b", "100%", "%20", "it's", `back\slash`, `"q"`, "dt=1/x", "é名😀", "a,b)", "*?[0]", "$$", "--;", "tab\t", "new\nline", "#&", "../up", "/", " "}
 	content := l.Parquet("FROM (VALUES (1), (2)) t(n)")
@@ -59,7 +59,7 @@ func TestDirectLoadsThousandsOfFilesOnceEach(t *testing.T) {
 	}
 	result := l.ask(handler.Request{Action: handler.ActionSweep}).Result
 	l.Equal([]int64{result.Loaded, result.Quarantined, result.Pending, result.Records}, []int64{files - 1, 1, 0, 2 * (files - 1)})
-	l.Equal(l.sentLike(copyOfFiles), 3)
+	l.Equal(l.sentLike(copyOfFiles), 2)
 
 	// With its receipts lost, only the ledger keeps a second sweep from doubling them.
 	for _, key := range l.Keys(l.State(), "loads/web/receipts/") {
@@ -69,7 +69,7 @@ func TestDirectLoadsThousandsOfFilesOnceEach(t *testing.T) {
 	l.Equal(l.sentLike(copyOfFiles), 1)
 	slices.Sort(keys)
 	l.Expect("SELECT _FILE FROM EVENTS GROUP BY 1 HAVING COUNT(*) = 2 AND SUM(N) = 3 AND SUM(_LINE) = 3 ORDER BY 1", keys...)
-	l.Expect("SELECT COUNT(*), (SELECT COUNT(*) FROM LOADS.FILES) FROM EVENTS", "4998|2499")
+	l.Expect("SELECT COUNT(*), (SELECT COUNT(*) FROM LOADS.FILES) FROM EVENTS", "2198|1099")
 	l.Expect("SELECT FILE, WHOLE_FILE FROM LOADS.QUARANTINE", fmt.Sprintf("web/%s%d.parquet|true", odd[corrupt%len(odd)], corrupt))
 }
 
