@@ -30,7 +30,7 @@ var usageViews = sync.OnceValue(func() (views []usageView) {
 		if view.readers == nil {
 			view.readers = []string{public}
 		}
-		view.columns = new(statement).readColumns(c.Next().Children)
+		view.columns = new(statement).definer().readColumns(c.Next().Children)
 		views = append(views, view)
 	}
 	return views

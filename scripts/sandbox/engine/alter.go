@@ -8,7 +8,7 @@ import (
 )
 
 // alterTable changes a table or view, which is already a copy.
-func (s *statement) alterTable(table *object, c *dialect.Cursor, changes change) {
+func (s definer) alterTable(table *object, c *dialect.Cursor, changes change) {
 	s.store(table)
 	s.touch(table)
 	switch {
@@ -59,7 +59,7 @@ func eachColumn(c *dialect.Cursor, read func(*dialect.Cursor)) {
 	}
 }
 
-func (s *statement) alterStorage(table *object, action string) {
+func (s definer) alterStorage(table *object, action string) {
 	s.exec("ALTER TABLE " + table.storage() + " " + action)
 }
 
@@ -72,7 +72,7 @@ func columnIndex(table *object, name sqltext.Ident) int {
 	return slices.IndexFunc(table.Columns, func(column dialect.Column) bool { return column.Name == name })
 }
 
-func (s *statement) addColumn(table *object, c *dialect.Cursor) {
+func (s definer) addColumn(table *object, c *dialect.Cursor) {
 	optional, column := c.Accept("IF NOT EXISTS"), s.readColumn(c)
 	if hasColumn(table, column.Name) {
 		if optional {
@@ -93,7 +93,7 @@ func (s *statement) addColumn(table *object, c *dialect.Cursor) {
 	}
 }
 
-func (s *statement) dropColumn(table *object, name sqltext.Ident, optional bool) {
+func (s definer) dropColumn(table *object, name sqltext.Ident, optional bool) {
 	if !optional || hasColumn(table, name) {
 		at := columnIndex(table, name)
 		table.Columns = slices.Delete(table.Columns, at, at+1)
@@ -103,7 +103,7 @@ func (s *statement) dropColumn(table *object, name sqltext.Ident, optional bool)
 
 // alterColumn can widen a VARCHAR or change a NUMBER's precision. Snowflake
 // allows no other change of type.
-func (s *statement) alterColumn(table *object, c *dialect.Cursor) {
+func (s definer) alterColumn(table *object, c *dialect.Cursor) {
 	column := &table.Columns[columnIndex(table, c.Ident())]
 	action := "ALTER COLUMN " + dialect.Quote(column.Name) + " "
 	if nullability := c.Choose("DROP NOT NULL", "SET NOT NULL"); nullability != "" {
@@ -115,7 +115,7 @@ func (s *statement) alterColumn(table *object, c *dialect.Cursor) {
 		column.Comment = c.Take(dialect.String).Text
 		return
 	}
-	if s.alterTags(c, &column.Tags) || s.alterPolicy(c, column) {
+	if s.tagger().alterTags(c, &column.Tags) || s.tagger().alterPolicy(c, column) {
 		return
 	}
 	c.Choose("SET DATA TYPE", "TYPE")

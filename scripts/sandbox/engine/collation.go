@@ -8,7 +8,7 @@ import (
 )
 
 // collate gives a new text column that declares no collation the nearest DEFAULT_DDL_COLLATION.
-func (s *statement) collate(table *object, column *dialect.Column) {
+func (s definer) collate(table *object, column *dialect.Column) {
 	if column.Type.Kind != sqltext.Varchar || column.Collation != nil {
 		return
 	}

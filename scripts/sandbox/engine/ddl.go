@@ -8,6 +8,11 @@ import (
 	"firn/shared/sqltext"
 )
 
+// definer runs CREATE, ALTER and DROP.
+type definer struct{ *statement }
+
+func (s *statement) definer() definer { return definer{s} }
+
 // readKind takes the kind of object that a statement names.
 func readKind(c *dialect.Cursor) string {
 	switch kind := c.Choose(kindDatabase, kindSchema, kindTable, kindView, kindStage, kindFileFormat, kindWarehouse, kindUser, kindRole,
@@ -24,7 +29,7 @@ func readKind(c *dialect.Cursor) string {
 	}
 }
 
-func (s *statement) create(c *dialect.Cursor) (result Result) {
+func (s definer) create(c *dialect.Cursor) (result Result) {
 	replace := c.Accept("OR REPLACE")
 	temporary := c.Choose("TEMPORARY", "TEMP") != ""
 	c.Choose("TRANSIENT", "SECURE")
@@ -101,7 +106,7 @@ func readProperties(c *dialect.Cursor) map[string]string {
 }
 
 // existing takes [IF EXISTS] name, and runs DDL on what it names.
-func (s *statement) existing(kind string, c *dialect.Cursor, work func(*object, change)) {
+func (s definer) existing(kind string, c *dialect.Cursor, work func(*object, change)) {
 	optional, name := c.Accept("IF EXISTS"), s.qualify(kind, c.Name())
 	s.define(s.temporary[key(kind, name)] != nil, func(changes change) {
 		if !optional || s.lookUp(kind, name) != nil {
@@ -110,7 +115,7 @@ func (s *statement) existing(kind string, c *dialect.Cursor, work func(*object, 
 	})
 }
 
-func (s *statement) drop(c *dialect.Cursor) Result {
+func (s definer) drop(c *dialect.Cursor) Result {
 	kind := readKind(c)
 	s.existing(kind, c, func(o *object, changes change) {
 		c.Choose("CASCADE", "RESTRICT")
@@ -124,7 +129,7 @@ func (s *statement) drop(c *dialect.Cursor) Result {
 }
 
 // remove drops an object, and what it contains.
-func (s *statement) remove(o *object, changes change) {
+func (s definer) remove(o *object, changes change) {
 	doomed := []*object{o}
 	if o.Kind == kindDatabase || o.Kind == kindSchema {
 		doomed = s.engine.catalog.where(func(inner *object) bool { return inner.within(o.name()) })
@@ -139,7 +144,7 @@ func (s *statement) remove(o *object, changes change) {
 	}
 }
 
-func (s *statement) alter(c *dialect.Cursor) Result {
+func (s definer) alter(c *dialect.Cursor) Result {
 	if c.Accept("SESSION SET") {
 		maps.Copy(s.parameters, readProperties(c))
 		c.End()
@@ -152,9 +157,9 @@ func (s *statement) alter(c *dialect.Cursor) Result {
 	s.existing(readKind(c), c, func(o *object, changes change) {
 		o = changes.edit(o)
 		switch {
-		case s.alterTags(c, &o.Tags):
+		case s.tagger().alterTags(c, &o.Tags):
 		case o.Kind == kindTag && c.Choose("SET MASKING POLICY", "UNSET MASKING POLICY") != "":
-			s.readApplied(c, kindMaskingPolicy) // only a role that may apply it could see it there
+			s.tagger().readApplied(c, kindMaskingPolicy) // only a role that may apply it could see it there
 		case c.Accept("SET"):
 			maps.Copy(o.Properties, readProperties(c))
 		case c.Accept("UNSET"):

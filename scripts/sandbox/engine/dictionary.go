@@ -9,7 +9,7 @@ import (
 
 // dictionaryView stands for INFORMATION_SCHEMA.TABLES and COLUMNS, with their
 // most used columns. firn never reads them, since they need a warehouse; people do.
-func (s *statement) dictionaryView(name sqltext.Name) (string, bool) {
+func (s lister) dictionaryView(name sqltext.Name) (string, bool) {
 	columns := map[sqltext.Ident]string{
 		"TABLES":  "TABLE_TYPE, TABLE_OWNER",
 		"COLUMNS": "COLUMN_NAME, ORDINAL_POSITION, DATA_TYPE, IS_NULLABLE, NUMERIC_PRECISION, NUMERIC_SCALE",

@@ -10,6 +10,11 @@ import (
 	"firn/shared/sqltext"
 )
 
+// metrics defines, attaches and runs data metric functions.
+type metrics struct{ *statement }
+
+func (s *statement) metrics() metrics { return metrics{s} }
+
 const (
 	kindFunction  = "FUNCTION"
 	scheduledTime = "SNOWFLAKE.CORE.DATA_METRIC_SCHEDULED_TIME()"
@@ -74,7 +79,7 @@ func isSystemFunction(name sqltext.Name) bool {
 }
 
 // metricFunction finds a DMF by its full name.
-func (s *statement) metricFunction(name sqltext.Name) (f metricFunction, found bool) {
+func (s metrics) metricFunction(name sqltext.Name) (f metricFunction, found bool) {
 	if isSystemFunction(name) {
 		f, found = systemFunctions[name.Object]
 		f.Tables = []metricTable{{"ARG", []sqltext.Ident{"X"}}, {"REF", []sqltext.Ident{"Y"}}}
@@ -105,17 +110,17 @@ func (f metricFunction) takes(columns []sqltext.Column) bool {
 }
 
 // dataMetricStatement runs a statement if it is about data metric functions.
-func (s *statement) dataMetricStatement(c dialect.Cursor) (Result, bool) {
+func (s metrics) dataMetricStatement(c dialect.Cursor) (Result, bool) {
 	switch verb := c.Choose("CREATE DATA METRIC FUNCTION", "CREATE OR REPLACE DATA METRIC FUNCTION", "DROP FUNCTION", "SHOW PARAMETERS LIKE", "ALTER"); verb {
 	case "":
 		return Result{}, false
 	case "ALTER":
 		return done(), s.alterMetrics(&c)
 	case "DROP FUNCTION":
-		s.existing(kindFunction, &c, func(o *object, changes change) {
+		s.definer().existing(kindFunction, &c, func(o *object, changes change) {
 			c.Take(dialect.Parens)
 			c.End()
-			s.remove(o, changes)
+			s.definer().remove(o, changes)
 		})
 	case "SHOW PARAMETERS LIKE":
 		if !strings.EqualFold(c.Take(dialect.String).Text, scheduleProperty) {
@@ -130,14 +135,14 @@ func (s *statement) dataMetricStatement(c dialect.Cursor) (Result, bool) {
 	return done(), true
 }
 
-func (s *statement) createMetricFunction(c *dialect.Cursor, replace bool) {
+func (s metrics) createMetricFunction(c *dialect.Cursor, replace bool) {
 	optional, name := c.Accept("IF NOT EXISTS"), s.qualify(kindFunction, c.Name())
 	var f metricFunction
 	for _, argument := range dialect.Split(c.Take(dialect.Parens).Children) {
 		a := dialect.Over(argument)
 		table := metricTable{Name: a.Ident()}
 		a.Expect("TABLE")
-		for _, column := range s.readColumns(a.Take(dialect.Parens).Children) {
+		for _, column := range s.definer().readColumns(a.Take(dialect.Parens).Children) {
 			table.Columns = append(table.Columns, column.Name)
 		}
 		f.Tables = append(f.Tables, table)
@@ -164,7 +169,7 @@ func (s *statement) createMetricFunction(c *dialect.Cursor, replace bool) {
 
 // dataMetricCall returns the Snowflake SQL that a call of a DMF, or of a table
 // function about DMFs, stands for.
-func (s *statement) dataMetricCall(name sqltext.Name, arguments []dialect.Node) (string, bool) {
+func (s metrics) dataMetricCall(name sqltext.Name, arguments []dialect.Node) (string, bool) {
 	switch {
 	case name.Schema == "INFORMATION_SCHEMA":
 		return s.listAssociations(name.Object, dialect.Named(arguments))

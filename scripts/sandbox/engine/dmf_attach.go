@@ -47,7 +47,7 @@ func refuseMetric(format string, args ...any) {
 }
 
 // alterMetrics reports whether the ALTER was about DMFs.
-func (s *statement) alterMetrics(c *dialect.Cursor) bool {
+func (s metrics) alterMetrics(c *dialect.Cursor) bool {
 	kind := c.Choose(kindTable, kindView, "MATERIALIZED VIEW", "ICEBERG TABLE")
 	if kind == "" || c.At("IF EXISTS") {
 		return false
@@ -93,7 +93,7 @@ func readMetricSchedule(o *object) (schedule config.CheckSchedule) {
 	return schedule
 }
 
-func (s *statement) changeAssociations(verb string, o *object, c *dialect.Cursor) []*association {
+func (s metrics) changeAssociations(verb string, o *object, c *dialect.Cursor) []*association {
 	all, named := associationsOf(o), s.readAssociation(c)
 	i := slices.IndexFunc(all, func(a *association) bool {
 		return a.Function == named.Function && slices.Equal(a.Columns, named.Columns)
@@ -117,7 +117,7 @@ func (s *statement) changeAssociations(verb string, o *object, c *dialect.Cursor
 	return all
 }
 
-func (s *statement) readAssociation(c *dialect.Cursor) *association {
+func (s metrics) readAssociation(c *dialect.Cursor) *association {
 	a := &association{Function: s.qualify(kindFunction, c.Name()), Expectations: map[string]string{}}
 	c.Expect("ON")
 	for _, argument := range dialect.Split(c.Take(dialect.Parens).Children) {
@@ -136,7 +136,7 @@ func (s *statement) readAssociation(c *dialect.Cursor) *association {
 	return a
 }
 
-func (s *statement) addAssociation(o *object, a *association, c *dialect.Cursor) {
+func (s metrics) addAssociation(o *object, a *association, c *dialect.Cursor) {
 	a.ID, a.Added = fmt.Sprintf("%d-%d", s.engine.catalog.newID(), time.Now().UnixNano()), s.Now()
 	if c.Accept("FILTER") {
 		a.Filter = dialect.Source(c.Take(dialect.Parens).Children)

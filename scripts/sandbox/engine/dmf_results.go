@@ -14,7 +14,7 @@ import (
 )
 
 // listAssociations stands for the table functions DATA_METRIC_FUNCTION_REFERENCES and _EXPECTATIONS.
-func (s *statement) listAssociations(function sqltext.Ident, arguments map[string][]dialect.Node) (string, bool) {
+func (s metrics) listAssociations(function sqltext.Ident, arguments map[string][]dialect.Node) (string, bool) {
 	listed, ok := strings.CutPrefix(string(function), "DATA_METRIC_FUNCTION_")
 	if !ok || listed != "REFERENCES" && listed != "EXPECTATIONS" {
 		return "", false
@@ -64,7 +64,7 @@ func (a *association) arguments() []map[string]string {
 	return arguments
 }
 
-func (s *statement) scheduleStatus(a *association) string {
+func (s metrics) scheduleStatus(a *association) string {
 	switch {
 	case a.Suspended:
 		return "SUSPENDED"
@@ -79,7 +79,7 @@ func (s *statement) scheduleStatus(a *association) string {
 //
 // Nothing runs in the background, so the results hold only each association's latest scheduled run, measured on the
 // rows as they are now. Anomaly detection never finishes training, but a table can be created in a view's place.
-func (s *statement) dataMetricView(name sqltext.Name) (string, bool) {
+func (s metrics) dataMetricView(name sqltext.Name) (string, bool) {
 	if name.DB != "SNOWFLAKE" || name.Schema != "LOCAL" || s.engine.catalog.find(kindTable, name) != nil {
 		return "", false
 	}
@@ -97,7 +97,7 @@ func (s *statement) dataMetricView(name sqltext.Name) (string, bool) {
 	}
 }
 
-func (s *statement) runAssociations() (rows [][]string) {
+func (s metrics) runAssociations() (rows [][]string) {
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return o.Properties[associationsProperty] != "" }) {
 		scheduled := lastFiring(readMetricSchedule(o), s.Now())
 		for _, a := range associationsOf(o) {
@@ -114,7 +114,7 @@ func (s *statement) runAssociations() (rows [][]string) {
 	return rows
 }
 
-func (s *statement) runAssociation(o *object, a *association, scheduled time.Time) (value string, err error) {
+func (s metrics) runAssociation(o *object, a *association, scheduled time.Time) (value string, err error) {
 	defer dialect.Catch(&err)
 	defer func(role string) { s.role = role }(s.role)
 	s.role = cmp.Or(a.Role, o.Owner)

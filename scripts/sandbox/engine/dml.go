@@ -7,7 +7,12 @@ import (
 	"firn/scripts/sandbox/dialect"
 )
 
-func (s *statement) modify(verb string, c *dialect.Cursor) Result {
+// modifier runs INSERT, UPDATE, DELETE, MERGE and TRUNCATE.
+type modifier struct{ *statement }
+
+func (s *statement) modifier() modifier { return modifier{s} }
+
+func (s modifier) modify(verb string, c *dialect.Cursor) Result {
 	changed := func(sql string) (count int64) {
 		s.write(func() { count = s.exec(sql) })
 		return count
@@ -37,7 +42,7 @@ func (s *statement) modify(verb string, c *dialect.Cursor) Result {
 }
 
 // overwrite deletes the old rows last, since the query may read them.
-func (s *statement) overwrite(c *dialect.Cursor) (count int64) {
+func (s modifier) overwrite(c *dialect.Cursor) (count int64) {
 	ahead := *c
 	table := s.Write(ahead.Name(), "DELETE").SQL
 	insert := s.translator().Insert(c)
@@ -49,7 +54,7 @@ func (s *statement) overwrite(c *dialect.Cursor) (count int64) {
 	return count
 }
 
-func (s *statement) merge(merge dialect.Merge) Result {
+func (s modifier) merge(merge dialect.Merge) Result {
 	counts := map[string]int64{}
 	s.write(func() {
 		if merge.Ambiguous != "" && len(s.rows(merge.Ambiguous)) > 0 {
@@ -73,7 +78,7 @@ func (s *statement) merge(merge dialect.Merge) Result {
 }
 
 // truncate also erases the table's load history, which DELETE does not.
-func (s *statement) truncate(c *dialect.Cursor) Result {
+func (s modifier) truncate(c *dialect.Cursor) Result {
 	c.Accept("TABLE")
 	optional, name := c.Accept("IF EXISTS"), s.qualify(kindTable, c.Name())
 	c.End()

@@ -25,7 +25,7 @@ var historyFunctions = map[sqltext.Ident]historyFunction{
 }
 
 // recentHistory stands for LOGIN_HISTORY() and QUERY_HISTORY(). A query with no END_TIME is still running.
-func (s *statement) recentHistory(name sqltext.Name, arguments []dialect.Node) (string, bool) {
+func (s lister) recentHistory(name sqltext.Name, arguments []dialect.Node) (string, bool) {
 	function, known := historyFunctions[name.Object]
 	if !known || name.Schema != "INFORMATION_SCHEMA" {
 		return "", false

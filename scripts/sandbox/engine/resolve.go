@@ -71,7 +71,7 @@ func (s *statement) need(kind string, name sqltext.Name, privileges ...string) *
 
 // Read implements dialect.Catalog.
 func (s *statement) Read(name sqltext.Name) string {
-	for _, builtIn := range []func(sqltext.Name) (string, bool){s.dictionaryView, s.dataMetricView} {
+	for _, builtIn := range []func(sqltext.Name) (string, bool){s.lister().dictionaryView, s.metrics().dataMetricView} {
 		if sql, known := builtIn(name); known {
 			return "(" + s.translator().Query(dialect.Parse(sql)) + ")"
 		}
@@ -124,16 +124,16 @@ func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, b
 		return strconv.FormatInt(s.engine.catalog.lastChange(o), 10), true
 	}
 	if name.Schema == "INFORMATION_SCHEMA" && name.Object == "TAG_REFERENCES_ALL_COLUMNS" {
-		return s.columnTags(arguments), true
+		return s.tagger().columnTags(arguments), true
 	}
 	if name.Display() == "GET_DDL" {
-		return s.tableDDL(arguments), true
+		return s.tagger().tableDDL(arguments), true
 	}
 	if name.Display() == "INFER_SCHEMA" {
 		return s.inferSchema(arguments), true
 	}
-	if sql, known := s.recentHistory(name, arguments); known {
+	if sql, known := s.lister().recentHistory(name, arguments); known {
 		return sql, true
 	}
-	return s.dataMetricCall(name, arguments)
+	return s.metrics().dataMetricCall(name, arguments)
 }

@@ -155,7 +155,7 @@ func (s *statement) execute(c *dialect.Cursor) Result {
 	if s.transaction.aborted && !c.At("COMMIT", "ROLLBACK") {
 		dialect.Fail(errAborted)
 	}
-	if result, handled := s.dataMetricStatement(*c); handled {
+	if result, handled := s.metrics().dataMetricStatement(*c); handled {
 		return result
 	}
 	if dialect.IsQuery(c.Rest) {
@@ -163,27 +163,27 @@ func (s *statement) execute(c *dialect.Cursor) Result {
 	}
 	switch verb := c.Take(dialect.Word).Text; verb {
 	case "INSERT", "UPDATE", "DELETE", "TRUNCATE", "MERGE":
-		return s.modify(verb, c)
+		return s.modifier().modify(verb, c)
 	case "COPY":
 		return s.copyInto(c)
 	case "BEGIN", "START", "COMMIT", "ROLLBACK":
 		return s.control(verb, c)
 	case "CREATE":
-		return s.create(c)
+		return s.definer().create(c)
 	case "ALTER":
-		return s.alter(c)
+		return s.definer().alter(c)
 	case "COMMENT":
-		return s.commentOn(c)
+		return s.tagger().commentOn(c)
 	case "DROP":
-		return s.drop(c)
+		return s.definer().drop(c)
 	case "GRANT", "REVOKE":
 		return s.grant(verb == "GRANT", c)
 	case "USE":
 		return s.use(c)
 	case "SHOW":
-		return s.show(c)
+		return s.lister().show(c)
 	case "DESCRIBE", "DESC":
-		return s.describe(c)
+		return s.lister().describe(c)
 	default:
 		dialect.Fail(dialect.Unsupported("statements that start with %s", verb))
 		return Result{}

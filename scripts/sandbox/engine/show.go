@@ -12,6 +12,11 @@ import (
 	"firn/shared/sqltext"
 )
 
+// lister answers SHOW and DESCRIBE, and stands in for INFORMATION_SCHEMA.
+type lister struct{ *statement }
+
+func (s *statement) lister() lister { return lister{s} }
+
 // shown maps what SHOW can list to the kinds that it covers.
 var shown = map[string][]string{
 	"DATABASES": {kindDatabase}, "SCHEMAS": {kindSchema}, "TABLES": {kindTable}, "VIEWS": {kindView},
@@ -20,7 +25,7 @@ var shown = map[string][]string{
 }
 
 // show has the columns that all its listings share, and not each one's many others.
-func (s *statement) show(c *dialect.Cursor) Result {
+func (s lister) show(c *dialect.Cursor) Result {
 	c.Accept("TERSE")
 	if c.Accept("GRANTS TO") {
 		return s.showGrants(c)
@@ -83,7 +88,7 @@ func (s *statement) show(c *dialect.Cursor) Result {
 }
 
 // readScope takes IN …. Without it, what lives in a schema is listed for the current database.
-func (s *statement) readScope(c *dialect.Cursor, listed string) sqltext.Name {
+func (s lister) readScope(c *dialect.Cursor, listed string) sqltext.Name {
 	if !c.Accept("IN") {
 		if slices.Contains([]string{kindSchema, kindTable, kindView, kindStage}, listed) {
 			return sqltext.Name{DB: s.db}
@@ -106,7 +111,7 @@ func (s *statement) readScope(c *dialect.Cursor, listed string) sqltext.Name {
 	return name
 }
 
-func (s *statement) showGrants(c *dialect.Cursor) Result {
+func (s lister) showGrants(c *dialect.Cursor) Result {
 	grantee := s.readGrantee(c)
 	c.End()
 	result := listing(typeShow, "privilege, granted_on, name, granted_to, grantee_name")
@@ -130,7 +135,7 @@ func (s *statement) showGrants(c *dialect.Cursor) Result {
 	return result
 }
 
-func (s *statement) describe(c *dialect.Cursor) Result {
+func (s lister) describe(c *dialect.Cursor) Result {
 	kind := readKind(c)
 	o := s.need(kind, s.qualify(kind, c.Name()))
 	c.End()

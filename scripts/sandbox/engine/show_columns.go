@@ -9,7 +9,7 @@ import (
 )
 
 // showColumns follows docs.snowflake.com/en/sql-reference/sql/show-columns, which stops at 10,000 rows without a word.
-func (s *statement) showColumns(c *dialect.Cursor) Result {
+func (s lister) showColumns(c *dialect.Cursor) Result {
 	in := s.readScope(c, kindTable)
 	c.End()
 	result := listing(typeShow, "table_name, schema_name, column_name, data_type, kind, database_name")

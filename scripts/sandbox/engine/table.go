@@ -13,7 +13,7 @@ var unusableNames = []sqltext.Ident{"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIM
 
 // readColumns reads the list in CREATE TABLE. Keys are accepted and, as in
 // Snowflake, not enforced.
-func (s *statement) readColumns(nodes []dialect.Node) (columns []dialect.Column) {
+func (s definer) readColumns(nodes []dialect.Node) (columns []dialect.Column) {
 	for _, definition := range dialect.Split(nodes) {
 		if c := dialect.Over(definition); !c.At("CONSTRAINT", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY") {
 			columns = append(columns, s.readColumn(c))
@@ -22,7 +22,7 @@ func (s *statement) readColumns(nodes []dialect.Node) (columns []dialect.Column)
 	return columns
 }
 
-func (s *statement) readColumn(c *dialect.Cursor) (column dialect.Column) {
+func (s definer) readColumn(c *dialect.Cursor) (column dialect.Column) {
 	if column.Name = c.Ident(); c.Done() {
 		return column // its type comes from the query
 	}
@@ -30,9 +30,9 @@ func (s *statement) readColumn(c *dialect.Cursor) (column dialect.Column) {
 		switch c.Choose("NOT NULL", "NULL", "PRIMARY KEY", "UNIQUE", "DEFAULT", "COMMENT", "REFERENCES", "COLLATE",
 			"WITH TAG", "TAG", "WITH MASKING POLICY", "MASKING POLICY") {
 		case "WITH TAG", "TAG":
-			column.Tags = s.readTags(dialect.Over(c.Take(dialect.Parens).Children), nil)
+			column.Tags = s.tagger().readTags(dialect.Over(c.Take(dialect.Parens).Children), nil)
 		case "WITH MASKING POLICY", "MASKING POLICY":
-			column.Policy = s.readApplied(c, kindMaskingPolicy)
+			column.Policy = s.tagger().readApplied(c, kindMaskingPolicy)
 		case "NOT NULL":
 			column.NotNull = true
 		case "DEFAULT":
@@ -63,7 +63,7 @@ func checkNames(columns []dialect.Column) {
 	}
 }
 
-func (s *statement) defineTable(table *object, c *dialect.Cursor) {
+func (s definer) defineTable(table *object, c *dialect.Cursor) {
 	var query string
 	if c.Peek(0).Kind == dialect.Parens {
 		table.Columns = s.readColumns(c.Next().Children)
@@ -88,7 +88,7 @@ func (s *statement) defineTable(table *object, c *dialect.Cursor) {
 	s.exec(s.translator().InsertQuery(dialect.Target{SQL: table.storage(), Columns: table.Columns}, table.Columns, query, given))
 }
 
-func (s *statement) defineView(view *object, c *dialect.Cursor) {
+func (s definer) defineView(view *object, c *dialect.Cursor) {
 	if c.Peek(0).Kind == dialect.Parens {
 		for _, column := range dialect.Split(c.Next().Children) {
 			view.Columns = append(view.Columns, dialect.Column{Column: sqltext.Column{Name: dialect.Over(column).Ident()}})
@@ -130,7 +130,7 @@ func completeColumns(o *object, found []sqltext.Column) {
 	}
 }
 
-func (s *statement) createStorage(table *object) {
+func (s definer) createStorage(table *object) {
 	checkNames(table.Columns)
 	table.Columns = slices.Clone(table.Columns)
 	for i := range table.Columns {

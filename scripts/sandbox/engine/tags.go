@@ -9,6 +9,11 @@ import (
 	"firn/shared/sqltext"
 )
 
+// tagger sets and reads tags, masking policies and comments.
+type tagger struct{ *statement }
+
+func (s *statement) tagger() tagger { return tagger{s} }
+
 // The sandbox keeps tags and masking policies, and tells of them. It masks no value.
 const (
 	kindTag           = "TAG"
@@ -19,7 +24,7 @@ const (
 var classificationTags = []string{"SNOWFLAKE.CORE.PRIVACY_CATEGORY", "SNOWFLAKE.CORE.SEMANTIC_CATEGORY"}
 
 // readTags takes name = 'value' pairs, and returns a copy of tags with them.
-func (s *statement) readTags(c *dialect.Cursor, tags map[string]string) map[string]string {
+func (s tagger) readTags(c *dialect.Cursor, tags map[string]string) map[string]string {
 	changed := map[string]string{}
 	maps.Copy(changed, tags)
 	for more := true; more; more = c.Accept(",") {
@@ -31,7 +36,7 @@ func (s *statement) readTags(c *dialect.Cursor, tags map[string]string) map[stri
 }
 
 // readApplied takes the name of a tag or a policy that the role may apply.
-func (s *statement) readApplied(c *dialect.Cursor, kind string) string {
+func (s tagger) readApplied(c *dialect.Cursor, kind string) string {
 	name := s.qualify(kind, c.Name())
 	if kind == kindTag && slices.Contains(classificationTags, name.Display()) {
 		return name.Display()
@@ -40,7 +45,7 @@ func (s *statement) readApplied(c *dialect.Cursor, kind string) string {
 }
 
 // alterTags takes SET TAG or UNSET TAG, and reports whether one came next.
-func (s *statement) alterTags(c *dialect.Cursor, tags *map[string]string) bool {
+func (s tagger) alterTags(c *dialect.Cursor, tags *map[string]string) bool {
 	switch c.Choose("SET TAG", "UNSET TAG") {
 	case "SET TAG":
 		*tags = s.readTags(c, *tags)
@@ -54,7 +59,7 @@ func (s *statement) alterTags(c *dialect.Cursor, tags *map[string]string) bool {
 }
 
 // alterPolicy takes SET or UNSET MASKING POLICY, and reports whether one came next.
-func (s *statement) alterPolicy(c *dialect.Cursor, column *dialect.Column) bool {
+func (s tagger) alterPolicy(c *dialect.Cursor, column *dialect.Column) bool {
 	switch c.Choose("SET MASKING POLICY", "UNSET MASKING POLICY") {
 	case "SET MASKING POLICY":
 		column.Policy = s.readApplied(c, kindMaskingPolicy)
@@ -67,7 +72,7 @@ func (s *statement) alterPolicy(c *dialect.Cursor, column *dialect.Column) bool 
 }
 
 // commentOn runs COMMENT ON COLUMN.
-func (s *statement) commentOn(c *dialect.Cursor) Result {
+func (s tagger) commentOn(c *dialect.Cursor) Result {
 	c.Expect("ON COLUMN")
 	path := c.Until("IS")
 	c.Expect("IS")
@@ -77,12 +82,12 @@ func (s *statement) commentOn(c *dialect.Cursor) Result {
 		dialect.Fail(dialect.Syntax("a column needs its table"))
 	}
 	table, column := path[:len(path)-2], path[len(path)-1]
-	return s.alter(dialect.Over(slices.Concat(
+	return s.definer().alter(dialect.Over(slices.Concat(
 		dialect.Parse("TABLE"), table, dialect.Parse("ALTER COLUMN"), []dialect.Node{column}, dialect.Parse("COMMENT"), []dialect.Node{comment})))
 }
 
 // columnTags stands for docs.snowflake.com/en/sql-reference/functions/tag_references_all_columns.
-func (s *statement) columnTags(arguments []dialect.Node) string {
+func (s tagger) columnTags(arguments []dialect.Node) string {
 	table := s.tableIn(dialect.Over(arguments))
 	schema := s.container(kindTable, table.name())
 	database := s.container(kindSchema, schema.name())
@@ -106,7 +111,7 @@ func (s *statement) columnTags(arguments []dialect.Node) string {
 }
 
 // tableDDL stands for docs.snowflake.com/en/sql-reference/functions/get_ddl, as it answers a role that may apply no tag or policy.
-func (s *statement) tableDDL(arguments []dialect.Node) string {
+func (s tagger) tableDDL(arguments []dialect.Node) string {
 	c := dialect.Over(arguments)
 	if !strings.EqualFold(c.Take(dialect.String).Text, kindTable) {
 		dialect.Fail(dialect.Syntax("the sandbox has GET_DDL only for a table"))
@@ -131,7 +136,7 @@ func (s *statement) tableDDL(arguments []dialect.Node) string {
 }
 
 // tableIn takes a string that names a table.
-func (s *statement) tableIn(c *dialect.Cursor) *object {
+func (s tagger) tableIn(c *dialect.Cursor) *object {
 	text := c.Take(dialect.String).Text
 	return s.need(kindTable, s.qualify(kindTable, dialect.Over(dialect.Parse(text)).Name()))
 }
