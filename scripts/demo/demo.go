@@ -108,11 +108,7 @@ func (d *demo) show(ctx context.Context, query string) error {
 	if err != nil {
 		return err
 	}
-	header := make([]string, len(result.Columns))
-	for i, column := range result.Columns {
-		header[i] = string(column.Name)
-	}
-	d.table(header, result.Rows)
+	d.table(result.Header(), result.Rows)
 	return nil
 }
 

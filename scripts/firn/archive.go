@@ -44,17 +44,6 @@ The first run copies all that Snowflake still holds. Running it again doubles no
 	return command
 }
 
-func (a *app) completeViews(_ *cobra.Command, given []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if env, err := a.env(); err == nil {
-		for _, view := range env.Archive.Views {
-			if !slices.Contains(given, view.Name.Display()) {
-				names = append(names, view.Name.Display())
-			}
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
 // mostListed is the number of views up to which each gets a line, even if there is nothing to say of it.
 const mostListed = 20
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,24 +69,19 @@ func (a *app) check(ctx context.Context, tables []string, all bool) error {
 }
 
 // checkWhenFree waits out a scheduled run, so that a dbt job which ends on the hour is not failed by it.
-func (a *app) checkWhenFree(ctx context.Context, env *config.Env, request handler.Request) (handler.Response, error) {
-	giveUp := time.Now().Add(job.Timeout + job.LeaseMargin)
-	for waited := false; ; waited = true {
-		var response handler.Response
-		err := a.invoke(ctx, config.Checker, request, &response)
-		// The sandbox runs one command at a time, so there is no run to wait for.
-		if err != nil || !response.Busy || env.Name == config.Local || time.Now().After(giveUp) {
-			return response, err
-		}
-		if !waited {
-			a.warn("Waiting: %s", response.Error)
-		}
-		select {
-		case <-ctx.Done():
-			return response, ctx.Err()
-		case <-time.After(10 * time.Second):
-		}
+func (a *app) checkWhenFree(ctx context.Context, env *config.Env, request handler.Request) (response handler.Response, err error) {
+	patience := job.Timeout + job.LeaseMargin
+	if env.Name == config.Local {
+		patience = 0 // the sandbox runs one command at a time, so there is no run to wait for
 	}
+	err = awaitLease(ctx, a.printer, patience, func() (string, error) {
+		response = handler.Response{}
+		if err := a.invoke(ctx, config.Checker, request, &response); err != nil || !response.Busy {
+			return "", err
+		}
+		return response.Error, nil
+	})
+	return response, err
 }
 
 func (a *app) printResults(results []quality.Result, all bool) error {

@@ -160,7 +160,7 @@ func (r *reader) exec(ctx context.Context, args []string) error {
 }
 
 func findCommand(args []string) (*app, *cobra.Command, []string, error) {
-	a := &app{}
+	a := newApp(io.Discard, io.Discard)
 	root := a.rootCommand()
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()

@@ -103,46 +103,6 @@ func (a *app) leaveToLoader(ctx context.Context, plan *uploadPlan) error {
 	return a.print([]uploaded{result}, table{})
 }
 
-func (a *app) findLoad(name string) (*config.Env, *config.Load, error) {
-	env, err := a.env()
-	if err != nil {
-		return nil, nil, err
-	}
-	found, err := env.Load(name)
-	return env, found, err
-}
-
-// chooseLoads finds the named loads, or all if there are no names.
-func (a *app) chooseLoads(names []string) ([]*config.Load, error) {
-	env, err := a.env()
-	if err != nil {
-		return nil, err
-	}
-	if len(names) == 0 {
-		for _, l := range env.Loads {
-			names = append(names, l.Name)
-		}
-	}
-	loads := make([]*config.Load, len(names))
-	for i, name := range names {
-		if loads[i], err = env.Load(name); err != nil {
-			return nil, err
-		}
-	}
-	return loads, nil
-}
-
-func (a *app) completeLoad(_ *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	loads, err := a.chooseLoads(nil)
-	if err != nil || len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	for _, l := range loads {
-		names = append(names, l.Name)
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
 func (a *app) upload(ctx context.Context, plan *uploadPlan) ([]load.Object, error) {
 	credentials, err := a.aws(ctx)
 	if err != nil {
@@ -189,20 +149,13 @@ func putFile(ctx context.Context, landing *store.Store, path string, object *loa
 }
 
 // askLoader waits a while for the lease, which the upload's own notification often has.
-func (a *app) askLoader(ctx context.Context, request handler.Request) (handler.Response, error) {
-	const patience, pause = 3 * time.Minute, 5 * time.Second
-	for waited := time.Duration(0); ; waited += pause {
-		var response handler.Response
-		if err := a.invoke(ctx, config.Loader, request, &response); err != nil || !response.Busy || waited >= patience {
-			return response, err
+func (a *app) askLoader(ctx context.Context, request handler.Request) (response handler.Response, err error) {
+	err = awaitLease(ctx, a.printer, 3*time.Minute, func() (string, error) {
+		response = handler.Response{}
+		if err := a.invoke(ctx, config.Loader, request, &response); err != nil || !response.Busy {
+			return "", err
 		}
-		if waited == 0 {
-			a.warn("%s; waiting for it", response.Error)
-		}
-		select {
-		case <-ctx.Done():
-			return response, ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+		return response.Error, nil
+	})
+	return response, err
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"firn/scripts/console"
 	"firn/shared/config"
 )
 
@@ -29,7 +28,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
-	a := &app{stdout: stdout, stderr: stderr, progress: &console.Progress{Output: stderr}}
+	a := newApp(stdout, stderr)
 	root := a.rootCommand()
 	root.SetOut(stdout)
 	root.SetErr(stderr)

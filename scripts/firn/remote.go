@@ -41,7 +41,7 @@ func (need access) roles(env *config.Env) []sqltext.Ident {
 	}
 }
 
-func (a *app) remoteAWS(ctx context.Context, env *config.Env) (aws.Config, error) {
+func (c *connector) remoteAWS(ctx context.Context, env *config.Env) (aws.Config, error) {
 	cloud, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(env.AWS.Region))
 	if err == nil {
 		_, err = cloud.Credentials.Retrieve(ctx)
@@ -54,8 +54,8 @@ func (a *app) remoteAWS(ctx context.Context, env *config.Env) (aws.Config, error
 
 // remoteInvoke waits for a deployed function. It names it by ARN, so that another
 // account's credentials are refused and cannot run that account's namesake.
-func (a *app) remoteInvoke(ctx context.Context, env *config.Env, function config.Function, request, response any) error {
-	cloud, err := a.remoteAWS(ctx, env)
+func (c *connector) remoteInvoke(ctx context.Context, env *config.Env, function config.Function, request, response any) error {
+	cloud, err := c.remoteAWS(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,8 @@ func (a *app) remoteInvoke(ctx context.Context, env *config.Env, function config
 		return err
 	}
 	name := env.FunctionName(function)
-	reply, err := lambda.NewFromConfig(cloud).Invoke(ctx, &lambda.InvokeInput{FunctionName: new(env.ARN("lambda", "function:"+name)), Payload: payload})
+	input := &lambda.InvokeInput{FunctionName: new(env.ARN("lambda", "function:"+name)), Payload: payload}
+	reply, err := lambda.NewFromConfig(cloud).Invoke(ctx, input)
 	if _, absent := errors.AsType[*types.ResourceNotFoundException](err); absent {
 		return fmt.Errorf("%s is not deployed: run `cdk deploy -c env=%s`", name, env.Name)
 	} else if err != nil {
@@ -82,13 +83,13 @@ func (a *app) remoteInvoke(ctx context.Context, env *config.Env, function config
 }
 
 // remoteSession signs the person in with the first of the roles that they hold, and with no other.
-func (a *app) remoteSession(ctx context.Context, env *config.Env, tag string, roles ...sqltext.Ident) (*snowflake.Session, error) {
+func (c *connector) remoteSession(ctx context.Context, env *config.Env, tag string, roles ...sqltext.Ident) (*snowflake.Session, error) {
 	settings := env.Snowflake
-	if a.person == nil {
-		a.person = &snowflake.Person{Connection: settings.Connection, Ask: console.SecretPrompt()}
+	if c.person == nil {
+		c.person = &snowflake.Person{Connection: settings.Connection, Ask: console.SecretPrompt()}
 	}
-	a.progress.Clear()
-	return a.person.Open(ctx, snowflake.Options{
+	c.out.progress.Clear()
+	return c.person.Open(ctx, snowflake.Options{
 		Account: settings.Account, Host: settings.Host, Port: settings.Port, User: settings.Username,
 		Warehouse: settings.Warehouse, DB: settings.DB, Schema: settings.Schema, Tag: tag,
 	}, roles...)

@@ -93,10 +93,7 @@ func readScript(stdin io.Reader, path string, args []string) (string, error) {
 }
 
 func (a *app) printResult(result snowflake.Table, asCSV bool) error {
-	header := make([]string, len(result.Columns))
-	for i, column := range result.Columns {
-		header[i] = string(column.Name)
-	}
+	header := result.Header()
 	keys := distinctKeys(header)
 	objects := make([]rowObject, len(result.Rows))
 	for i, row := range result.Rows {

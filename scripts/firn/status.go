@@ -12,7 +12,6 @@ import (
 
 	"firn/scripts/health"
 	"firn/shared/config"
-	"firn/shared/store"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -27,16 +26,6 @@ It exits 1 if a job is failing, late or paused, or has an error or quarantined r
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return a.status(command.Context()) },
 	}
-}
-
-// stateBucket opens the run records with the person's own access.
-func (a *app) stateBucket(ctx context.Context) (*config.Env, *store.Store, error) {
-	env, err := a.env()
-	if err != nil {
-		return nil, nil, err
-	}
-	cloud, err := a.aws(ctx)
-	return env, store.New(cloud, env.StateBucket()), err
 }
 
 func (a *app) status(ctx context.Context) error {

@@ -53,15 +53,6 @@ type Section struct {
 	snowflake.Table
 }
 
-// Header names the section's columns.
-func (s Section) Header() []string {
-	names := make([]string, len(s.Columns))
-	for i, column := range s.Columns {
-		names[i] = string(column.Name)
-	}
-	return names
-}
-
 // Records yields each row as text, by column. NULL is the empty text.
 func (s Section) Records() iter.Seq[map[string]string] {
 	return func(yield func(map[string]string) bool) {

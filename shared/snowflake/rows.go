@@ -34,6 +34,15 @@ type Table struct {
 	Rows    [][]any
 }
 
+// Header names the columns.
+func (t Table) Header() []string {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = string(column.Name)
+	}
+	return names
+}
+
 // Query runs one statement and keeps its whole result.
 func (s *Session) Query(ctx context.Context, statement string, args ...any) (Table, error) {
 	var table Table
