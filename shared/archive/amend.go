@@ -16,6 +16,8 @@ type amendment struct {
 	purpose ledger.Purpose
 	// assignments are applied to the rows that meet condition, and must make them cease to.
 	assignments, condition string
+	// with, if set, is a relation that both may refer to. The condition must join each row to at most one of its rows.
+	with string
 	// quiet leaves _LAST_BATCH alone, since no value of the view's changes and followers need not look again.
 	quiet bool
 }
@@ -24,6 +26,11 @@ type amendment struct {
 // It returns how many rows it found.
 func amend(ctx context.Context, v *viewRun, a amendment) (int64, error) {
 	parts := sqltext.Parts{"table": v.View.Table, "time": v.Layout.Time(""), "assignments": a.assignments, "condition": a.condition}
+	parts["joined"], parts["from"] = "", ""
+	if a.with != "" {
+		parts["joined"] = ", " + a.with
+		parts["from"] = "\nFROM " + a.with
+	}
 	var found int64
 	left := diff.Rows{ToPart: diff.Parts}
 	err := v.Session.Each(ctx, func(row snowflake.Row) error {
@@ -32,7 +39,7 @@ func amend(ctx context.Context, v *viewRun, a amendment) (int64, error) {
 			left = diff.Rows{Spans: []diff.Span{{From: later(row.Time("OLDEST"), diff.MinTime)}}, Undated: true}
 		}
 		return nil
-	}, sqltext.Fill("SELECT COUNT(*) AS FOUND, MIN({time}) AS OLDEST FROM {table} WHERE {condition}", parts))
+	}, sqltext.Fill("SELECT COUNT(*) AS FOUND, MIN({time}) AS OLDEST FROM {table}{joined} WHERE {condition}", parts))
 	if err != nil || found == 0 {
 		return 0, err
 	}
@@ -45,7 +52,7 @@ func amend(ctx context.Context, v *viewRun, a amendment) (int64, error) {
 			}
 			updated, err = v.Session.Exec(ctx, sqltext.Fill(`
 				UPDATE {table}
-				SET {assignments}{stamp}
+				SET {assignments}{stamp}{from}
 				WHERE {condition} AND {inSlice}`, parts.With(sqltext.Parts{"stamp": stamp, "inSlice": v.Layout.InTable("", rows)})))
 			if a.quiet {
 				return ledger.Counts{}, err

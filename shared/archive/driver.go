@@ -29,6 +29,7 @@ type driver struct {
 	budget    budget
 	sessions  snowflake.Pool
 	inventory inventory
+	erased    map[sqltext.Ident][]ledger.ErasedColumn
 	// now is firn's clock or Snowflake's, whichever is behind, and ahead is how far firn's leads.
 	now   time.Time
 	ahead time.Duration
@@ -108,6 +109,10 @@ func (d *driver) prepare(ctx context.Context, views []config.View) (map[sqltext.
 	if err != nil && (!d.readOnly || !snowflake.NotFound(err)) {
 		return nil, err
 	}
+	d.erased, err = book.ErasedColumns(ctx, session)
+	if err != nil {
+		return nil, err
+	}
 	return positions, d.inventory.list(ctx, session, views)
 }
 
@@ -132,7 +137,7 @@ func (d *driver) newViewRun(view config.View, position ledger.Position) *viewRun
 	return &viewRun{
 		Table: &Table{
 			View: view, Position: position, Now: d.now,
-			run: d.run, sessions: &d.sessions, inventory: &d.inventory, readOnly: d.readOnly, outcome: outcome,
+			run: d.run, sessions: &d.sessions, inventory: &d.inventory, readOnly: d.readOnly, outcome: outcome, erased: d.erased[view.Name],
 		},
 		pacer:       newPacer(d.budget, d.state.Views[view.Name].Pace),
 		request:     d.request,

@@ -3,7 +3,6 @@ package archive
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -47,13 +46,10 @@ func (r redaction) noteIn(position *ledger.Position) {
 	position.RedactedColumns = r.columns
 }
 
-// formerColumn matches the start of the name that a change of type gives to the old column.
-var formerColumn = regexp.MustCompile(`^_FORMER_\d+_`)
-
 // blanks returns the cells to leave empty in a view or table that has these columns.
 func (r redaction) blanks(columns []sqltext.Column) (blanks []diff.Blank) {
 	for _, c := range columns {
-		if slices.Contains(r.columns, sqltext.Ident(formerColumn.ReplaceAllString(string(c.Name), ""))) {
+		if slices.Contains(r.columns, diff.Original(c.Name)) {
 			blanks = append(blanks, diff.Blank{Column: c.Name, When: r.isOwn(columns)})
 		}
 	}

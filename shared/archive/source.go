@@ -41,6 +41,7 @@ func describeSource(ctx context.Context, t *Table) error {
 	}
 	t.source = diff.Source{Name: from, Columns: columns}
 	t.source.Blanks = redactionOf(t).blanks(columns)
+	t.source = withErasures(t, t.source)
 	return nil
 }
 

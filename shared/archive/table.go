@@ -32,6 +32,7 @@ type Table struct {
 	readOnly  bool
 	outcome   *Outcome
 	source    diff.Source
+	erased    []ledger.ErasedColumn
 }
 
 // connect borrows a session, unless the table has one that is still usable.

@@ -82,39 +82,49 @@ func (t Task[S]) Do(ctx context.Context, run *Run) (worked bool, err error) {
 		return false, nil
 	}
 
-	lease, err := run.Store.Acquire(ctx, t.Name, run.ID, run.Now(), run.Now().Add(TimeLeft(ctx)+LeaseMargin))
-	if err != nil {
-		return false, err
-	}
-	// Whoever cancelled the run still wants its record saved and its lease freed.
+	// Whoever cancelled the run still wants its record saved.
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), TimeLeft(ctx))
 	defer cancel()
-	turn := *run
+	err = run.WithLease(ctx, t.Name, func(turn *Run) error {
+		// The last holder may have done the work since the first reading.
+		latest, err := t.read(ctx, run)
+		if err != nil {
+			return err
+		}
+		record = latest
+		if worked = t.due(run, record); worked {
+			err = t.attempt(ctx, closing, turn, record)
+		}
+		if t.deliver(closing, run, record) {
+			if saveErr := record.Save(closing); saveErr != nil {
+				run.Log.WarnContext(ctx, "delivery not noted; the alerts will be sent again", "task", t.Name, "error", saveErr)
+			}
+		}
+		return err
+	})
+	return worked, err
+}
+
+// WithLease runs work under a task's lease, and closes the sessions that it opens. It does not touch the task's record.
+func (r *Run) WithLease(ctx context.Context, task string, work func(*Run) error) error {
+	lease, err := r.Store.Acquire(ctx, task, r.ID, r.Now(), r.Now().Add(TimeLeft(ctx)+LeaseMargin))
+	if err != nil {
+		return err
+	}
+	// Whoever cancelled the run still wants its lease freed.
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), TimeLeft(ctx))
+	defer cancel()
+	turn := *r
 	turn.sessions = &sessions{}
 	defer func() {
 		if commitUnknown := turn.sessions.close(); commitUnknown {
 			return
 		}
-		if err := run.Store.Release(closing, lease); err != nil {
-			run.Log.WarnContext(ctx, "lease not released; it will run out", "task", t.Name, "error", err)
+		if err := r.Store.Release(closing, lease); err != nil {
+			r.Log.WarnContext(ctx, "lease not released; it will run out", "task", task, "error", err)
 		}
 	}()
-
-	// The last holder may have done the work since the first reading.
-	latest, err := t.read(ctx, run)
-	if err != nil {
-		return false, err
-	}
-	record = latest
-	if worked = t.due(run, record); worked {
-		err = t.attempt(ctx, closing, &turn, record)
-	}
-	if t.deliver(closing, run, record) {
-		if saveErr := record.Save(closing); saveErr != nil {
-			run.Log.WarnContext(ctx, "delivery not noted; the alerts will be sent again", "task", t.Name, "error", saveErr)
-		}
-	}
-	return worked, err
+	return work(&turn)
 }
 
 func (t Task[S]) read(ctx context.Context, run *Run) (*Record[S], error) {

@@ -87,20 +87,13 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 
 // try reads, commits and settles one batch.
 func (r *batcher) try(ctx context.Context, files []*batch.File) error {
-	r.count++
-	b := &batch.Batch{
-		ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, ByUpload: r.load.ByUpload(), Correction: r.correction,
-	}
+	b := r.newBatch(files)
 	route := r.routes.of(files[0])
 	sink, err := route.newSink(ctx, b)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err := sink.Clear(ctx); err != nil {
-			r.run.Log.WarnContext(ctx, "stage files left to expire", "error", err)
-		}
-	}()
+	defer r.clear(ctx, sink)
 	if err := r.read(ctx, route, b, sink.Input()); err != nil {
 		return err
 	}
@@ -129,6 +122,20 @@ func (r *batcher) try(ctx context.Context, files []*batch.File) error {
 		return err
 	}
 	return r.discardRefusedSnapshots(ctx, b)
+}
+
+func (r *batcher) newBatch(files []*batch.File) *batch.Batch {
+	r.count++
+	return &batch.Batch{
+		ID: r.id + strconv.Itoa(r.count), At: r.run.Now(), Files: files, ByUpload: r.load.ByUpload(), Correction: r.correction,
+		MayBeErased: r.state.Erased || r.correction != nil,
+	}
+}
+
+func (r *batcher) clear(ctx context.Context, sink table.Sink) {
+	if err := sink.Clear(ctx); err != nil {
+		r.run.Log.WarnContext(ctx, "stage files left to expire", "error", err)
+	}
 }
 
 // prepare makes the changes that a batch needs before its commit. It reports whether the batch must then be read again.

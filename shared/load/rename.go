@@ -46,6 +46,7 @@ func (t *turn) adopt(ctx context.Context) error {
 			t.state.inheritTables(old)
 		}
 		if same && t.state.Folder == "" {
+			t.state.Erased = t.state.Erased || old.Erased
 			t.state.Widenings, t.state.Strays = old.Widenings, old.Strays
 			if err := (strays{newTables(t)}).recount(ctx); err != nil {
 				return err

@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -90,6 +91,9 @@ func resultOf(f *batch.File) FileResult {
 	case batch.Loaded:
 		r.Records, r.Quarantined, r.Unmapped = f.Outcome.Rows, f.Outcome.Bad, f.Outcome.Unmapped
 		r.Reason, r.Notes = f.Outcome.FirstBad, f.Outcome.Notes
+		if f.Erased > 0 {
+			r.Notes = append(slices.Clone(r.Notes), fmt.Sprintf("records that were erased, and stay out: %d", f.Erased))
+		}
 		if f.Reload != nil {
 			r.Removed = f.Reload.Rows
 		}

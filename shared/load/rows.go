@@ -69,11 +69,11 @@ func (w rowWatch) committed(b *batch.Batch) {
 	if w.load.Write != config.Append && slices.ContainsFunc(b.Files, uncounted) {
 		w.expectDeletes() // the run that loaded the file died before it could count
 	}
-	if records, _ := b.Records(); records == 0 {
-		return
-	}
 	if b.Replaced {
 		w.mended()
+	}
+	if records, _ := b.Records(); records == 0 {
+		return
 	}
 	for _, share := range b.Shares {
 		count := w.record.State.Rows[share.Table]

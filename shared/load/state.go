@@ -51,6 +51,9 @@ type State struct {
 	Example string    `json:"example,omitempty"`
 	Told    time.Time `json:"told,omitzero"`
 
+	// Erased is set once records may have been erased. Until then only a correction asks Snowflake for them.
+	Erased bool `json:"erased,omitempty"`
+
 	// Forgot is when old messages last left the ledger.
 	Forgot time.Time `json:"forgot,omitzero"`
 }

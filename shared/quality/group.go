@@ -64,12 +64,15 @@ func (g Group) Display() string { return strings.Join(g.comparisons(sqltext.Iden
 // condition selects the group's rows.
 func (g Group) condition() string { return strings.Join(g.comparisons(sqltext.Ident.String), " AND ") }
 
-func (g Group) comparisons(spell func(sqltext.Ident) string) []string {
-	var values map[string]any
+func (g Group) values() (values map[string]any) {
 	decoder := json.NewDecoder(strings.NewReader(string(g)))
 	decoder.UseNumber()
 	_ = decoder.Decode(&values) // the empty group has no values
+	return values
+}
 
+func (g Group) comparisons(spell func(sqltext.Ident) string) []string {
+	values := g.values()
 	var comparisons []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		column := spell(sqltext.Ident(name))

@@ -39,16 +39,21 @@ func Function() job.Function {
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {
 	if action == job.ActionTick {
 		creditsErr := job.WatchCredits(ctx, run) // first, since the archive can take the whole invocation
+		erasureErr := archive.ResumeErasures(ctx, run)
 		result, err := archive.Tick(ctx, run)
-		return Response{result, follow(ctx, run, result.Views)}, errors.Join(err, creditsErr)
+		return Response{result, follow(ctx, run, result.Views)}, errors.Join(err, creditsErr, erasureErr)
 	}
 	do := archive.Archive
 	switch action {
 	case ActionArchive:
 	case ActionVerify:
 		do = archive.Verify
+	case ActionErase:
+		return erase(ctx, run, payload)
+	case ActionReceipt:
+		return keepReceipt(ctx, run, payload)
 	default:
-		return nil, job.UnknownAction(action, ActionArchive, ActionVerify)
+		return nil, job.UnknownAction(action, ActionArchive, ActionVerify, ActionErase, ActionReceipt)
 	}
 	var request Request
 	if err := job.Decode(payload, &request); err != nil {

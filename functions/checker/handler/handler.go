@@ -55,8 +55,10 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 			return nil, err
 		}
 		return quality.PlanDMFs(ctx, run)
+	case ActionErase:
+		return erase(ctx, run, payload)
 	default:
-		return nil, job.UnknownAction(action, ActionCheck, ActionSuggest, ActionPlan)
+		return nil, job.UnknownAction(action, ActionCheck, ActionSuggest, ActionPlan, ActionErase)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"firn/shared/config"
+	"firn/shared/erasure"
 	"firn/shared/job"
 	"firn/shared/load"
 	"firn/shared/load/table"
@@ -26,6 +27,7 @@ const (
 	ActionRetract  = "retract"
 	ActionReload   = "reload"
 	ActionDescribe = "describe"
+	ActionErase    = "erase"
 )
 
 // Request is a command's payload.
@@ -40,6 +42,8 @@ type Request struct {
 	// Apply has a reload or a retraction make its change. After is the Resume of its last result, if that was unfinished.
 	Apply bool       `json:"apply,omitempty"`
 	After load.Place `json:"after,omitzero"`
+	// Erase is what an erasure seeks. It takes After too.
+	Erase *erasure.Request `json:"erase,omitempty"`
 
 	// Table is what a retype changes. To describe, it is the exact name of one of a template's tables.
 	Table  string `json:"table,omitempty"`
@@ -57,6 +61,7 @@ type Response struct {
 	Retyped   table.Retyped     `json:"retyped,omitzero"`
 	Discarded int64             `json:"discarded,omitempty"`
 	Described *load.Description `json:"described,omitempty"`
+	Found     erasure.Findings  `json:"found,omitzero"`
 
 	Error string `json:"error,omitempty"`
 	// Busy means that another run holds the lease, so asking again soon may work.
@@ -90,7 +95,9 @@ func handle(ctx context.Context, run *job.Run, action string, payload json.RawMe
 // decodeRequest also refuses a key of another action. A replay that named "objects" would otherwise replay every file.
 func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 	var request Request
-	actions := []string{ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype, ActionRetract, ActionReload, ActionDescribe}
+	actions := []string{
+		ActionLoad, ActionSweep, ActionReplay, ActionDiscard, ActionRetype, ActionRetract, ActionReload, ActionDescribe, ActionErase,
+	}
 	if !slices.Contains(actions, action) {
 		return request, job.UnknownAction(action, actions...)
 	}
@@ -104,7 +111,9 @@ func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 		stray = `"objects"`
 	case len(request.Files) > 0 && action != ActionReplay && action != ActionDiscard && !corrects:
 		stray = `"files"`
-	case (request.Apply || request.After.File != "") && !corrects:
+	case request.Erase != nil && action != ActionErase:
+		stray = `"erase"`
+	case (request.Apply || request.After.File != "" && action != ActionErase) && !corrects:
 		stray = `"apply" or "after"`
 	case (request.Table != "" && action != ActionDescribe || request.Column+request.Type != "") && action != ActionRetype:
 		stray = `"table", "column" or "type"`
@@ -117,6 +126,9 @@ func decodeRequest(action string, payload json.RawMessage) (Request, error) {
 }
 
 func serve(ctx context.Context, run *job.Run, request Request) (response Response, err error) {
+	if request.Action == ActionErase {
+		return erase(ctx, run, request)
+	}
 	if request.Action == ActionRetype {
 		response.Retyped, err = load.Retype(ctx, run, load.RetypeRequest{
 			Table: request.Table, Column: request.Column, Type: request.Type, Force: request.Force, Unmasked: request.Unmasked,

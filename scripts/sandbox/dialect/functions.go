@@ -175,6 +175,7 @@ var functions = map[string]string{
 	"ARRAY_CONSTRUCT_COMPACT/*":    "('[' || coalesce(array_to_string([$v*]::VARCHAR[], ','), '') || ']')::JSON",
 	"ARRAY_SIZE/1":                 "CASE WHEN starts_with($v1, '[') THEN CAST(json_array_length($v1) AS BIGINT) END",
 	"ARRAY_CONTAINS/2":             "list_contains(($v2::JSON -> '$[*]')::VARCHAR[], $v1)",
+	"ARRAYS_OVERLAP/2":             "list_has_any(($v1::JSON -> '$[*]')::VARCHAR[], ($v2::JSON -> '$[*]')::VARCHAR[])",
 	"OBJECT_CONSTRUCT/0":           "'{}'::JSON",
 	"OBJECT_CONSTRUCT/*":           "sf_object(false, $v*)::JSON",
 	"OBJECT_CONSTRUCT_KEEP_NULL/*": "sf_object(true, $v*)::JSON",

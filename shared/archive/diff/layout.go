@@ -36,11 +36,13 @@ type Layout struct {
 
 	// retired lists the table's other columns, but for firn's own.
 	retired []sqltext.Column
+	// erasedIDs is that of the source.
+	erasedIDs string
 }
 
 // LayOut fits a source to the columns that its table has so far. last names the source's columns at the last run.
 func LayOut(view config.View, source Source, table []sqltext.Column, last []sqltext.Ident) Layout {
-	l := Layout{View: view, Source: source.Relation(), Stored: view.Table.String()}
+	l := Layout{View: view, Source: source.Relation(), Stored: view.Table.String(), erasedIDs: source.erasedIDs}
 	for _, from := range source.Columns {
 		if slices.Contains(view.Exclude, from.Name) {
 			continue

@@ -9,6 +9,9 @@ type Source struct {
 	Name    sqltext.Name
 	Columns []sqltext.Column
 	Blanks  []Blank
+
+	// WithErasures sets the joins that its blanks need, and the query for the ids of the erased rows.
+	joins, erasedIDs string
 }
 
 // Blank makes a column NULL in some rows. NULL never overwrites an archived value and never
@@ -24,7 +27,8 @@ func (s Source) Relation() string {
 	if len(s.Blanks) == 0 {
 		return s.Name.String()
 	}
-	return sqltext.Fill("(SELECT {values} FROM {view})", sqltext.Parts{"values": sqltext.List(s.Columns, s.value), "view": s.Name})
+	return sqltext.Fill("(SELECT {values} FROM {view}{joins})",
+		sqltext.Parts{"values": sqltext.List(s.Columns, s.value), "view": s.Name, "joins": s.joins})
 }
 
 func (s Source) value(c sqltext.Column) string {

@@ -32,7 +32,7 @@ func (l Layout) doubles(rows Rows) string {
 		FROM (SELECT {time} AS _AT, HASH({wholeRow}) AS _HASH, _BATCH FROM {stored} WHERE {live})
 		GROUP BY _AT, _HASH
 		HAVING COUNT(*) > 1`, sqltext.Parts{
-		"stored": l.Stored, "time": l.Time(""), "live": l.live("", rows), "wholeRow": strings.Join(wholeRow, ", "),
+		"stored": l.Stored, "time": l.Time(""), "live": l.live("", rows) + l.notErased(), "wholeRow": strings.Join(wholeRow, ", "),
 	})
 }
 

@@ -50,6 +50,8 @@ func (l Ledger) Migrations() snowflake.Migrations {
 			CREATE TABLE IF NOT EXISTS {gaps} (
 			  VIEW_NAME VARCHAR, TABLE_NAME VARCHAR, BATCH NUMBER(38,0),
 			  GAP_FROM TIMESTAMP_LTZ, GAP_TO TIMESTAMP_LTZ, REASON VARCHAR)`, tables),
+	}, {
+		l.createErased(),
 	}}}
 }
 

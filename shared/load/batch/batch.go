@@ -23,6 +23,8 @@ type Batch struct {
 	ByUpload bool
 	// Correction is set in a reload or a retraction.
 	Correction *Correction
+	// MayBeErased has the commit look for records that have been erased, and keep them out.
+	MayBeErased bool
 
 	// A reader sets the next three. Shares holds what each table is to get.
 	Shares []*Share
@@ -144,7 +146,7 @@ func (b *Batch) InUploadOrder() []*File {
 // Snapshots returns the whole files that have rows to load, from the first to be uploaded to the last.
 func (b *Batch) Snapshots() []*File {
 	return slices.DeleteFunc(b.InUploadOrder(), func(f *File) bool {
-		return f.Status != Loaded || f.Skip || f.IsRecord() || f.Outcome.Rows == 0
+		return f.Status != Loaded || f.Skip || f.IsRecord() || f.Outcome.Rows == 0 && f.Erased == 0
 	})
 }
 
@@ -177,6 +179,7 @@ func (b *Batch) Judge() error {
 	}
 	for _, f := range files {
 		f.Skip = false
+		f.Erased = 0
 		_, refused := errors.AsType[*decode.Error](f.Outcome.Err)
 		id := identity{f.Key, f.Digest}
 		switch {

@@ -65,6 +65,8 @@ type File struct {
 	Status Status
 	// Skip leaves the file's rows out, because they are already in.
 	Skip bool
+	// Erased counts the records that the commit kept out. Outcome no longer counts them.
+	Erased int64
 }
 
 // Replay is the quarantine row behind a file.
@@ -121,6 +123,16 @@ func FilesOf(notes []*inbox.Note, byUpload bool) []*File {
 		}
 	}
 	return files
+}
+
+// KeepOut takes erased records out of the file's outcome.
+func (f *File) KeepOut(good, bad int64) {
+	f.Erased += good + bad
+	f.Outcome.Rows -= good
+	f.Outcome.Bad -= bad
+	if f.Outcome.Bad == 0 {
+		f.Outcome.FirstBad = ""
+	}
 }
 
 // Refuse gives a file the outcome of one that left nothing in the batch.

@@ -28,6 +28,9 @@ func (w Writer) Commit(ctx context.Context, b *batch.Batch, sink Sink, refused [
 	if err := w.stage(ctx, b, sink); err != nil {
 		return err
 	}
+	if err := w.keepOutErased(ctx, b); err != nil {
+		return err
+	}
 	for _, share := range b.Shares {
 		if err := w.addColumns(ctx, share); err != nil {
 			return err

@@ -28,7 +28,8 @@ type Holding struct {
 // Entry is one version of a file in the ledger.
 type Entry struct {
 	inbox.Object
-	Records int64
+	// Records counts its good records, and Bad the others.
+	Records, Bad int64
 	// Since is when it was first loaded or, if it never was, retracted.
 	Since time.Time
 	// Retracted is zero unless it has been, and Folder is then set if it went with a whole folder.
@@ -39,6 +40,15 @@ type Entry struct {
 // Live returns the versions that have not been retracted.
 func (h *Holding) Live() []Entry {
 	return slices.DeleteFunc(slices.Clone(h.Entries), func(e Entry) bool { return !e.Retracted.IsZero() })
+}
+
+// LacksRows reports whether some record of the key may be in neither a table nor quarantine.
+func (h *Holding) LacksRows() bool {
+	var records int64
+	for _, e := range h.Entries {
+		records += e.Records + e.Bad
+	}
+	return records > h.Rows+h.Quarantined || len(h.Live()) < len(h.Entries)
 }
 
 // selected holds if a column names one of the files. With no selection it holds for every file that is no message.
@@ -94,7 +104,7 @@ func (l Ledger) holdingsSQL(tables []sqltext.Name, chosen func(column string) st
 	}
 	return l.fill(`
 		SELECT COALESCE(h.FILE, e.FILE) AS FILE, h.STORED, h.BAD, h.LAST_ROW,
-		  e.VERSION_ID, e.ETAG, e.BYTES, e.RECORDS, e.SINCE, e.UPLOADED_AT, e.RETRACTED_AT, e.RETRACTED_FOLDER
+		  e.VERSION_ID, e.ETAG, e.BYTES, e.RECORDS, e.QUARANTINED, e.SINCE, e.UPLOADED_AT, e.RETRACTED_AT, e.RETRACTED_FOLDER
 		FROM (
 		  SELECT FILE, SUM(STORED) AS STORED, SUM(BAD) AS BAD, SUM(BAD_RECORD) AS BAD_RECORDS, MAX(LOADED_AT) AS LAST_ROW
 		  FROM (
@@ -135,7 +145,7 @@ func (l Ledger) readHoldings(ctx context.Context, query string, args ...any) ([]
 		object.Uploaded = row.Time("UPLOADED_AT")
 		h.Entries = append(h.Entries, Entry{
 			Object:  object,
-			Records: row.Int("RECORDS"), Since: row.Time("SINCE"),
+			Records: row.Int("RECORDS"), Bad: row.Int("QUARANTINED"), Since: row.Time("SINCE"),
 			Retracted: row.Time("RETRACTED_AT"), Folder: row.Text("RETRACTED_FOLDER"),
 		})
 		return nil

@@ -115,12 +115,14 @@ func (q Quarantine) Count(ctx context.Context) (int64, error) {
 	return snowflake.One(ctx, q.Conn.Session, readCount, query, q.Load.Name)
 }
 
+const withheld = "(WHOLE_FILE OR TRY_PARSE_JSON(CONTEXT):cut IS NOT NULL)"
+
 // Withheld returns the files of which the rows hold only a part, or nothing. The bucket lets none of them expire.
 func (q Quarantine) Withheld(ctx context.Context, rows Filter) ([]inbox.Object, error) {
 	query := q.fill(`
 		SELECT DISTINCT FILE, VERSION_ID, ETAG, BYTES
 		FROM {quarantine}
-		WHERE {chosen} AND (WHOLE_FILE OR TRY_PARSE_JSON(CONTEXT):cut IS NOT NULL)`, sqltext.Parts{"chosen": q.chosen(rows)})
+		WHERE {chosen} AND {withheld}`, sqltext.Parts{"chosen": q.chosen(rows), "withheld": withheld})
 	return snowflake.Collect(ctx, q.Conn.Session, readObject, query)
 }
 

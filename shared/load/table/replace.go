@@ -19,7 +19,7 @@ var ErrSnapshotUnread = errors.New("the newest snapshot was not read, so the bat
 // A snapshot's bad records leave quarantine with its rows. So a record that is replayed belongs to the table, and is added.
 func (w Writer) replaceRows(ctx context.Context, b *batch.Batch) error {
 	for _, f := range b.Having(batch.Loaded) {
-		if !f.Skip && !f.IsRecord() && f.Outcome.Rows == 0 {
+		if !f.Skip && !f.IsRecord() && f.Outcome.Rows == 0 && f.Erased == 0 {
 			f.Outcome.Notes = append(f.Outcome.Notes, "it has no record, so it replaces nothing")
 		}
 	}

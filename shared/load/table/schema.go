@@ -10,12 +10,12 @@ import (
 
 // ownTables names the loader's bookkeeping.
 type ownTables struct {
-	ledger, quarantine, deletions, fence sqltext.Name
+	ledger, quarantine, deletions, erased, fence sqltext.Name
 }
 
 func tablesOf(env *config.Env) ownTables {
 	schema := env.Schema(config.LoadsSchema)
-	return ownTables{schema.With("FILES"), schema.With("QUARANTINE"), schema.With("DELETIONS"), schema.With("_FENCE")}
+	return ownTables{schema.With("FILES"), schema.With("QUARANTINE"), schema.With("DELETIONS"), schema.With("ERASED"), schema.With("_FENCE")}
 }
 
 // CreateLedger makes the first version of the ledger. Setup runs it too, so that it can let the auditor read that table alone.
@@ -29,10 +29,12 @@ func CreateLedger(env *config.Env) string {
 		sqltext.Parts{"ledger": tablesOf(env).ledger})
 }
 
-// Migrations is the history of the ledger, the quarantine, the deletions and the fence.
+// Migrations is the history of the ledger, the quarantine, the deletions, the erased records and the fence.
 func Migrations(env *config.Env) snowflake.Migrations {
 	own := tablesOf(env)
-	names := sqltext.Parts{"quarantine": own.quarantine, "fence": own.fence, "ledger": own.ledger, "deletions": own.deletions}
+	names := sqltext.Parts{
+		"quarantine": own.quarantine, "fence": own.fence, "ledger": own.ledger, "deletions": own.deletions, "erased": own.erased,
+	}
 	return snowflake.Migrations{Schema: env.Schema(config.LoadsSchema), Component: "loader", Steps: [][]string{{
 		CreateLedger(env),
 		sqltext.Fill(`
@@ -57,6 +59,10 @@ func Migrations(env *config.Env) snowflake.Migrations {
 			  TABLE_NAME VARCHAR COLLATE '', LOAD_TABLE VARCHAR COLLATE '', FIELDS VARIANT,
 			  FILE VARCHAR COLLATE '', LINE NUMBER(38,0), UPLOADED_AT TIMESTAMP_LTZ
 			) COMMENT = 'The keys that merges have deleted, so that an older change does not bring a row back.'`, names),
+		sqltext.Fill(`
+			CREATE TABLE IF NOT EXISTS {erased} (
+			  ERASURE_ID VARCHAR, CONTENT VARCHAR COLLATE '', LINE NUMBER(38,0), PLACE NUMBER(38,0)
+			) COMMENT = 'The records that firn erase has deleted, by their places in their files, so that they do not load again.'`, names),
 	}}}
 }
 

@@ -1,0 +1,93 @@
+package erase_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	archiver "firn/functions/archiver/handler"
+	loader "firn/functions/loader/handler"
+	"firn/scripts/sandbox/wire"
+	"firn/shared/config"
+	"firn/shared/erasure"
+)
+
+// appear gives a person a row in the archive, in a loaded table and in quarantine.
+func (a account) appear(person string) {
+	a.T.Helper()
+	a.Exec(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY (QUERY_ID, END_TIME, QUERY_TEXT)
+		SELECT UUID_STRING(), CURRENT_TIMESTAMP(), 'SELECT ''%s'''`, person))
+	a.archiveNow()
+	a.load(fmt.Sprint(a.Now().Unix()), fmt.Sprintf(`[{"e": %q}, {"e": "stays"}]`+"\n"+`{"e": %q oops`, person, person))
+}
+
+const queriesAndEvents = queries + "loads: [{name: web, table: EVENTS}]"
+
+// Either the erasure says that it is complete, and is, or it says that it is not, and another completes it.
+func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
+	a := newAccount(t, queriesAndEvents)
+	n, resumed := 0, 0
+	for fired := true; fired; {
+		n++
+		person := fmt.Sprintf("person%d@example.com", n)
+		a.appear(person)
+		var sent atomic.Int64
+		a.Snowflake.Intercept(func(wire.Statement) wire.Fault {
+			switch {
+			case sent.Add(1) != int64(n):
+				return wire.Fault{}
+			case n%2 == 0:
+				return wire.Fault{Before: wire.Internal}
+			default:
+				return wire.Fault{After: wire.Internal}
+			}
+		})
+		receipt, err := a.request(erasure.Request{Values: []string{person}, Apply: true}).Apply(t.Context())
+		a.Snowflake.Intercept(nil)
+		fired = sent.Load() >= int64(n)
+
+		a.TickAfter(time.Hour, config.Archiver)
+		switch {
+		case !receipt.Complete:
+			a.erase(person)
+		case err != nil:
+			resumed++
+		}
+		a.ask(loader.ActionReload)
+		a.archiveNow()
+		a.Expect(`SELECT COUNT(*), (SELECT COUNT(*) FROM LOADS.QUARANTINE), (SELECT COUNT(QUERY_TEXT) FROM ACCOUNT_USAGE.QUERY_HISTORY)
+			FROM EVENTS`, "1|0|0")
+		a.ask(loader.ActionRetract, "web/")
+		a.Must(a.Landing().Delete(t.Context(), a.Keys(a.Landing(), "web/")[0]))
+		a.Exec("DELETE FROM LOADS.FILES")
+	}
+	if n < 30 || resumed < 5 {
+		t.Errorf("%d statements were tried, and ticks finished %d erasures", n, resumed)
+	}
+	a.ExpectAlerts("was cut short, and is now finished", resumed)
+	a.ExpectAlerts("@example.com", 0)
+}
+
+func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
+	a := newAccount(t, queriesAndEvents)
+	a.appear(ada)
+	asked := a.request(erasure.Request{Values: []string{ada}, Apply: true})
+	asked.Invoke = func(ctx context.Context, function config.Function, request, response any) error {
+		if receipt, ok := request.(archiver.ReceiptRequest); ok && receipt.Finish {
+			return errors.New("the laptop was shut")
+		}
+		return a.Invoke(ctx, function, request, response)
+	}
+	if _, err := asked.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "is not finished") {
+		t.Fatalf("got %v", err)
+	}
+	a.ExpectSilence(func() { a.TickAfter(5*time.Minute, config.Archiver) })
+	a.TickAfter(30*time.Minute, config.Archiver)
+	a.expectNowhere(ada)
+	a.ExpectAlerts("The erasure E1 was cut short before it had searched everything", 1)
+	a.ExpectSilence(func() { a.TickAfter(5*time.Minute, config.Archiver) })
+}

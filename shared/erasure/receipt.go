@@ -1,0 +1,87 @@
+package erasure
+
+import (
+	"fmt"
+	"time"
+
+	"firn/shared/config"
+)
+
+// Receipt is the record of an erasure. It holds no value.
+type Receipt struct {
+	ID      string   `json:"id"`
+	Reason  string   `json:"reason"`
+	AskedBy string   `json:"asked_by"`
+	In      []string `json:"in,omitempty"`
+	// At is when the erasure last got further, and in the end when it was finished.
+	At time.Time `json:"at,omitzero"`
+	// Complete is set if the search came to its end, with no failure.
+	Complete bool `json:"complete"`
+	Findings
+	Remains []Remnant `json:"remains,omitempty"`
+}
+
+// Remnant is a copy that an erasure cannot reach.
+type Remnant struct {
+	What string `json:"what"`
+	// Until is when it is gone at the latest. It is zero if that takes a person.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Snowflake's own limits, and the days for which the state bucket keeps a replaced record.
+const (
+	longestTimeTravel = 90 * config.Day
+	failSafe          = 7 * config.Day
+	snowflakeYear     = 365 * config.Day
+	oldRecords        = 7 * config.Day
+)
+
+// Remains lists what is left after an erasure that ended at a time.
+func Remains(env *config.Env, at time.Time) []Remnant {
+	remains := []Remnant{
+		{"Snowflake's own ACCOUNT_USAGE keeps history for a year, with this erasure's bound values, " +
+			"and shows an object's comment or definition until its owner changes that", at.Add(snowflakeYear)},
+		{"Time Travel keeps the former rows for each table's DATA_RETENTION_TIME_IN_DAYS, which is 1 by default and at most 90, " +
+			"and Fail-safe for 7 days more", at.Add(longestTimeTravel + failSafe)},
+	}
+	remains = append(remains, inEvidence(env, at)...)
+	remains = append(remains, inFiles(env, at)...)
+	return append(remains,
+		Remnant{"Old versions of the records in the state bucket may hold a streamed message or a check's group", afterLifecycle(at, oldRecords)},
+		Remnant{What: "The archive keeps who did what, when and to which object, and the loader the names of files and columns"},
+		Remnant{What: "Copies made elsewhere stay: exports, reports, alerts, clones, and tables that firn does not write today"},
+	)
+}
+
+func inEvidence(env *config.Env, at time.Time) []Remnant {
+	if !env.Seals() {
+		return nil
+	}
+	old := Remnant{"The evidence bucket keeps old versions of the files that were rewritten", afterLifecycle(at, config.OldVersionDays*config.Day)}
+	lock := env.Evidence.Lock
+	if lock == nil {
+		return []Remnant{old}
+	}
+	locked := afterLifecycle(at, lock.Period.Duration)
+	if locked.After(old.Until) {
+		old.Until = locked
+	}
+	return []Remnant{old, {fmt.Sprintf("Object Lock, in %s mode, keeps each of those for %s from when it was written", lock.Mode, lock.Period), locked}}
+}
+
+func inFiles(env *config.Env, at time.Time) (remains []Remnant) {
+	for _, load := range env.Loads {
+		files := Remnant{What: fmt.Sprintf("The landing files in s3://%s/%s are unchanged", env.BucketOf(&load), load.Prefix)}
+		if expiry := env.AWS.ExpireLanding.Duration; expiry > 0 && load.Bucket == "" {
+			files.What += "; each expires unless it is pending or quarantined whole"
+			files.Until = afterLifecycle(at, expiry+config.Day) // it is an old version for a day
+		}
+		remains = append(remains, files)
+	}
+	return remains
+}
+
+// afterLifecycle allows for S3's rounding of an expiry up to the next midnight.
+func afterLifecycle(at time.Time, kept time.Duration) time.Time {
+	return at.Add(kept + config.Day).Truncate(config.Day)
+}
