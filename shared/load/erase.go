@@ -87,7 +87,7 @@ func (e *eraser) erase(ctx context.Context) error {
 		return err
 	}
 	if e.Apply {
-		if err := e.apply(ctx, inLoaded, inOwn); err != nil || e.result.Unfinished {
+		if err := e.apply(ctx, loaded, inLoaded, inOwn); err != nil || e.result.Unfinished {
 			return err
 		}
 	}
@@ -100,9 +100,6 @@ func (e *eraser) erase(ctx context.Context) error {
 
 func (e *eraser) loadedTables(ctx context.Context) (loaded []table.Holder, _ error) {
 	for _, name := range e.tables() {
-		if !e.stored.Search.Reaches(name) {
-			continue
-		}
 		has, err := e.conn.Describe(ctx, name)
 		if err != nil {
 			return nil, err
@@ -147,8 +144,16 @@ func (e *eraser) noteUnsearched(ctx context.Context, loaded []table.Holder) erro
 	return err
 }
 
-func (e *eraser) apply(ctx context.Context, inLoaded, inOwn []table.Holder) error {
-	readings, err := e.readings(ctx, inLoaded)
+// apply takes all the loaded tables, those of them that hold a value, and those of the loader's own that do.
+func (e *eraser) apply(ctx context.Context, loaded, inLoaded, inOwn []table.Holder) (err error) {
+	var shared map[string]bool
+	if len(inLoaded) > 0 {
+		shared, err = e.stored.Files(ctx, loaded)
+		if err != nil {
+			return err
+		}
+	}
+	readings, err := e.readings(ctx, shared)
 	if err != nil || len(readings)+len(inLoaded)+len(inOwn) == 0 {
 		return err
 	}
@@ -173,23 +178,12 @@ func (e *eraser) apply(ctx context.Context, inLoaded, inOwn []table.Holder) erro
 // readings returns the files whose rows do not tell which of their records hold a value. Some of their records
 // have no row: duplicates, earlier changes and snapshots, and what was retracted. Or a row that holds
 // a value could be any of several records, since its line has others or its key has several versions.
-func (e *eraser) readings(ctx context.Context, inLoaded []table.Holder) (readings []reading, err error) {
-	var shared map[string]bool
-	if len(inLoaded) > 0 {
-		all, err := e.loadedTables(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if shared, err = e.stored.Files(ctx, all); err != nil {
-			return nil, err
-		}
-	}
+func (e *eraser) readings(ctx context.Context, shared map[string]bool) (readings []reading, _ error) {
 	holdings, err := e.ledger.Holdings(ctx, e.tables(), nil)
 	for _, h := range holdings {
 		sharesLine, holds := shared[h.Key]
-		r := reading{h, h.Entries}
 		if len(h.Entries) > 0 && (h.LacksRows() || sharesLine || holds && len(h.Entries) > 1) {
-			readings = append(readings, r)
+			readings = append(readings, reading{h, h.Entries})
 		}
 	}
 	return readings, err

@@ -145,6 +145,10 @@ SELECT TO_JSON(OBJECT_CONSTRUCT('b', 0.5, 'a', NULL, 'c', ARRAY_CONSTRUCT('x', T
 SELECT TO_JSON(OBJECT_DELETE(OBJECT_INSERT(OBJECT_CONSTRUCT('a', 1), 'b', 2), 'a')), ARRAY_SIZE(OBJECT_KEYS(OBJECT_CONSTRUCT())), ARRAY_CONTAINS('x'::VARIANT, ['x']), ARRAY_SIZE([]);
 -- => {"b":2} | 0 | true | 0
 
+-- # Arrays overlap if they have an element in common (sql-reference/functions/arrays_overlap)
+SELECT ARRAYS_OVERLAP(SPLIT('a"b', '"'), ARRAY_CONSTRUCT('b', 'c')), ARRAYS_OVERLAP(['1'], [1]), ARRAYS_OVERLAP([], ['a']);
+-- => true | false | false
+
 -- # FLATTEN drops an empty input unless OUTER (sql-reference/functions/flatten)
 CREATE TABLE t AS SELECT column1 AS id, PARSE_JSON(column2) AS v FROM VALUES (1, '[{"c":["x","y"]},{"c":[]}]'), (2, '[]'), (3, '5');
 SELECT id, o.index, c.value::VARCHAR FROM t, LATERAL FLATTEN(INPUT => v) o, LATERAL FLATTEN(INPUT => o.value, PATH => 'c', OUTER => TRUE) c ORDER BY 1, 2, 3;

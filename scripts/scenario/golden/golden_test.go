@@ -35,6 +35,7 @@ func TestGolden(t *testing.T) {
 		"load_direct":  loadDirectly,
 		"load_stream":  loadStream,
 		"load_changes": loadChanges,
+		"erase":        erasePerson,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

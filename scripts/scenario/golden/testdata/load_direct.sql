@@ -42,6 +42,10 @@ CREATE TABLE IF NOT EXISTS "FIRN"."LOADS"."DELETIONS" (
   FILE VARCHAR COLLATE '', LINE NUMBER(38,0), UPLOADED_AT TIMESTAMP_LTZ
 ) COMMENT = 'The keys that merges have deleted, so that an older change does not bring a row back.';
 
+CREATE TABLE IF NOT EXISTS "FIRN"."LOADS"."ERASED" (
+  ERASURE_ID VARCHAR, CONTENT VARCHAR COLLATE '', LINE NUMBER(38,0), PLACE NUMBER(38,0)
+) COMMENT = 'The records that firn erase has deleted, by their places in their files, so that they do not load again.';
+
 INSERT INTO "FIRN"."LOADS"."_MIGRATIONS" (COMPONENT, VERSION, APPLIED_AT) SELECT ?, ?, CURRENT_TIMESTAMP();
 
 SELECT l.FILE, l.VERSION_ID, l.ETAG, l.UNMAPPED
