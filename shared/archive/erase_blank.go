@@ -18,7 +18,8 @@ import (
 )
 
 // blankNoted blanks the cells that [Search] has noted under an id, and counts them. It needs no value, and may be repeated.
-func blankNoted(ctx context.Context, run *job.Run, id string) (found erasure.Findings, _ error) {
+func blankNoted(ctx context.Context, run *job.Run, id string) (erasure.Findings, error) {
+	found := erasure.Findings{Counts: []erasure.Count{}}
 	err := besideArchiving(ctx, run, true, func(ctx context.Context, d *driver) error {
 		var noted map[sqltext.Ident]map[sqltext.Ident]int64
 		err := d.sessions.With(ctx, func(session *snowflake.Session) (err error) {

@@ -39,8 +39,8 @@ const (
 // Remains lists what is left after an erasure that ended at a time.
 func Remains(env *config.Env, at time.Time) []Remnant {
 	remains := []Remnant{
-		{"Snowflake's own ACCOUNT_USAGE keeps history for a year, with this erasure's bound values, " +
-			"and shows an object's comment or definition until its owner changes that", at.Add(snowflakeYear)},
+		{"Snowflake's own ACCOUNT_USAGE keeps its history for a year, with this erasure's bound values", at.Add(snowflakeYear)},
+		{What: "Snowflake shows an object's comment or definition until its owner changes it"},
 		{"Time Travel keeps the former rows for each table's DATA_RETENTION_TIME_IN_DAYS, which is 1 by default and at most 90, " +
 			"and Fail-safe for 7 days more", at.Add(longestTimeTravel + failSafe)},
 	}
