@@ -70,27 +70,27 @@ linters:
           files: ["**/shared/load/**", "!$test"]
           list-mode: lax
           allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
-            firn/shared/alert$, firn/shared/job$, firn/shared/load/]
+            firn/shared/alert$, firn/shared/job$, firn/shared/erasure$, firn/shared/load/]
           deny:
             - {pkg: firn/, desc: the loader knows no other job}
         quality:
           files: ["**/shared/quality/**", "!$test"]
           list-mode: lax
           allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
-            firn/shared/alert$, firn/shared/job$, firn/shared/quality/]
+            firn/shared/alert$, firn/shared/job$, firn/shared/erasure$, firn/shared/quality/]
           deny:
             - {pkg: firn/, desc: the checker knows no other job}
         archive:
           files: ["**/shared/archive/*.go", "!$test"]
           list-mode: lax
           allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
-            firn/shared/alert$, firn/shared/job$, firn/shared/archive/]
+            firn/shared/alert$, firn/shared/job$, firn/shared/erasure$, firn/shared/archive/]
           deny:
             - {pkg: firn/, desc: the archiver knows no other job}
-        catalogue-and-diff:
-          files: ["**/shared/archive/{catalogue,diff}/*.go", "!$test"]
+        catalogue-diff-and-erasure:
+          files: ["**/shared/archive/{catalogue,diff}/*.go", "**/shared/erasure/*.go", "!$test"]
           list-mode: lax
-          allow: [firn/shared/sqltext$, firn/shared/config$]
+          allow: [firn/shared/sqltext$, firn/shared/config$, firn/shared/erasure$]
           deny:
             - {pkg: firn/, desc: these packages send nothing}
         ledger:
