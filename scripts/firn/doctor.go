@@ -22,11 +22,16 @@ func (a *app) doctorCommand() *cobra.Command {
 	request := job.CheckupRequest{Action: job.ActionDoctor}
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try every link, and print the fix for each that fails",
+		Short: "Try every link and a small batch of each job, and print the fix for what fails",
 		Long: `Have each function try its own links: the state bucket, sign-in, every grant, the warehouse, the
 edition, the checked tables, the queues, and a COPY through the stage. Then look at the schedules,
-the triggers and who hears alarms. It wakes the warehouse once, and exits 1 if a link is broken.`,
-		Example: "  firn doctor --env prod\n  firn doctor --env prod --send-alert",
+the triggers and who hears alarms.
+
+Each function then runs trials. A trial takes a few rows through the job's own statements, in a
+scratch schema that is emptied afterwards. One that fails names what firn wrongly assumed of Snowflake.
+
+It wakes the warehouse once, and exits 1 if a link or a trial fails.`,
+		Example: "  firn doctor --env prod\n  firn doctor --env prod --links-only --send-alert",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			diagnoses, complete, err := a.examine(command.Context(), request)
@@ -37,6 +42,7 @@ the triggers and who hears alarms. It wakes the warehouse once, and exits 1 if a
 		},
 	}
 	command.Flags().BoolVar(&request.SendAlert, "send-alert", false, "send a test alert along every route")
+	command.Flags().BoolVar(&request.LinksOnly, "links-only", false, "leave out the trials")
 	return command
 }
 

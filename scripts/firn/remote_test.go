@@ -129,7 +129,7 @@ func TestFromNothingToHandsOff(t *testing.T) {
 	if text, _ := os.ReadFile(d.configPath); d.env().Snowflake.IAMUser == "" || !bytes.Contains(text, []byte("# the real one")) {
 		t.Errorf("setup left:\n%s", text)
 	}
-	d.firn(1, []string{"doctor"}, "warn: loader: settings", "fail: stack: schedule firn-prod-checker", "fail: stack: landing bucket to queue",
+	d.firn(1, []string{"doctor", "--links-only"}, "warn: loader: settings", "fail: stack: schedule firn-prod-checker", "fail: stack: landing bucket to queue",
 		"fail: stack: queue to loader", "data@example.com has no confirmed subscription", "3 warn, 6 fail")
 
 	if err := d.Configure(t.Context(), d.env()); err != nil {
@@ -211,18 +211,18 @@ func TestDoctorFindsTheQueueOfAFormerStream(t *testing.T) {
 	if err := d.Cloud.AddQueues(t.Context(), []string{queue}); err != nil {
 		t.Fatal(err)
 	}
-	d.firn(0, []string{"doctor"}, "warn: stack: queue "+queue, "aws sqs delete-queue")
+	d.firn(0, []string{"doctor", "--links-only"}, "warn: stack: queue "+queue, "aws sqs delete-queue")
 
 	event := &sqs.SendMessageInput{QueueUrl: new(d.Cloud.QueueURL(queue)), MessageBody: new(`{"id": 1}`)}
 	if _, err := sqs.NewFromConfig(d.Cloud.Config("producer")).SendMessage(t.Context(), event); err != nil {
 		t.Fatal(err)
 	}
-	d.firn(1, []string{"doctor"}, "fail: stack: queue "+queue, "nothing reads its messages (1)")
+	d.firn(1, []string{"doctor", "--links-only"}, "fail: stack: queue "+queue, "nothing reads its messages (1)")
 
 	note := json.RawMessage(`{"version": 1, "files": [{"key": "sqs:old/1", "version": "1", "size": 2, "body": "{}"}]}`)
 	state := store.New(d.Cloud.Config("person"), d.Env.StateBucket())
 	if err := state.Write(t.Context(), "loads/old/pending/20260302T120000AAAA.json", note); err != nil {
 		t.Fatal(err)
 	}
-	d.firn(1, []string{"doctor"}, "fail: stack: pending events of the former stream old", "holds messages (1)")
+	d.firn(1, []string{"doctor", "--links-only"}, "fail: stack: pending events of the former stream old", "holds messages (1)")
 }

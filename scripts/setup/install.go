@@ -29,6 +29,11 @@ func containers(env *config.Env, functions []job.Function) Part {
 		part.add("CREATE DATABASE IF NOT EXISTS %s DEFAULT_DDL_COLLATION = ''", schema.DB)
 		part.add("CREATE SCHEMA IF NOT EXISTS %s DEFAULT_DDL_COLLATION = ''", schema)
 	}
+	for _, function := range functions {
+		// Nothing that the doctor drops is kept for Time Travel or Fail-safe.
+		part.add("CREATE TRANSIENT SCHEMA IF NOT EXISTS %s DATA_RETENTION_TIME_IN_DAYS = 0 DEFAULT_DDL_COLLATION = ''",
+			env.ScratchSchema(function.Name))
+	}
 	for _, warehouse := range env.Warehouses() {
 		// The second generation is now the default, and costs more for each second.
 		idle := env.AutoSuspend(warehouse)
@@ -130,11 +135,11 @@ func needsAccountAdmin(grant snowflake.Grant) bool {
 	return slices.Contains([]string{"ACCOUNT", "INTEGRATION", "STAGE", "DATABASE ROLE", "APPLICATION ROLE", "RESOURCE MONITOR"}, grant.On)
 }
 
-// writtenSchemas lists the schemas in which a function makes its tables.
+// writtenSchemas lists the schemas in which a function keeps its tables.
 func writtenSchemas(env *config.Env, function job.Function) []sqltext.Name {
 	var schemas []sqltext.Name
 	for _, grant := range function.Needs(env) {
-		if grant.Privilege == "CREATE TABLE" {
+		if grant.Privilege == "CREATE TABLE" && grant.Name != env.ScratchSchema(function.Name) {
 			schemas = append(schemas, grant.Name)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"firn/shared/sqltext"
 )
 
 // Local is the environment that runs in the sandbox. It needs no entry.
@@ -48,6 +50,8 @@ type Env struct {
 	Settings
 
 	source *node
+	// scratch, in a trial, stands in for each of firn's schemas.
+	scratch sqltext.Ident
 }
 
 // File is a firn.yaml in which every environment is valid.

@@ -88,5 +88,5 @@ func (e *Env) FolderURL(l *Load) string {
 // FolderStage names the stage over a direct load's folder. The name changes with
 // the folder, so a loader that was deployed before set-up cannot read the wrong one.
 func (e *Env) FolderStage(l *Load) sqltext.Name {
-	return e.Schema(LoadsSchema).With(sqltext.Ident(column.Name(l.Name) + "_" + shortDigest(e.FolderURL(l))))
+	return e.stage(LoadsSchema, sqltext.Ident(column.Name(l.Name)+"_"+shortDigest(e.FolderURL(l))))
 }

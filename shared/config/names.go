@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -148,5 +149,10 @@ func (e *Env) Warehouses() []sqltext.Ident {
 
 // Schema names one of firn's schemas, such as LOADS or QUALITY.
 func (e *Env) Schema(name sqltext.Ident) sqltext.Name {
-	return sqltext.Name{DB: e.Snowflake.DB, Schema: name}
+	return sqltext.Name{DB: e.Snowflake.DB, Schema: cmp.Or(e.scratch, name)}
+}
+
+// stage names a stage that setup makes. A trial uses the real one.
+func (e *Env) stage(schema, name sqltext.Ident) sqltext.Name {
+	return sqltext.Name{DB: e.Snowflake.DB, Schema: schema, Object: name}
 }

@@ -23,6 +23,8 @@ type CheckupRequest struct {
 	Action string `json:"action"`
 	// SendAlert sends a test alert along every route.
 	SendAlert bool `json:"send_alert,omitempty"`
+	// LinksOnly leaves out the trials.
+	LinksOnly bool `json:"links_only,omitempty"`
 }
 
 // Checkup is the answer to it.
@@ -45,6 +47,8 @@ type Finding struct {
 	Status string `json:"status"`
 	Detail string `json:"detail,omitempty"`
 	Fix    string `json:"fix,omitempty"`
+	// Assumption is what a trial tests.
+	Assumption string `json:"assumption,omitempty"`
 }
 
 // Tried reports a link that failed if there is an error, and is well otherwise.
@@ -82,8 +86,27 @@ func (f Function) doctor(ctx context.Context, run *Run, payload json.RawMessage)
 			findings = append(findings, f.Probes(ctx, run, session)...)
 		}
 	}
+	if !request.LinksOnly {
+		findings = append(findings, f.tryTrials(ctx, run, findings)...)
+	}
 	digest, err := SettingsDigest(run.Env)
 	return Checkup{Settings: digest, Findings: findings}, err
+}
+
+// tryTrials waits for the links, since a trial would blame a broken one on its assumption.
+func (f Function) tryTrials(ctx context.Context, run *Run, links []Finding) []Finding {
+	if f.Trials == nil {
+		return nil
+	}
+	trials := f.Trials(run.Env)
+	switch {
+	case len(trials) == 0:
+		return nil
+	case slices.ContainsFunc(links, func(link Finding) bool { return link.Status == LinkFail }):
+		return []Finding{{Link: "trials", Status: LinkWarn, Detail: "they were not run", Fix: "mend the failures above"}}
+	default:
+		return runTrials(ctx, run, trials)
+	}
 }
 
 func (r *Run) tryStore(ctx context.Context) error {
@@ -127,13 +150,14 @@ func tryWarehouse(ctx context.Context, session *snowflake.Session, env *config.E
 		}
 		idle, wanted := row.Int("auto_suspend"), env.AutoSuspend(name)
 		setIdle := fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_SUSPEND = %d;", name, wanted)
+		finding = Finding{Link: link, Status: LinkWarn, Fix: setIdle}
 		switch {
 		case !row.Bool("auto_resume"):
-			finding = Finding{link, LinkFail, "it does not resume by itself", fmt.Sprintf("ALTER WAREHOUSE %s SET AUTO_RESUME = TRUE;", name)}
+			finding = Tried(link, errors.New("it does not resume by itself"), "ALTER WAREHOUSE %s SET AUTO_RESUME = TRUE;", name)
 		case idle == 0 || idle > billedAnyway:
-			finding = Finding{link, LinkWarn, "it stays awake, and is billed, long after each run", setIdle}
+			finding.Detail = "it stays awake, and is billed, long after each run"
 		case idle < wanted:
-			finding = Finding{link, LinkWarn, "it suspends between a stream's batches, and each resume bills a minute", setIdle}
+			finding.Detail = "it suspends between a stream's batches, and each resume bills a minute"
 		default:
 			finding = Finding{Link: link, Status: LinkOK}
 		}

@@ -36,6 +36,8 @@ type Function struct {
 	Handle func(ctx context.Context, run *Run, action string, payload json.RawMessage) (any, error)
 	// Probes, if set, tries the links that only this function has, for the doctor.
 	Probes func(ctx context.Context, run *Run, session *snowflake.Session) []Finding
+	// Trials, if set, lists what the doctor runs once every link works.
+	Trials func(*config.Env) []Trial
 }
 
 // Invoke runs the function once.

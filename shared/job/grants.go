@@ -9,7 +9,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-// Needs lists all that the function's role must hold: its warehouse, its Grants,
+// Needs lists all that the function's role must hold: its warehouse, its Grants, its scratch schema,
 // and the USAGE without which those would be of no use.
 func (f Function) Needs(env *config.Env) []snowflake.Grant {
 	var needs []snowflake.Grant
@@ -21,7 +21,11 @@ func (f Function) Needs(env *config.Env) []snowflake.Grant {
 	use := func(on string, name sqltext.Name) { add(snowflake.Grant{Privilege: "USAGE", On: on, Name: name}) }
 
 	use("WAREHOUSE", sqltext.Name{Object: env.Warehouse(f.Name)})
-	for _, grant := range f.Grants(env) {
+	grants := f.Grants(env)
+	if f.Trials != nil {
+		grants = append(grants, scratchGrants(env.ScratchSchema(f.Name), grants)...)
+	}
+	for _, grant := range grants {
 		if grant.On == "DATABASE" {
 			grant.Name = sqltext.Name{DB: cmp.Or(grant.Name.DB, grant.Name.Object)}
 		}

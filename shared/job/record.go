@@ -70,6 +70,9 @@ func ReadRecord[S any](ctx context.Context, from *store.Store, task string) (*Re
 // Save stores the record now, for what must outlast a run that is killed. It
 // fails with store.ErrChanged if the lease has passed to another run.
 func (r *Record[S]) Save(ctx context.Context) error {
+	if r.store == nil {
+		return nil // it is a trial's
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	etag, err := r.store.Swap(ctx, r.key(), r, r.etag)

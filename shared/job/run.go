@@ -47,6 +47,8 @@ type Run struct {
 	ID    string
 	Store *store.Store
 	Log   *slog.Logger
+	// Trial is set during the doctor's trials, which must leave the real jobs' records, files and evidence alone.
+	Trial bool
 
 	alerts     *alert.Sender
 	credential func() (snowflake.Credential, error)

@@ -62,6 +62,9 @@ func Unhandled(err error) error {
 // due in any case. It reports whether Work was called. The error is a
 // *store.BusyError, a *FailedError, or trouble with S3.
 func (t Task[S]) Do(ctx context.Context, run *Run) (worked bool, err error) {
+	if run.Trial {
+		return true, t.Work(ctx, run, &Record[S]{Task: t.Name, now: run.Now})
+	}
 	if !t.Now {
 		if pause, err := ReadPause(ctx, run.Store, run.Function); err != nil {
 			return false, err

@@ -303,7 +303,7 @@ func (r *batcher) settle(ctx context.Context, b *batch.Batch) error {
 			r.state.Acquit(f.NotedAs)
 		}
 	}
-	if len(settled) == 0 {
+	if len(settled) == 0 || r.run.Trial {
 		return nil
 	}
 	// A message needs no receipt. No sweep finds it, and a stream's warehouse is running, so asking the ledger is cheap.

@@ -25,7 +25,7 @@ func Probe(ctx context.Context, run *job.Run, session *snowflake.Session, load *
 	}
 	env := run.Env
 	bucket := bucketOf(run, load)
-	sample, err := sampleKey(ctx, bucket, load)
+	sample, err := SampleKey(ctx, run, load, batchBytes)
 	note := func(finding job.Finding) {
 		if finding.Status == job.LinkOK && sample == "" {
 			finding.Detail = "listed, but there is no small file to read yet"
@@ -49,15 +49,15 @@ func Probe(ctx context.Context, run *job.Run, session *snowflake.Session, load *
 	return findings
 }
 
-// sampleKey finds the smallest of the load's first files, or none if each would be costly to copy.
-func sampleKey(ctx context.Context, bucket inbox.Bucket, load *config.Load) (smallest string, _ error) {
+// SampleKey finds the smallest of the load's first files, or none if none is under the limit in bytes.
+func SampleKey(ctx context.Context, run *job.Run, load *config.Load, limit int64) (smallest string, _ error) {
+	bucket := bucketOf(run, load)
 	page, err := bucket.Client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{
 		Bucket: &bucket.Bucket, Prefix: &load.Prefix, EncodingType: types.EncodingTypeUrl,
 	})
 	if err != nil {
 		return "", err
 	}
-	limit := int64(batchBytes)
 	for _, version := range page.Versions {
 		key, err := url.QueryUnescape(aws.ToString(version.Key))
 		if err != nil {

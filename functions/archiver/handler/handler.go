@@ -33,7 +33,7 @@ type Response struct {
 
 // Function returns the archiver.
 func Function() job.Function {
-	return job.Function{Name: config.Archiver, Grants: grants, Handle: handle, Probes: probes}
+	return job.Function{Name: config.Archiver, Grants: grants, Handle: handle, Probes: probes, Trials: trials}
 }
 
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {

@@ -32,7 +32,7 @@ type Request struct {
 
 // Function returns the checker.
 func Function() job.Function {
-	return job.Function{Name: config.Checker, Grants: grants, Probes: probes, Handle: handle}
+	return job.Function{Name: config.Checker, Grants: grants, Probes: probes, Trials: trials, Handle: handle}
 }
 
 func grants(env *config.Env) []snowflake.Grant {

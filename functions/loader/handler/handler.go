@@ -70,7 +70,7 @@ type Response struct {
 
 // Function is the loader.
 func Function() job.Function {
-	return job.Function{Name: config.Loader, Grants: table.Grants, Handle: handle, Probes: probes}
+	return job.Function{Name: config.Loader, Grants: table.Grants, Handle: handle, Probes: probes, Trials: trials}
 }
 
 func handle(ctx context.Context, run *job.Run, action string, payload json.RawMessage) (any, error) {

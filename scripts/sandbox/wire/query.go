@@ -25,6 +25,8 @@ type Statement struct {
 type Fault struct {
 	// Before fails it without running it; After runs it and then reports failure.
 	Before, After *engine.Error
+	// Instead is run in its place, to play an account that gives it another meaning.
+	Instead string
 	// LoseReply runs it and hangs up, so that the driver sends it again.
 	LoseReply bool
 	// Delay holds it back, unless it is cancelled first.
@@ -138,7 +140,7 @@ func (s *session) run(ctx context.Context, body queryBody, fault Fault) (result 
 			return result, err
 		}
 	}
-	if result, err = s.Execute(ctx, body.SQL, binds...); err == nil && fault.After != nil {
+	if result, err = s.Execute(ctx, cmp.Or(fault.Instead, body.SQL), binds...); err == nil && fault.After != nil {
 		s.Abort()
 		err = fault.After
 	}

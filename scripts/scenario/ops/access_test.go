@@ -52,7 +52,7 @@ func (a operated) troubles() (links, fixes []string) {
 	a.SandboxOnly()
 	for _, function := range config.Functions() {
 		var checkup job.Checkup
-		a.Call(function, job.CheckupRequest{Action: job.ActionDoctor}, &checkup)
+		a.Call(function, job.CheckupRequest{Action: job.ActionDoctor, LinksOnly: true}, &checkup)
 		for _, finding := range checkup.Findings {
 			if finding.Status != job.LinkOK {
 				links = append(links, finding.Status+" "+string(function)+": "+finding.Link)

@@ -47,7 +47,7 @@ type ColumnMemory struct {
 // ReadMemory reads what is remembered of a table that has the given columns.
 // If firn has never loaded into it, then what was remembered is of a former table, and any column is a person's.
 func ReadMemory(ctx context.Context, state *store.Store, table sqltext.Name, has batch.Columns) (_ *Memory, err error) {
-	m := &Memory{state: state, key: "loads/@tables/" + url.PathEscape(table.Display()) + ".json"}
+	m := &Memory{state: state, key: memoryKey(table)}
 	m.etag, err = state.Read(ctx, m.key, m)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
@@ -67,6 +67,15 @@ func ReadMemory(ctx context.Context, state *store.Store, table sqltext.Name, has
 		}
 	}
 	return m, nil
+}
+
+// ForgetMemory removes what is remembered of a table.
+func ForgetMemory(ctx context.Context, state *store.Store, table sqltext.Name) error {
+	return state.Delete(ctx, memoryKey(table))
+}
+
+func memoryKey(table sqltext.Name) string {
+	return "loads/@tables/" + url.PathEscape(table.Display()) + ".json"
 }
 
 // Save fails with store.ErrChanged if the load's lease has passed to another run.
