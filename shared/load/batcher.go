@@ -80,7 +80,7 @@ func (r *batcher) loadFiles(ctx context.Context, files []*batch.File) error {
 		r.result.addFile(f)
 		return nil
 	default:
-		f.Refusal = &decode.Error{Reason: "the table rejected the file's rows: " + rejection.Error()}
+		f.Refusal = &decode.Error{Reason: table.ReasonRejected + rejection.Error()}
 		return r.try(ctx, files)
 	}
 }

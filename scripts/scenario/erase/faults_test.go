@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,26 +20,47 @@ import (
 // appear gives a person a row in the archive, in a loaded table and in quarantine.
 func (a account) appear(person string) {
 	a.T.Helper()
-	a.Exec(fmt.Sprintf(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY (QUERY_ID, END_TIME, QUERY_TEXT)
-		SELECT UUID_STRING(), CURRENT_TIMESTAMP(), 'SELECT ''%s'''`, person))
+	a.Exec(fmt.Sprintf(`INSERT INTO NOTES
+		SELECT UUID_STRING(), CURRENT_TIMESTAMP(), 'call %s'`, person))
 	a.archiveNow()
 	a.load(fmt.Sprint(a.Now().Unix()), fmt.Sprintf(`[{"e": %q}, {"e": "stays"}]`+"\n"+`{"e": %q oops`, person, person))
 }
 
-const queriesAndEvents = queries + "loads: [{name: web, table: EVENTS}]"
+// startAfresh has the loader forget its files, or each erasure would read all the earlier ones again.
+func (a account) startAfresh() {
+	a.T.Helper()
+	if len(a.Keys(a.Landing(), "web/")) > 0 {
+		a.ask(loader.ActionRetract, "web/")
+		a.Exec("DELETE FROM LOADS.FILES")
+	}
+}
 
-// Either the erasure says that it is complete, and is, or it says that it is not, and another completes it.
+// newSmallAccount archives a view of three columns, which keeps each round cheap.
+func newSmallAccount(t *testing.T) account {
+	t.Helper()
+	a := newAccount(t, `
+archive: {views: [{name: NOTES, from: FIRN.PUBLIC.NOTES, kind: event, time: AT, key: [ID]}]}
+loads: [{name: web, table: EVENTS}]`)
+	a.Exec("CREATE TABLE NOTES (ID VARCHAR, AT TIMESTAMP_LTZ, NOTE VARCHAR)")
+	return a
+}
+
+var onlyReads = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE)`)
+
+// Each statement that searches or writes fails once. Either the erasure says that it is complete, and is,
+// or it says that it is not, and another completes it.
 func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
-	a := newAccount(t, queriesAndEvents)
+	a := newSmallAccount(t)
 	n, resumed := 0, 0
 	for fired := true; fired; {
 		n++
 		person := fmt.Sprintf("person%d@example.com", n)
+		a.startAfresh()
 		a.appear(person)
 		var sent atomic.Int64
-		a.Snowflake.Intercept(func(wire.Statement) wire.Fault {
+		a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
 			switch {
-			case sent.Add(1) != int64(n):
+			case onlyReads.MatchString(s.SQL) && !strings.Contains(s.SQL, "SOUGHT"), sent.Add(1) != int64(n):
 				return wire.Fault{}
 			case n%2 == 0:
 				return wire.Fault{Before: wire.Internal}
@@ -58,14 +80,12 @@ func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
 			resumed++
 		}
 		a.ask(loader.ActionReload)
-		a.archiveNow()
-		a.Expect(`SELECT COUNT(*), (SELECT COUNT(*) FROM LOADS.QUARANTINE), (SELECT COUNT(QUERY_TEXT) FROM ACCOUNT_USAGE.QUERY_HISTORY)
+		a.Expect(`SELECT COUNT(*), (SELECT COUNT(*) FROM LOADS.QUARANTINE), (SELECT COUNT(NOTE) FROM ACCOUNT_USAGE.NOTES)
 			FROM EVENTS`, "1|0|0")
-		a.ask(loader.ActionRetract, "web/")
-		a.Must(a.Landing().Delete(t.Context(), a.Keys(a.Landing(), "web/")[0]))
-		a.Exec("DELETE FROM LOADS.FILES")
 	}
-	if n < 30 || resumed < 5 {
+	a.compareAll()
+	a.Expect("SELECT COUNT(*), COUNT(NOTE) FROM ACCOUNT_USAGE.NOTES", fmt.Sprint(n, "|0"))
+	if n < 20 || resumed < 3 {
 		t.Errorf("%d statements were tried, and ticks finished %d erasures", n, resumed)
 	}
 	a.ExpectAlerts("was cut short, and is now finished", resumed)
@@ -73,7 +93,7 @@ func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
 }
 
 func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
-	a := newAccount(t, queriesAndEvents)
+	a := newSmallAccount(t)
 	a.appear(ada)
 	asked := a.request(erasure.Request{Values: []string{ada}, Apply: true})
 	asked.Invoke = func(ctx context.Context, function config.Function, request, response any) error {
@@ -87,6 +107,7 @@ func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
 	}
 	a.ExpectSilence(func() { a.TickAfter(5*time.Minute, config.Archiver) })
 	a.TickAfter(30*time.Minute, config.Archiver)
+	a.Exec("DELETE FROM NOTES")
 	a.expectNowhere(ada)
 	a.ExpectAlerts("The erasure E1 was cut short before it had searched everything", 1)
 	a.ExpectSilence(func() { a.TickAfter(5*time.Minute, config.Archiver) })

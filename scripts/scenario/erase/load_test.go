@@ -2,11 +2,13 @@ package erase_test
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	checker "firn/functions/checker/handler"
 	loader "firn/functions/loader/handler"
+	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/erasure"
 )
@@ -166,4 +168,34 @@ func TestACheckForgetsTheGroup(t *testing.T) {
 	check()
 	a.expectNowhere(ada)
 	a.Expect("SELECT GROUP_VALUES:E::VARCHAR, STATUS FROM QUALITY.LATEST", "eve|pass")
+}
+
+func TestAReplayOfARejectedFileLeavesTheRecordOut(t *testing.T) {
+	a := newAccount(t, webLoad())
+	a.Exec("CREATE TABLE EVENTS (ID NUMBER NOT NULL, E VARCHAR)")
+	a.load("1.csv", "id,e\n1,ada@example.com\n,eve\n")
+	a.Equal(a.apply(erasure.Request{Values: []string{ada}}).Unsearched, []string(nil))
+	a.Exec("ALTER TABLE EVENTS ALTER COLUMN ID DROP NOT NULL")
+	a.ask(loader.ActionReplay)
+	a.Expect("SELECT E FROM EVENTS", "eve")
+}
+
+func TestAnErasureThatRunsOutOfTimeGoesOn(t *testing.T) {
+	a := newAccount(t, webLoad("key: id", "key_window: 10m"))
+	a.load("1.json", `[{"id": 1, "e": "ada@example.com"}, {"id": 2}]`, "2.json", `[{"id": 3}, {"id": 4, "e": "ada@example.com"}]`)
+	var fences atomic.Int64
+	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
+		if strings.HasPrefix(s.SQL, "COPY") {
+			a.Advance(8 * time.Minute)
+		}
+		if strings.Contains(s.SQL, "_FENCE_") {
+			fences.Add(1)
+		}
+		return wire.Fault{}
+	})
+	a.Equal(a.erase(ada), []string{"EVENTS.E 2 delete"})
+	a.Snowflake.Intercept(nil)
+	a.Equal(fences.Load(), int64(3)) // one for each of two invocations, and one for the deletion
+	a.ask(loader.ActionReload)
+	a.Expect("SELECT ID FROM EVENTS ORDER BY 1", "2", "3")
 }

@@ -137,11 +137,11 @@ func (e Eraser) Count(ctx context.Context, h Holder) (found erasure.Findings, _ 
 	return found, nil
 }
 
-// CountRefused counts the load's files that are quarantined whole. Snowflake has none of their text.
-func (e Eraser) CountRefused(ctx context.Context) (int64, error) {
+// CountUnreadable counts the load's files that are in quarantine because nothing could be read of them.
+func (e Eraser) CountUnreadable(ctx context.Context) (int64, error) {
 	q := Quarantine{Conn: e.Conn, Load: e.Load}
 	return snowflake.One(ctx, e.Conn.Session, readCount, q.fill(`SELECT COUNT(*) AS N FROM {quarantine} WHERE {chosen}`,
-		sqltext.Parts{"chosen": q.chosen(RefusedFiles(nil))}))
+		sqltext.Parts{"chosen": q.chosen(Unreadable())}))
 }
 
 // Masked lists the searched columns of a table that have a masking policy.

@@ -40,5 +40,18 @@ func RefusedBefore(b *batch.Batch, f *batch.File) Filter {
 		sqltext.Parts{"uploaded": sqltext.Literal(b.Uploaded(f)), "batch": sqltext.Literal(b.ID + "-")}))
 }
 
+// ReasonRejected starts the reason of a file that was quarantined whole although firn could read it.
+const ReasonRejected = "the table rejected the file's rows: "
+
+// Rejected chooses those files.
+func Rejected() Filter { return RefusedFiles(nil) + " AND " + wasRejected() }
+
+// Unreadable chooses the other files that were quarantined whole.
+func Unreadable() Filter { return RefusedFiles(nil) + " AND NOT " + wasRejected() }
+
+func wasRejected() Filter {
+	return Filter("STARTSWITH(REASON, " + sqltext.Literal(ReasonRejected) + ")")
+}
+
 // Before chooses what was first quarantined before a time.
 func Before(moment time.Time) Filter { return Filter("QUARANTINED_AT < " + sqltext.Literal(moment)) }
