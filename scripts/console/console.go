@@ -56,7 +56,8 @@ func Table(w io.Writer, header []string, rows [][]any) {
 	for _, row := range rows {
 		cells := make(table.Row, len(row))
 		for i, value := range row {
-			if cells[i] = Clean(cell(value)); isNumber(value) {
+			cells[i] = Clean(cell(value))
+			if isNumber(value) {
 				columns[i].Align, columns[i].AlignHeader = text.AlignRight, text.AlignRight
 			}
 		}

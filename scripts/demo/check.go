@@ -65,7 +65,8 @@ func (d *demo) check(ctx context.Context) error {
 		case stalled:
 			script = ""
 		case 0:
-			script, heard = script+";"+deliverTwice, len(d.Cloud.Published())
+			script += ";" + deliverTwice
+			heard = len(d.Cloud.Published())
 		}
 		d.setNow(d.present.Add(-time.Duration(ago) * time.Hour))
 		if err := d.exec(ctx, script); err != nil {

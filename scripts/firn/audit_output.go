@@ -92,7 +92,8 @@ func answerJSON(answer *audit.Answer, sqlOnly bool) rowObject {
 	}
 	var queries rowObject
 	for _, section := range answer.Sections {
-		queries.keys, queries.values = append(queries.keys, section.Name), append(queries.values, section.SQL)
+		queries.keys = append(queries.keys, section.Name)
+		queries.values = append(queries.values, section.SQL)
 		keys, rows := section.Header(), []rowObject{}
 		for i, key := range keys {
 			keys[i] = strings.ToLower(key)
@@ -101,11 +102,13 @@ func answerJSON(answer *audit.Answer, sqlOnly bool) rowObject {
 			rows = append(rows, rowObject{keys, row})
 		}
 		if !sqlOnly {
-			object.keys, object.values = append(object.keys, section.Name), append(object.values, rows)
+			object.keys = append(object.keys, section.Name)
+			object.values = append(object.values, rows)
 		}
 	}
 	if sqlOnly {
-		object.keys, object.values = append(object.keys, "sql"), append(object.values, queries)
+		object.keys = append(object.keys, "sql")
+		object.values = append(object.values, queries)
 	}
 	return object
 }

@@ -34,7 +34,8 @@ Needs no configuration. Lists the anomalies, or with --json every row, and exits
   firn backtest orders-per-hour.csv --sensitivity low --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if sensitivity = strings.ToLower(sensitivity); !slices.Contains(levels, sensitivity) {
+			sensitivity = strings.ToLower(sensitivity)
+			if !slices.Contains(levels, sensitivity) {
 				return fmt.Errorf("--sensitivity is %q: use low, medium or high", sensitivity)
 			}
 			return a.backtest(args[0], anomaly.Sensitivity(sensitivity))
@@ -56,7 +57,8 @@ func (a *app) backtest(path string, sensitivity anomaly.Sensitivity) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 
-	points, judged := make([]backtestPoint, len(rows)), 0
+	points := make([]backtestPoint, len(rows))
+	judged := 0
 	shown := table{header: []string{"time", "value", "low", "high"}}
 	for i, v := range anomaly.Counts(rows, sensitivity) {
 		points[i] = backtestPoint{Time: rows[i].Time.UTC(), Value: v.Value, Anomaly: v.Anomaly}

@@ -55,7 +55,8 @@ since dropped. It says what period it covers, and why it may be incomplete.`
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		switch format = strings.ToLower(format); {
+		format = strings.ToLower(format)
+		switch {
 		case !slices.Contains(formats, format):
 			return fmt.Errorf("--format is one of %s, not %q", strings.Join(formats, ", "), format)
 		case a.json && format == "mermaid":

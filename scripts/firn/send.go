@@ -74,7 +74,8 @@ func (a *app) readEvents(target *config.Load, path string, input io.Reader) ([]m
 			return nil, err
 		}
 		defer file.Close()
-		name, input = url.PathEscape(filepath.Base(path)), file
+		name = url.PathEscape(filepath.Base(path))
+		input = file
 	}
 	messages, notes, err := packEvents(name, input, flatten.OptionsOf(target).Decode)
 	if err != nil {
@@ -95,7 +96,8 @@ func (a *app) send(ctx context.Context, target *config.Load, messages []message)
 	if err != nil {
 		return err
 	}
-	client, result := sqs.NewFromConfig(credentials), sent{Load: target.Name, Queue: env.StreamQueue(target)}
+	client := sqs.NewFromConfig(credentials)
+	result := sent{Load: target.Name, Queue: env.StreamQueue(target)}
 	// With its account, so that another account's credentials cannot post to that account's namesake.
 	queue, err := client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &result.Queue, QueueOwnerAWSAccountId: &env.AWS.Account})
 	if err != nil {

@@ -51,7 +51,8 @@ func packEvents(name string, input io.Reader, options decode.Options) (messages 
 		case strings.ContainsFunc(string(record.Data), barredFromSQS):
 			return nil, nil, fmt.Errorf("line %d: the event has a control character, which SQS refuses", record.Line)
 		}
-		event, malformed := string(record.Data), !json.Valid(record.Data)
+		event := string(record.Data)
+		malformed := !json.Valid(record.Data)
 		if record.Wrapped() {
 			event = wrap(options.Records, event)
 		}

@@ -72,7 +72,8 @@ func (a *app) applySetup(ctx context.Context, remove bool) error {
 	}
 	defer session.Close()
 	outcomes, err := a.setupScript(env, remove).Apply(ctx, session)
-	summary, failed := table{header: []string{"Role", "Part", "Ran", "Of"}}, false
+	summary := table{header: []string{"Role", "Part", "Ran", "Of"}}
+	failed := false
 	for _, outcome := range outcomes {
 		summary.rows = append(summary.rows, []any{outcome.Role, outcome.Purpose, outcome.Ran, len(outcome.Statements)})
 		for _, failure := range outcome.Failures {

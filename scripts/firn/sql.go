@@ -132,7 +132,8 @@ func printable(value any, t sqltext.Type) any {
 
 // distinctKeys numbers repeated column names, which JSON would lose.
 func distinctKeys(names []string) []string {
-	keys, taken := make([]string, len(names)), map[string]bool{}
+	keys := make([]string, len(names))
+	taken := map[string]bool{}
 	for i, name := range names {
 		keys[i] = name
 		for n := 2; taken[keys[i]]; n++ {

@@ -75,8 +75,8 @@ func (p *coverage) read(ctx context.Context, s Source) error {
 			v.snapshots[day.Unix()] = true
 		}
 		if !v.Through.IsZero() {
-			p.from = earliest(p.from, v.Since)
-			v.From = earliest(latest(s.Since, v.Since), v.Through)
+			p.from = config.Earlier(p.from, v.Since)
+			v.From = config.Earlier(config.Later(s.Since, v.Since), v.Through)
 		}
 		p.Views = append(p.Views, v)
 	}

@@ -41,7 +41,7 @@ func (v *view) holdingOn(start time.Time) holding {
 		return outside
 	case v.Kind == config.StateView && v.snapshots[start.Unix()]:
 		return snapshot
-	case end.After(v.Through) && latest(start, v.Through).Before(v.Horizon):
+	case end.After(v.Through) && config.Later(start, v.Through).Before(v.Horizon):
 		return lost // the next run will record it
 	case !start.Before(v.Through):
 		return pending
@@ -104,9 +104,9 @@ func newCalendar(s Source, views []*view) calendar {
 	for _, v := range views {
 		if c.Horizon.IsZero() && !v.Horizon.IsZero() {
 			c.Horizon = v.Horizon
-			first = earliest(first, v.Horizon.Add(-30*config.Day))
+			first = config.Earlier(first, v.Horizon.Add(-30*config.Day))
 		}
-		first = earliest(first, v.Since)
+		first = config.Earlier(first, v.Since)
 	}
 	if !s.Since.IsZero() {
 		first = s.Since
@@ -148,7 +148,8 @@ type tick struct{ Place, Label string }
 // Ticks marks the starts of a few months or years.
 func (c calendar) Ticks() (ticks []tick) {
 	const most = 7
-	months, layout := 12*(1+c.Length/(366*(most+1))), "2006"
+	months := 12 * (1 + c.Length/(366*(most+1)))
+	layout := "2006"
 	for _, step := range []int{6, 3, 1} {
 		if c.Length/(30*step) < most {
 			months, layout = step, "Jan 2006"

@@ -150,7 +150,9 @@ func ruleName(metric, columns string) string {
 func (p *checks) judge(env *config.Env) {
 	const mostTold = 5
 	var untold, learning []string
-	passing, tables, worstUntold := 0, map[string]bool{}, Unused
+	passing := 0
+	tables := map[string]bool{}
+	worstUntold := Unused
 	for _, r := range p.Rules {
 		tables[r.Table] = true
 		switch {

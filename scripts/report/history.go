@@ -178,7 +178,8 @@ func bounds(expectation string) (low, high number) {
 }
 
 func newPlot(w window, points []point, growth bool) plot {
-	p, last := plot{Steps: []int64{}, Values: []number{}, Low: []number{}, High: []number{}}, w.From
+	p := plot{Steps: []int64{}, Values: []number{}, Low: []number{}, High: []number{}}
+	last := w.From
 	var letters []byte
 	add := func(at int64, mark byte, value, low, high number) {
 		p.Steps = append(p.Steps, at-last)

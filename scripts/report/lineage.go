@@ -154,7 +154,8 @@ func (p *graph) readTags(ctx context.Context, s Source, period ledger.Period) er
 		}
 	}
 	slices.Sort(exposed)
-	if exposed = slices.Compact(exposed); exposed != nil {
+	exposed = slices.Compact(exposed)
+	if exposed != nil {
 		p.found(Warning, "unprotected", "Tagged data has flowed into %s with neither the tag nor a mask: %s",
 			counted(len(exposed), "column"), some(exposed))
 	}

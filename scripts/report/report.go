@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"firn/scripts/health"
+	"firn/shared/config"
 	"firn/shared/lineage"
 )
 
@@ -78,7 +79,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 		r.Parts = append(r.Parts, step.part)
 		r.State = max(r.State, step.part.State)
 		if source.Since.IsZero() {
-			r.From = earliest(r.From, step.part.from)
+			r.From = config.Earlier(r.From, step.part.from)
 		}
 	}
 	if r.State == Unused {
@@ -124,19 +125,4 @@ func (r *Report) Remarks() (remarks []Remark) {
 	}
 	slices.SortStableFunc(remarks, func(a, b Remark) int { return int(b.State - a.State) })
 	return remarks
-}
-
-// earliest ignores a time that is zero.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

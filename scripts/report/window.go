@@ -51,5 +51,5 @@ func (s Source) oldest(ctx context.Context, table sqltext.Name, column string) (
 	if first.IsZero() {
 		return first, err
 	}
-	return latest(first, s.Since), err
+	return config.Later(first, s.Since), err
 }

@@ -87,7 +87,8 @@ func (s *Sandbox) unlessApplied(statements []string, apply func() error) error {
 	if s.options.Dir == "" {
 		return apply()
 	}
-	path, script := filepath.Join(s.options.Dir, setupFile), strings.Join(statements, ";\n")+";\n"
+	path := filepath.Join(s.options.Dir, setupFile)
+	script := strings.Join(statements, ";\n") + ";\n"
 	if applied, err := os.ReadFile(path); err == nil && string(applied) == script {
 		return nil
 	}

@@ -33,7 +33,8 @@ func WriteMetrics(w io.Writer, env *config.Env, function config.Function, now ti
 				metric["Unit"] = unit
 			}
 		}
-		document[name], metrics = values[name], append(metrics, metric)
+		document[name] = values[name]
+		metrics = append(metrics, metric)
 	}
 	document["_aws"] = map[string]any{
 		"Timestamp":         now.UnixMilli(),

@@ -8,13 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
-	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
 	"firn/shared/config"
 )
-
-// SNS takes 256 KB, attributes included.
-const topicLimit = 250_000
 
 // Sender delivers the alerts of one environment.
 type Sender struct {
@@ -68,7 +64,8 @@ func (s *Sender) Send(ctx context.Context, alerts []Alert) error {
 	var failures error
 	for _, r := range slices.Concat(s.topics, s.slack) {
 		if err := s.deliver(ctx, r, keep(alerts, r.takes)); err != nil {
-			broken, failures = append(broken, r), errors.Join(failures, err)
+			broken = append(broken, r)
+			failures = errors.Join(failures, err)
 		} else if r.heard {
 			working = append(working, r)
 		}
@@ -126,18 +123,4 @@ func (s *Sender) deliver(ctx context.Context, r route, alerts []Alert) error {
 
 func keep(alerts []Alert, wanted func(Alert) bool) []Alert {
 	return slices.DeleteFunc(slices.Clone(alerts), func(alert Alert) bool { return !wanted(alert) })
-}
-
-func publish(ctx context.Context, client *sns.Client, topic string, d digest) error {
-	severity := Warn
-	if slices.ContainsFunc(d.alerts, func(alert Alert) bool { return alert.Severity != Warn }) {
-		severity = Error
-	}
-	_, err := client.Publish(ctx, &sns.PublishInput{
-		TopicArn: &topic, Subject: new(d.subject()), Message: new(d.body(topicLimit)),
-		MessageAttributes: map[string]types.MessageAttributeValue{
-			"severity": {DataType: new("String"), StringValue: new(string(severity))},
-		},
-	})
-	return err
 }

@@ -23,7 +23,7 @@ const (
 	slackTimeout = 5 * time.Second
 )
 
-// Or a name such as <!channel> would be obeyed.
+// escapeSlack stops Slack from obeying a name such as <!channel>.
 var escapeSlack = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 
 // post sends a digest to a webhook. The URL is the secret, so no error may quote it.

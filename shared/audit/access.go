@@ -11,9 +11,11 @@ func Reads(path config.Path) Question {
 		t := q.names.target(path)
 		mentioned := t.mentionedIn("DIRECT_OBJECTS_ACCESSED", "BASE_OBJECTS_ACCESSED")
 		history := q.views.need(accessHistory, q.period.during("QUERY_START_TIME"), mentioned)
-		by, statements := "ACCESS, THROUGH", readStatements
+		by := "ACCESS, THROUGH"
+		statements := readStatements
 		if t.isContainer() {
-			by, statements = "OBJECT_NAME, ACCESS, THROUGH", readsWithin
+			by = "OBJECT_NAME, ACCESS, THROUGH"
+			statements = readsWithin
 		}
 		addStatements(q, "reads", "Reads of "+path.String(), by, history, touches, t.matches(), objectsOf("SIDE <> 'written'"), statements)
 		check := targetCheck{q, t}

@@ -36,9 +36,3 @@ func joined(parts ...string) string {
 }
 
 func unquoted(value string) string { return "REPLACE(" + value + `::VARCHAR, '"', '')` }
-
-// objectName reads a name as SQL would if it has no quotes, and otherwise drops them.
-func objectName(value string) string {
-	return sqltext.Fill(`IFF(CONTAINS({value}::VARCHAR, '"'), {unquoted}, UPPER({value}::VARCHAR))`,
-		sqltext.Parts{"value": value, "unquoted": unquoted(value)})
-}

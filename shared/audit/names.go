@@ -52,7 +52,8 @@ func (n *nameResolver) aliases(path config.Path) []lineage.Alias {
 // target looks a path up, and notes what a reader should know of its names.
 func (n *nameResolver) target(path config.Path) target {
 	t := target{path, n.aliases(path)}
-	asked, current := lineage.RefOf(path.Name, path.Column), t.aliases[0].Ref
+	asked := lineage.RefOf(path.Name, path.Column)
+	current := t.aliases[0].Ref
 	if others := lineage.OtherNames(t.aliases, asked); others != nil {
 		n.answer.note("The answer takes in the other names that %s has had: %s.", asked, lineage.Some(others))
 	}

@@ -39,7 +39,7 @@ var touches = cte("ELEMENTS", `
 	  FROM ELEMENTS, LATERAL FLATTEN(INPUT => ELEMENT:columns, OUTER => TRUE) c
 	)
 	WHERE OBJECT_NAME NOT IN ('', 'TRUNCATED')`, sqltext.Parts{
-	"object":    objectName("ELEMENT:objectName"),
+	"object":    lineage.Unquoted("ELEMENT:objectName::VARCHAR"),
 	"column":    unquoted("c.VALUE:columnName"),
 	"truncated": truncatedColumn,
 	"objectID":  lineage.ID("ELEMENT:objectId"),
@@ -65,7 +65,7 @@ var altered = cte("ALTERED", `
 	  AND COALESCE(UPPER(OBJECT_MODIFIED_BY_DDL:operationType::VARCHAR), '') NOT IN ('DESCRIBE', 'SHOW', 'GRANT', 'REVOKE')`,
 	sqltext.Parts{
 		"statement":  statementKey,
-		"object":     objectName("OBJECT_MODIFIED_BY_DDL:objectName"),
+		"object":     lineage.Unquoted("OBJECT_MODIFIED_BY_DDL:objectName::VARCHAR"),
 		"newName":    namedBy("objectName"),
 		"swapTarget": namedBy("swapTargetName"),
 	})

@@ -125,7 +125,8 @@ func (w queryWatch) allRows(name sqltext.Ident) string {
 	}
 	parts := sqltext.Parts{"from": "(SELECT * FROM (SELECT 1 AS _NONE) WHERE FALSE)", "isNew": "FALSE", "vanished": "FALSE"}
 	if w.archive.archived(name) {
-		parts["from"], parts["isNew"] = w.archive.view(name).Table, w.isNew(name)
+		parts["from"] = w.archive.view(name).Table
+		parts["isNew"] = w.isNew(name)
 		if batches, watched := w.fresh[name]; watched && w.archive.view(name).Kind == config.StateView {
 			parts["vanished"] = batches.Changed() + " AND _MISSING_SINCE IS NOT NULL AND _VALID_TO IS NULL"
 		}

@@ -109,7 +109,7 @@ var (
 	topicARN     = newForm(`arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+`, "a standard topic's ARN")
 )
 
-func (e *Env) resolveAlerts(at place) {
+func (e resolver) resolveAlerts(at place) {
 	seen := map[string]bool{}
 	once := func(at place, destination string) {
 		if seen[destination] {
@@ -150,7 +150,7 @@ func (e *Env) resolveAlerts(at place) {
 }
 
 // checkOwners refuses a mistyped owner, whose route would stay silent. An environment without checks may share the routes of one with.
-func (e *Env) checkOwners(route place, owners []string) {
+func (e resolver) checkOwners(route place, owners []string) {
 	known := e.owners()
 	for i, owner := range owners {
 		at := route.key("owners").item(i)

@@ -49,7 +49,7 @@ const SharedDatabase sqltext.Ident = "SNOWFLAKE"
 const maxParallelViews = 16
 
 // resolveArchive leaves in Views every view to archive, with all its settings.
-func (e *Env) resolveArchive(at place, catalogue []View) {
+func (e resolver) resolveArchive(at place, catalogue []View) {
 	a := &e.Archive
 	a.SourceSchema = schemaAt(at.key("source"), a.Source)
 	a.Target = cmp.Or(a.Target, e.Schema("ACCOUNT_USAGE").Display())
@@ -146,7 +146,8 @@ func (a *Archive) add(list place, views, catalogue []View, target sqltext.Name) 
 				view.Name.Display(), strings.TrimSuffix(suggestView(view.Name, catalogue), "?"))
 			continue
 		default:
-			index, a.Views = len(a.Views), append(a.Views, View{})
+			index = len(a.Views)
+			a.Views = append(a.Views, View{})
 		}
 		a.Views[index] = a.complete(view.over(base), target)
 		a.check(at, a.Views[index])

@@ -80,7 +80,7 @@ var (
 
 const maxBucketName = 63
 
-func (e *Env) resolveAWS(at place) {
+func (e resolver) resolveAWS(at place) {
 	a := &e.AWS
 	awsAccount.check(at.key("account"), a.Account)
 	awsRegion.check(at.key("region"), a.Region)

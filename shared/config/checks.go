@@ -70,7 +70,7 @@ func (c *Check) anyContains(windows []QuietWindow, at time.Time) bool {
 }
 
 // owners lists the owners of all rules, each once.
-func (e *Env) owners() []string {
+func (e resolver) owners() []string {
 	var owners []string
 	for _, check := range e.Checks {
 		for _, rule := range check.Rules {
@@ -88,7 +88,7 @@ func (e *Env) UsesNativeEngine() bool {
 	return slices.ContainsFunc(e.Checks, func(c Check) bool { return c.Engine == EngineNative })
 }
 
-func (e *Env) resolveChecks(root place) {
+func (e resolver) resolveChecks(root place) {
 	for i := range e.Checks {
 		check, at := &e.Checks[i], root.key("checks").item(i)
 		check.Table.Name = check.Table.In(e.Snowflake.DB, e.Snowflake.Schema)

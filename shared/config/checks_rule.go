@@ -101,7 +101,8 @@ func (r *Rule) resolve(check *Check, at place) {
 		at.key("expect").mistake("has a length of time, but %s does not count seconds: write a plain number", r.Metric.Display())
 	}
 	if parameter, body, isLambda := r.Accept.cutLambda(); isLambda && len(r.Columns) == 1 {
-		if r.Accept = body; parameter != r.Columns[0] {
+		r.Accept = body
+		if parameter != r.Columns[0] {
 			name := r.Columns[0].Display()
 			at.key("accept").mistake("must call the column by its name, %s, as in accept: %s > 0", name, name)
 		}
@@ -169,7 +170,8 @@ func (r *Rule) checkArguments(at place) {
 		at.key("sql").mistake("must select from {table} for where and window to apply")
 	}
 
-	other, ownDMF := at.key("references"), r.Metric.Schema != ""
+	other := at.key("references")
+	ownDMF := r.Metric.Schema != ""
 	switch {
 	case r.References == nil && sig.compares:
 		other.mistake("is required by %s, as in references: {table: CUSTOMERS, column: ID}", name)
@@ -177,7 +179,8 @@ func (r *Rule) checkArguments(at place) {
 	case !sig.compares && !ownDMF:
 		other.mistake("%s reads one table: remove it", name)
 	default:
-		if r.References.Columns = oneOrMany(r.References.Column, r.References.Columns, other); r.References.Columns == nil {
+		r.References.Columns = oneOrMany(r.References.Column, r.References.Columns, other)
+		if r.References.Columns == nil {
 			r.References.Columns = r.Columns
 		}
 		if !ownDMF && sig.least > 0 && len(r.Columns) > 0 && len(r.References.Columns) != len(r.Columns) {

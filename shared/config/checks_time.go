@@ -36,10 +36,12 @@ func (s *CheckSchedule) UnmarshalText(text []byte) error {
 
 // shortestGap looks at two hours' worth of firings, as the minutes are the same in every hour.
 func (s CheckSchedule) shortestGap() time.Duration {
-	shortest, at := Day, s.Next(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
+	shortest := Day
+	at := s.Next(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 	for i := 0; i < 2*12+1 && !s.IsZero(); i++ {
 		next := s.Next(at)
-		shortest, at = min(shortest, next.Sub(at)), next
+		shortest = min(shortest, next.Sub(at))
+		at = next
 	}
 	return shortest
 }
@@ -122,7 +124,8 @@ func (w QuietWindow) contains(at time.Time, zone *time.Location) bool {
 		zone = w.zone
 	}
 	at = at.In(zone)
-	clock, overnight := at.Format("15:04"), w.until < w.from
+	clock := at.Format("15:04")
+	overnight := w.until < w.from
 	switch {
 	case w.from == "":
 	case overnight && clock < w.until:

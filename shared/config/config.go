@@ -113,20 +113,24 @@ func Parse(path string, text []byte, catalogue []View) (*File, error) {
 	return file, nil
 }
 
+// resolver fills in the defaults of an environment's settings, and reports the rules that they break.
+type resolver struct{ *Env }
+
 func resolve(name string, base, override *node, catalogue []View, found *report) *Env {
 	source := merge(base, override)
 	env := &Env{Name: name, Settings: decodeSettings(source, found), source: source}
 	at := env.place(found)
-	env.resolveAWS(at.key("aws"))
-	env.resolveSnowflake(at.key("snowflake"))
-	env.resolveGoogle(at.key("google"))
-	env.resolveArchive(at.key("archive"), catalogue)
-	env.resolveEvidence(at.key("evidence"))
-	env.resolveWatch(at.key("watch"))
+	r := resolver{env}
+	r.resolveAWS(at.key("aws"))
+	r.resolveSnowflake(at.key("snowflake"))
+	r.resolveGoogle(at.key("google"))
+	r.resolveArchive(at.key("archive"), catalogue)
+	r.resolveEvidence(at.key("evidence"))
+	r.resolveWatch(at.key("watch"))
 	env.Archive.readOnEveryRun(env.Watch)
-	env.resolveChecks(at)
-	env.resolveLoads(at.key("loads"))
-	env.resolveAlerts(at.key("alerts"))
+	r.resolveChecks(at)
+	r.resolveLoads(at.key("loads"))
+	r.resolveAlerts(at.key("alerts"))
 	return env
 }
 

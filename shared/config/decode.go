@@ -151,17 +151,20 @@ func (p place) decodeScalar(target reflect.Value, choices []string) {
 	switch {
 	case target.Kind() == reflect.Bool:
 		value, ok := booleans[strings.ToLower(text)]
-		if target.SetBool(value); !ok {
+		target.SetBool(value)
+		if !ok {
 			p.unreadable("%q is not true or false", text)
 		}
 	case target.CanInt():
 		value, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
-		if target.SetInt(value); err != nil {
+		target.SetInt(value)
+		if err != nil {
 			p.unreadable("%q is not a whole number", text)
 		}
 	case target.CanFloat():
 		value, err := strconv.ParseFloat(text, 64)
-		if target.SetFloat(value); err != nil {
+		target.SetFloat(value)
+		if err != nil {
 			p.unreadable("%q is not a number", text)
 		}
 	default:

@@ -56,7 +56,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 			count, unit = math.Ceil(count*365.25), Day
 		}
 		d.Duration += time.Duration(count) * unit
-		if rest = rest[len(match[0]):]; rest == "" {
+		rest = rest[len(match[0]):]
+		if rest == "" {
 			break
 		}
 	}

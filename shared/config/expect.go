@@ -65,7 +65,8 @@ func (e Expectation) About(subject string) string {
 	case "AND", "OR":
 		parts := make([]string, len(e.operands))
 		for i, operand := range e.operands {
-			if parts[i] = operand.About(subject); e.operator == "AND" && operand.operator == "OR" {
+			parts[i] = operand.About(subject)
+			if e.operator == "AND" && operand.operator == "OR" {
 				parts[i] = "(" + parts[i] + ")"
 			}
 		}

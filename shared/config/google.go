@@ -20,7 +20,7 @@ type Google struct {
 
 var gcsBucket = newForm(`[a-z0-9][a-z0-9_.-]{1,220}[a-z0-9]`, "a bucket's name: leave out gs:// and any folder")
 
-func (e *Env) resolveGoogle(at place) {
+func (e resolver) resolveGoogle(at place) {
 	g := e.Google
 	if g == nil {
 		return

@@ -106,7 +106,7 @@ var loadName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
 
 var writerForm = newForm(`arn:[a-z-]+:iam::\d{12}:(root|(role|user)/[\w+=,.@/-]+)`, "an IAM role's ARN")
 
-func (e *Env) resolveLoads(at place) {
+func (e resolver) resolveLoads(at place) {
 	for i := range e.Loads {
 		l, at := &e.Loads[i], at.item(i)
 		if !loadName.MatchString(l.Name) {
@@ -114,10 +114,10 @@ func (e *Env) resolveLoads(at place) {
 			continue
 		}
 		l.resolveSource(at)
-		l.resolveStream(at, e)
-		l.resolveBucket(at, e)
+		l.resolveStream(at, e.Env)
+		l.resolveBucket(at, e.Env)
 		l.resolveDirect(at)
-		l.resolveTable(at, e)
+		l.resolveTable(at, e.Env)
 		l.resolveWrite(at)
 		for _, earlier := range e.Loads[:i] {
 			l.checkApart(at, earlier)
@@ -132,7 +132,8 @@ func (l *Load) resolveSource(at place) {
 	if strings.Contains(l.Prefix, "://") || strings.Contains(l.Prefix, "*") {
 		at.key("prefix").mistake("is a folder, such as web/, with no wildcard; the name of an existing bucket goes in bucket")
 	}
-	if l.Prefix = strings.Trim(l.Prefix, "/"); l.Prefix != "" {
+	l.Prefix = strings.Trim(l.Prefix, "/")
+	if l.Prefix != "" {
 		l.Prefix += "/"
 	}
 	writerForm.checkEach(at.key("writers"), l.Writers)

@@ -30,7 +30,8 @@ func (t *LoadTable) UnmarshalText(text []byte) (err error) {
 		return err
 	}
 	if _, err = ParseTemplate(string(text[start:])); err == nil {
-		t.Object, t.Template = "", string(text[start:])
+		t.Object = ""
+		t.Template = string(text[start:])
 	}
 	return err
 }

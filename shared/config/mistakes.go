@@ -100,7 +100,8 @@ func (p place) item(i int) place {
 }
 
 func (p place) step(to *node, absent position) place {
-	if p.node, p.position = to, absent; to != nil {
+	p.node, p.position = to, absent
+	if to != nil {
 		p.position = to.position
 	}
 	return p

@@ -45,7 +45,8 @@ func (s *Schedule) UnmarshalText(text []byte) error {
 	if parsed.zone, err = time.LoadLocation(fields[5]); err != nil || fields[5] == "Local" {
 		return fmt.Errorf("%q is not a time zone: end the schedule with one such as UTC or America/Chicago", fields[5])
 	}
-	if parsed.lastDay = strings.EqualFold(fields[2], "L"); parsed.lastDay {
+	parsed.lastDay = strings.EqualFold(fields[2], "L")
+	if parsed.lastDay {
 		fields[2] = "28-31"
 	}
 	if strings.EqualFold(fields[4], "L") {

@@ -84,7 +84,7 @@ var (
 	secretParameter   = newForm(`(?i)token|.*(password|passcode|passphrase|private_?key|secret).*`, "a secret")
 )
 
-func (e *Env) resolveSnowflake(at place) {
+func (e resolver) resolveSnowflake(at place) {
 	s := &e.Snowflake
 	if e.Google != nil && !at.key("stage").given() {
 		s.Stage.Object = "GCS_STAGE" // a name of its own, since setup leaves a stage that exists as it is
@@ -98,7 +98,8 @@ func (e *Env) resolveSnowflake(at place) {
 		at.key("account").mistake("is a Snowsight address: write the account identifier, as in ORGANIZATION-ACCOUNT")
 	} else {
 		accountIdentifier.check(at.key("account"), cmp.Or(host, account))
-		s.Account, s.Host = account, cmp.Or(s.Host, host)
+		s.Account = account
+		s.Host = cmp.Or(s.Host, host)
 	}
 	iamUser.check(at.key("iam_user"), s.IAMUser)
 	if s.Port < 1 || s.Port > 65535 {
@@ -118,7 +119,7 @@ func (e *Env) resolveSnowflake(at place) {
 	e.resolveAuth(at.key("auth"))
 }
 
-func (e *Env) resolveAuth(at place) {
+func (e resolver) resolveAuth(at place) {
 	auth := &e.Snowflake.Auth
 	if auth.Method == AuthWorkloadIdentity {
 		if auth.Secret != "" && !at.key("method").given() {

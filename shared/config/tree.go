@@ -138,7 +138,8 @@ type treeBuilder struct {
 }
 
 func (b *treeBuilder) build(source *yaml.Node, at position, depth int) *node {
-	if b.nodes++; depth > 100 {
+	b.nodes++
+	if depth > 100 {
 		b.nodes += maxNodes
 	}
 	n := &node{position: at, kind: source.Kind, text: source.Value}

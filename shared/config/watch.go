@@ -84,7 +84,7 @@ var builtInWatches = sync.OnceValue(func() []Watch {
 var watchName = newForm(`\pL[\pL\pN _.-]{0,63}`, "up to 64 letters, digits, spaces, dots, hyphens and underscores, starting with a letter")
 
 // resolveWatch leaves in Watch all that are to run: the file's own, and then the built-in ones.
-func (e *Env) resolveWatch(list place) {
+func (e resolver) resolveWatch(list place) {
 	var own []Watch
 	builtIn := slices.Clone(builtInWatches())
 	for i, watch := range e.Watch {
@@ -115,7 +115,7 @@ func (e *Env) resolveWatch(list place) {
 	e.Watch = slices.DeleteFunc(own, func(watch Watch) bool { return !watch.Enabled })
 }
 
-func (e *Env) archives(view sqltext.Ident) bool { return indexOfView(e.Archive.Views, view) >= 0 }
+func (e resolver) archives(view sqltext.Ident) bool { return indexOfView(e.Archive.Views, view) >= 0 }
 
 // override applies the settings that a file gives for a built-in watch.
 func (w *Watch) override(given Watch, at place) {
@@ -136,7 +136,7 @@ func checkQueryKeys(at place) {
 	}
 }
 
-func (e *Env) checkWatch(watch Watch, at place) {
+func (e resolver) checkWatch(watch Watch, at place) {
 	asks := watch.Query != ""
 	switch {
 	case watch.kinds() > 1:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"firn/shared/config"
 )
 
 // builder makes a Graph, in which everything stands under its current name.
@@ -45,7 +47,7 @@ func (b *builder) add(e Edge) {
 // addDependency gives a dependency to whatever has the names now, since a definition refers by name.
 // A name that was given up stands for its last holder too, as the next snapshot may show.
 func (b *builder) addDependency(e Edge) {
-	holder := func(ref Ref) Ref { return b.names.Current(ref, later(e.First, b.names.lastHeld(ref))) }
+	holder := func(ref Ref) Ref { return b.names.Current(ref, config.Later(e.First, b.names.lastHeld(ref))) }
 	e.Target = holder(e.Target)
 	b.keep(e)
 	if last := holder(e.Source); last != e.Source {

@@ -53,7 +53,7 @@ func (r Reader) consumers(ctx context.Context, a *Answer, period ledger.Period) 
 			}
 			c := cmp.Or(found[user], &Consumer{User: user})
 			c.Names = append(c.Names, ref.String())
-			c.LastRead = later(c.LastRead, at)
+			c.LastRead = config.Later(c.LastRead, at)
 			found[user] = c
 		}
 		return nil

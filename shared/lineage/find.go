@@ -73,8 +73,8 @@ func (f *fetch) holder(names *Names, ref Ref) (_ Ref, at time.Time) {
 	})
 	objectAt := names.lastHeld(ref.whole())
 	f.each(query, func(row snowflake.Row) {
-		objectAt = later(objectAt, row.Time("OBJECT_SEEN"))
-		at = later(at, row.Time("COLUMN_SEEN"))
+		objectAt = config.Later(objectAt, row.Time("OBJECT_SEEN"))
+		at = config.Later(at, row.Time("COLUMN_SEEN"))
 	})
 	if ref.Column == "" || names.Current(ref, at).Object != names.Current(ref.whole(), objectAt).Object {
 		at = objectAt

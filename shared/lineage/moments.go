@@ -12,10 +12,3 @@ func inOrder(first, then time.Time) bool { return then.IsZero() || !first.After(
 
 // precedes reports whether a time comes before an end, which may be open.
 func precedes(moment, end time.Time) bool { return end.IsZero() || moment.Before(end) }
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"firn/shared/config"
 )
 
 // routine is how many times a name must be given or given up to count as rotating.
@@ -47,7 +49,7 @@ func newNames(recorded, implied []change) *Names {
 	n.findRotating(implied)
 	for _, c := range implied {
 		if !n.explains(c) {
-			leaves := later(c.left, c.seen.Add(instant))
+			leaves := config.Later(c.left, c.seen.Add(instant))
 			n.add(c, n.follow(c.Source, c.seen, leaves.Add(-instant)), leaves, c.Last)
 		}
 	}

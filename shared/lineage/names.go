@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sort"
 	"time"
+
+	"firn/shared/config"
 )
 
 // Names knows what each object and column has been called, up to the end of a period.
@@ -79,7 +81,7 @@ func (n *Names) lastLeft(ref Ref, before time.Time) (last time.Time) {
 		moves := n.leaving[place]
 		i := sort.Search(len(moves), func(i int) bool { return !precedes(moves[i].leaves, before) })
 		if i > 0 {
-			last = later(last, moves[i-1].leaves)
+			last = config.Later(last, moves[i-1].leaves)
 		}
 	}
 	return last
@@ -99,11 +101,11 @@ func (n *Names) movedSince(moment time.Time) bool {
 func (n *Names) lastHeld(ref Ref) (last time.Time) {
 	for place := range ref.Places {
 		if moves := n.arriving[place]; len(moves) > 0 {
-			last = later(last, moves[len(moves)-1].arrives)
+			last = config.Later(last, moves[len(moves)-1].arrives)
 		}
 	}
 	if moves := n.leaving[ref]; len(moves) > 0 {
-		last = later(last, moves[len(moves)-1].leaves.Add(-instant))
+		last = config.Later(last, moves[len(moves)-1].leaves.Add(-instant))
 	}
 	return last
 }

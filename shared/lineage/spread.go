@@ -1,6 +1,10 @@
 package lineage
 
-import "time"
+import (
+	"time"
+
+	"firn/shared/config"
+)
 
 // Flow is something that data reached, with the nearest start that it came from.
 type Flow struct {
@@ -25,7 +29,7 @@ func (g *Graph) Spread(starts []Ref) (flows []Flow, doubts []string) {
 			positions[h.to] = i
 			flows = append(flows, Flow{Ref: h.to, Origin: h.origin, Distance: h.distance})
 		}
-		flows[i].Last = later(flows[i].Last, h.Last)
+		flows[i].Last = config.Later(flows[i].Last, h.Last)
 	}
 	return flows, s.doubts()
 }

@@ -50,7 +50,7 @@ func (c Clock) Due(load *config.Load, state *State, waiting time.Time) time.Time
 		due = nextBoundary(waiting, every)
 	}
 	// A file that could not be read stays the oldest, and must not give its load a batch on every tick.
-	return later(due, nextBoundary(state.Committed, every))
+	return config.Later(due, nextBoundary(state.Committed, every))
 }
 
 func nextBoundary(after time.Time, every time.Duration) time.Time {

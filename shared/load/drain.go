@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"firn/shared/config"
 	"firn/shared/load/batch"
 	"firn/shared/load/inbox"
 )
@@ -35,7 +36,7 @@ func (d drainer) drain(ctx context.Context, requested []Object) error {
 		d.waiting = time.Time{}
 		return nil
 	}
-	d.state.LastFile = later(d.state.LastFile, inbox.StampTime(keys[len(keys)-1]))
+	d.state.LastFile = config.Later(d.state.LastFile, inbox.StampTime(keys[len(keys)-1]))
 
 	recent, err := d.inbox.ReadReceipts(ctx, d.run.Now().Add(-d.load.Every.Duration-repeatWindow))
 	if err != nil {

@@ -168,7 +168,7 @@ func heldKeys(holdings []*table.Holding) (from, until time.Time) {
 		if h.Rows == 0 {
 			continue
 		}
-		until = later(until, h.LastRow)
+		until = config.Later(until, h.LastRow)
 		starts = append(starts, h.LastRow)
 		for _, e := range h.Live() {
 			starts = append(starts, e.Since)

@@ -73,10 +73,3 @@ func (s schedule) rowCount() time.Time {
 	}
 	return s.settings.Sweep.Next(cmp.Or(state.Counted, state.Committed))
 }
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}

@@ -54,7 +54,8 @@ func NewGCS(ctx context.Context, endpoint, bucket, key string) (*GCS, error) {
 
 // Put stores an object, whatever was there.
 func (g *GCS) Put(ctx context.Context, name string, data []byte) error {
-	return g.wrap("write", name, g.call(ctx, http.MethodPost, "/upload/storage/v1/b/"+g.bucket+"/o?uploadType=media&name="+url.QueryEscape(name), data))
+	path := "/upload/storage/v1/b/" + g.bucket + "/o?uploadType=media&name=" + url.QueryEscape(name)
+	return g.wrap("write", name, g.call(ctx, http.MethodPost, path, data))
 }
 
 // Delete removes an object. It is no error if there is none.
@@ -115,7 +116,7 @@ type gcsError struct {
 
 func (e *gcsError) Error() string { return fmt.Sprintf("%.500s (HTTP %d)", e.message, e.status) }
 
-// RetryableError is how Retryable asks.
+// RetryableError is the method by which the AWS SDK, and so Retryable, asks an error.
 func (e *gcsError) RetryableError() bool {
 	return e.status >= http.StatusInternalServerError || e.status == http.StatusRequestTimeout || e.status == http.StatusTooManyRequests
 }

@@ -14,18 +14,8 @@ import (
 	"net/url"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
-)
-
-var (
-	// ErrNotFound means that no object has the key.
-	ErrNotFound = errors.New("not found")
-	// ErrChanged means that another writer got there first.
-	ErrChanged = errors.New("changed by another writer")
 )
 
 // Store is one bucket.
@@ -41,7 +31,7 @@ func New(config aws.Config, bucket string) *Store {
 		if endpoint, err := url.Parse(aws.ToString(o.BaseEndpoint)); err == nil {
 			o.UsePathStyle = net.ParseIP(endpoint.Hostname()) != nil || endpoint.Hostname() == "localhost"
 		}
-		// Or the SDK logs a line for each object that was stored without a checksum.
+		// Without this, the SDK logs a line for each object that was stored without a checksum.
 		o.DisableLogOutputChecksumValidationSkipped = true
 	})}
 }
@@ -85,7 +75,8 @@ func (s *Store) Swap(ctx context.Context, key string, record any, etag string) (
 	if stored, etag, readErr := s.get(ctx, key); readErr == nil && bytes.Equal(stored, body) {
 		return etag, nil
 	}
-	if status := Status(err); status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound && etag != "" {
+	status := Status(err)
+	if status == http.StatusPreconditionFailed || status == http.StatusConflict || status == http.StatusNotFound && etag != "" {
 		err = ErrChanged
 	}
 	return "", s.wrap("write", key, err)
@@ -124,26 +115,6 @@ func (s *Store) ListAfter(ctx context.Context, prefix, after string) iter.Seq2[t
 			}
 		}
 	}
-}
-
-// Status returns the HTTP status with which AWS or Google refused a call, or zero.
-func Status(err error) int {
-	if refusal, ok := errors.AsType[*gcsError](err); ok {
-		return refusal.status
-	}
-	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		return response.HTTPStatusCode()
-	}
-	return 0
-}
-
-// Retryable reports whether a call to AWS or Google may succeed later with nobody changing anything: the
-// fault was theirs, the call was throttled, its connection was lost or its reply was cut short.
-func Retryable(err error) bool {
-	status := Status(err)
-	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout ||
-		retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool() ||
-		errors.As(err, &ratelimit.QuotaExceededError{}) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func (s *Store) get(ctx context.Context, key string) (body []byte, etag string, err error) {

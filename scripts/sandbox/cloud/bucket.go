@@ -99,7 +99,9 @@ func (b *bucket) put(o *object, c condition) error {
 		return err
 	}
 	b.sequence++
-	o.Format, o.Sequence, o.Version = format, b.sequence, nullVersion
+	o.Format = format
+	o.Sequence = b.sequence
+	o.Version = nullVersion
 	if b.Versioned {
 		o.Version = rand.Text()
 	}

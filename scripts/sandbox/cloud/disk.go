@@ -43,7 +43,8 @@ func openBucket(spec Bucket, root string) (*bucket, error) {
 		if err != nil {
 			return nil, err
 		}
-		b.objects, b.sequence = append(b.objects, o), max(b.sequence, o.Sequence)
+		b.objects = append(b.objects, o)
+		b.sequence = max(b.sequence, o.Sequence)
 		wanted[entry.Name()], wanted[o.File] = true, true
 	}
 	for _, entry := range entries {

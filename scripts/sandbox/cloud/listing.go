@@ -61,11 +61,15 @@ func (p *listPage) encode(key string) string {
 
 // add reports whether there was room.
 func (p *listPage) add(element string, e entry) bool {
-	if p.IsTruncated = p.KeyCount >= p.limit; p.IsTruncated {
+	p.IsTruncated = p.KeyCount >= p.limit
+	if p.IsTruncated {
 		return false
 	}
-	e.XMLName.Local, e.Key, e.Prefix = element, p.encode(e.Key), p.encode(e.Prefix)
-	p.Entries, p.KeyCount = append(p.Entries, e), p.KeyCount+1
+	e.XMLName.Local = element
+	e.Key = p.encode(e.Key)
+	e.Prefix = p.encode(e.Prefix)
+	p.Entries = append(p.Entries, e)
+	p.KeyCount++
 	return true
 }
 
@@ -86,7 +90,8 @@ func listObjects(w http.ResponseWriter, r s3Request) error {
 		return invalid("InvalidArgument", "The continuation token provided is incorrect")
 	}
 	prefix, delimiter, after := r.query.Get("prefix"), r.query.Get("delimiter"), cmp.Or(string(token), r.query.Get("start-after"))
-	page, b := newPage("ListBucketResult", r.query), r.bucket
+	page := newPage("ListBucketResult", r.query)
+	b := r.bucket
 
 	b.mu.Lock()
 	for room := true; room; {
@@ -115,7 +120,8 @@ func listVersions(w http.ResponseWriter, r s3Request) error {
 		return unsupported("a delimiter in a listing of versions")
 	}
 	prefix, afterKey, afterVersion := r.query.Get("prefix"), r.query.Get("key-marker"), r.query.Get("version-id-marker")
-	page, b := newPage("ListVersionsResult", r.query), r.bucket
+	page := newPage("ListVersionsResult", r.query)
+	b := r.bucket
 
 	b.mu.Lock()
 	start := b.seek(afterKey + "\x00")
@@ -131,11 +137,13 @@ func listVersions(w http.ResponseWriter, r s3Request) error {
 			element = "DeleteMarker"
 		}
 		e := o.entry()
-		e.VersionID, e.IsLatest = o.Version, i == 0 || b.objects[i-1].Key != o.Key
+		e.VersionID = o.Version
+		e.IsLatest = i == 0 || b.objects[i-1].Key != o.Key
 		if !page.add(element, e) {
 			break
 		}
-		page.NextKeyMarker, page.NextVersionIDMarker = page.encode(o.Key), o.Version
+		page.NextKeyMarker = page.encode(o.Key)
+		page.NextVersionIDMarker = o.Version
 	}
 	b.mu.Unlock()
 	return page.write(w)

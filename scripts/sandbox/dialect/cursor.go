@@ -179,7 +179,8 @@ func Split(nodes []Node) (parts [][]Node) {
 		if comma < 0 {
 			return append(parts, nodes)
 		}
-		parts, nodes = append(parts, nodes[:comma]), nodes[comma+1:]
+		parts = append(parts, nodes[:comma])
+		nodes = nodes[comma+1:]
 	}
 }
 

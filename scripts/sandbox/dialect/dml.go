@@ -67,7 +67,8 @@ func (t *Translator) withDefaults(target Target, columns []Column) (list, defaul
 	}
 	for _, column := range target.Columns {
 		if column.Default != "" && !slices.Contains(names, column.Name) {
-			names, defaults = append(names, column.Name), defaults+", "+t.Default(column)
+			names = append(names, column.Name)
+			defaults += ", " + t.Default(column)
 		}
 	}
 	return columnList(names), defaults
@@ -103,7 +104,8 @@ func checkCount(columns, values int) {
 // target takes the table that UPDATE, DELETE or MERGE changes, and its alias.
 func (t *Translator) target(c *Cursor, privileges ...string) (target Target, alias string) {
 	name := c.Name()
-	if alias = t.alias(c); alias == "" {
+	alias = t.alias(c)
+	if alias == "" {
 		alias = Quote(name.Object)
 	}
 	return t.Catalog.Write(name, privileges...), alias

@@ -160,15 +160,18 @@ func (t *Translator) primary(c *Cursor) term {
 	for inPath := false; ; {
 		switch {
 		case c.Accept("::"):
-			value, inPath = cast(value, c.Type(), false), false
+			value = cast(value, c.Type(), false)
+			inPath = false
 		case c.Peek(0).Kind == Brackets:
-			value, inPath = expand(functions["GET/2"], []term{value, t.operand(c.Next().Children)}, modifiers{}), true
+			value = expand(functions["GET/2"], []term{value, t.operand(c.Next().Children)}, modifiers{})
+			inPath = true
 		case c.Accept(":"), inPath && c.Accept("."):
 			key := c.Next()
 			if key.Kind == Word {
 				key.Text = key.Source // keys keep their case
 			}
-			value, inPath = expand(functions["GET/2"], []term{value, stringTerm(key.Text)}, modifiers{}), true
+			value = expand(functions["GET/2"], []term{value, stringTerm(key.Text)}, modifiers{})
+			inPath = true
 		default:
 			return value
 		}

@@ -104,7 +104,8 @@ func (t *Translator) values(c *Cursor) (sql string, columns []sqltext.Ident) {
 }
 
 func (t *Translator) tableFunction(c *Cursor) string {
-	name, arguments := c.Name(), c.Take(Parens).Children
+	name := c.Name()
+	arguments := c.Take(Parens).Children
 	if sql, known := t.Catalog.Call(name, arguments); known {
 		return "(" + t.Query(Parse(sql)) + ")"
 	}
@@ -138,8 +139,9 @@ func (t *Translator) flatten(named map[string][]Node) string {
 	if Over(named["RECURSIVE"]).At("TRUE") {
 		Fail(Unsupported("a recursive FLATTEN"))
 	}
-	input, prefix := t.operand(named["INPUT"]), ""
-	if prefix = Over(named["PATH"]).Peek(0).Text; prefix != "" {
+	input := t.operand(named["INPUT"])
+	prefix := Over(named["PATH"]).Peek(0).Text
+	if prefix != "" {
 		input = expand(functions["GET_PATH/2"], []term{input, stringTerm(prefix)}, modifiers{})
 	}
 	openers := map[string]string{"ARRAY": "'['", "OBJECT": "'{'"}[strings.ToUpper(Over(named["MODE"]).Peek(0).Text)]

@@ -44,7 +44,8 @@ func (t *Translator) Merge(c *Cursor) Merge {
 			Fail(Syntax("an unreachable %s follows one that has no condition", when))
 		}
 		condition := "TRUE"
-		if closed[when] = !c.Accept("AND"); !closed[when] {
+		closed[when] = !c.Accept("AND")
+		if !closed[when] {
 			condition = t.Expression(c.Until("THEN"))
 			when += " AND (" + condition + ")"
 		}

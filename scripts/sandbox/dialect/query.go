@@ -52,16 +52,19 @@ func (t *Translator) with(c *Cursor) string {
 	for more := true; more; more = c.Accept(",") {
 		name, columns := c.Ident(), c.Idents()
 		c.Expect("AS")
-		body, used := c.Take(Parens).Children, new(bool)
+		body := c.Take(Parens).Children
+		used := new(bool)
 		union := Over(body)
-		if union.Until("UNION"); !union.Done() {
+		union.Until("UNION")
+		if !union.Done() {
 			scope[name] = used
 		}
 		definitions = append(definitions, Quote(name)+columnList(columns)+" AS ("+t.Query(body)+")")
 		if *used && !union.At("UNION ALL") {
 			Fail(Errorf(2, "0A000", "SQL compilation error: a recursive CTE must use UNION ALL, not UNION."))
 		}
-		if scope[name] = used; *used {
+		scope[name] = used
+		if *used {
 			keyword = "WITH RECURSIVE "
 		}
 	}
@@ -81,7 +84,8 @@ func (t *Translator) block(nodes []Node, limit *string) string {
 	}
 	items := Split(c.Until(append([]string{"FROM"}, afterFrom...)...))
 	from := ""
-	if t.generator = false; c.Accept("FROM") {
+	t.generator = false
+	if c.Accept("FROM") {
 		from = " FROM " + t.from(c.Until(afterFrom...))
 		if n := len(items); n > 1 && len(items[n-1]) == 0 {
 			items = items[:n-1] // Snowflake allows a comma before FROM

@@ -107,7 +107,8 @@ func (s *scanner) sequence(closer byte, depth int) (nodes []Node) {
 		}
 		start := s.at
 		node := s.token(depth)
-		node.Source, node.Spaced = s.text[start:s.at], start > end
+		node.Source = s.text[start:s.at]
+		node.Spaced = start > end
 		nodes = append(nodes, node)
 	}
 }

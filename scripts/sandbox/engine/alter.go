@@ -17,7 +17,8 @@ func (s definer) alterTable(table *object, c *dialect.Cursor, changes change) {
 		if s.lookUp(kindTable, name) != nil {
 			dialect.Fail(dialect.Errorf(2002, "42710", "SQL compilation error: Object '%s' already exists.", name.Display()))
 		}
-		changes[table.key()], table.Name = nil, storedName(name)
+		changes[table.key()] = nil
+		table.Name = storedName(name)
 		changes.put(table)
 	case table.Kind == kindView:
 	case c.Accept("SWAP WITH"):

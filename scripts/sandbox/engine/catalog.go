@@ -120,12 +120,15 @@ func (s *statement) loadCatalog() {
 	for _, row := range s.rows("SELECT object FROM catalog") {
 		var o object
 		dialect.Check(json.Unmarshal([]byte(fmt.Sprint(row[0])), &o))
-		c.objects[o.key()], c.lastID = &o, max(c.lastID, o.ID)
+		c.objects[o.key()] = &o
+		c.lastID = max(c.lastID, o.ID)
 	}
 	surplus := int64(0)
 	for _, row := range s.rows("SELECT id, max(token), count(*) FROM changes GROUP BY id") {
 		id := integer(row[0])
-		c.changed[id], c.lastID, surplus = integer(row[1]), max(c.lastID, id), surplus+integer(row[2])-1
+		c.changed[id] = integer(row[1])
+		c.lastID = max(c.lastID, id)
+		surplus += integer(row[2]) - 1
 	}
 	if surplus > 10_000 {
 		s.exec("CREATE OR REPLACE TABLE changes AS SELECT id, max(token) AS token FROM changes GROUP BY id")
@@ -168,7 +171,8 @@ func (s *statement) define(temporary bool, work func(change)) {
 		if temporary {
 			break
 		}
-		if keys = append(keys, dialect.Literal(key)); o != nil {
+		keys = append(keys, dialect.Literal(key))
+		if o != nil {
 			stored, err := json.Marshal(o)
 			dialect.Check(err)
 			rows = append(rows, "("+dialect.Literal(key)+", "+dialect.Literal(string(stored))+")")

@@ -36,7 +36,8 @@ func (s *statement) readTransform(c *dialect.Cursor) (t transform, location stri
 	list := c.Until("FROM")
 	checkTransform(list)
 	c.Expect("FROM")
-	if location = s.readLocation(c); c.Peek(0).IsName() {
+	location = s.readLocation(c)
+	if c.Peek(0).IsName() {
 		t.alias = c.Ident()
 	}
 	if !c.Done() {
@@ -136,9 +137,11 @@ func (s *statement) semiReader(format map[string]string, t transform, match stri
 
 // memberNamed is what MATCH_BY_COLUMN_NAME gives a column.
 func memberNamed(column sqltext.Ident, match string) string {
-	name, wanted := "k", dialect.Literal(string(column))
+	name := "k"
+	wanted := dialect.Literal(string(column))
 	if match == "CASE_INSENSITIVE" {
-		name, wanted = "upper(k)", "upper("+wanted+")"
+		name = "upper(k)"
+		wanted = "upper(" + wanted + ")"
 	}
 	return fmt.Sprintf(`nullif(sf_get("COLUMN1"::VARCHAR, to_json(list_filter(json_keys("COLUMN1"), lambda k: %s = %s)[1])::VARCHAR), 'null')::JSON`, name, wanted)
 }

@@ -68,7 +68,8 @@ func readCSVFormat(options map[string]string) csvFormat {
 func (f csvFormat) reader(columns []dialect.Column) fileReader {
 	values := make([]string, len(columns))
 	for i, column := range columns {
-		if values[i] = "f" + strconv.Itoa(i); column.Type.IsSemiStructured() {
+		values[i] = "f" + strconv.Itoa(i)
+		if column.Type.IsSemiStructured() {
 			values[i] = "sf_parse(" + values[i] + ", false)::JSON"
 		}
 	}

@@ -39,7 +39,8 @@ func (s definer) create(c *dialect.Cursor) (result Result) {
 		dialect.Fail(dialect.Syntax("OR REPLACE and IF NOT EXISTS exclude each other"))
 	}
 	s.define(temporary, func(changes change) {
-		container, existing := s.container(kind, name), s.temporary[key(kind, name)]
+		container := s.container(kind, name)
+		existing := s.temporary[key(kind, name)]
 		if !temporary || kind == kindFileFormat {
 			s.require(container, "CREATE "+kind)
 		}
@@ -81,7 +82,8 @@ func (s definer) create(c *dialect.Cursor) (result Result) {
 		if existing != nil {
 			s.remove(existing, changes)
 		}
-		if changes.put(o); kind == kindDatabase {
+		changes.put(o)
+		if kind == kindDatabase {
 			changes.put(s.newObject(kindSchema, sqltext.Name{DB: name.DB, Schema: public}))
 		}
 		result = status("%s %s successfully created.", title(kind), name.Display())
@@ -135,7 +137,8 @@ func (s definer) remove(o *object, changes change) {
 		doomed = s.engine.catalog.where(func(inner *object) bool { return inner.within(o.name()) })
 	}
 	for _, each := range doomed {
-		if changes[each.key()] = nil; each.Kind == kindTable {
+		changes[each.key()] = nil
+		if each.Kind == kindTable {
 			s.exec("DROP TABLE IF EXISTS " + each.storage())
 		}
 	}

@@ -31,7 +31,9 @@ func (s lister) dictionaryView(name sqltext.Name) (string, bool) {
 			continue
 		}
 		for i, column := range o.Columns {
-			kind, nullable, size := strings.Replace(string(column.Type.Kind), "VARCHAR", "TEXT", 1), "YES", "NULL, NULL"
+			kind := strings.Replace(string(column.Type.Kind), "VARCHAR", "TEXT", 1)
+			nullable := "YES"
+			size := "NULL, NULL"
 			if column.NotNull {
 				nullable = "NO"
 			}

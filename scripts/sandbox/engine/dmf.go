@@ -178,7 +178,8 @@ func (s metrics) dataMetricCall(name sqltext.Name, arguments []dialect.Node) (st
 	}
 	queries := []string{dialect.Source(arguments)}
 	if parts := dialect.Split(arguments); len(parts) == 2 && parts[0][0].Kind == dialect.Parens {
-		queries, arguments = []string{dialect.Source(parts[0]), dialect.Source(parts[1])}, parts[0]
+		queries = []string{dialect.Source(parts[0]), dialect.Source(parts[1])}
+		arguments = parts[0]
 	}
 	if !dialect.IsQuery(arguments) {
 		return "", false

@@ -127,7 +127,8 @@ func (s metrics) readAssociation(c *dialect.Cursor) *association {
 			other := dialect.Over(item.Take(dialect.Parens).Children)
 			a.Other, a.OtherColumns = s.qualify(kindTable, other.Name()), other.Idents()
 		case item.Peek(1).Is("->"):
-			a.Lambda, item.Rest = dialect.Source(item.Rest[2:]), nil
+			a.Lambda = dialect.Source(item.Rest[2:])
+			item.Rest = nil
 		default:
 			a.Columns = append(a.Columns, item.Ident())
 		}

@@ -32,7 +32,8 @@ func (s metrics) listAssociations(function sqltext.Ident, arguments map[string][
 		}
 		anomalies, sensitivity := "", ""
 		if a.Anomalies {
-			anomalies, sensitivity = "TRAINING_IN_PROGRESS", cmp.Or(a.Sensitivity, "MEDIUM")
+			anomalies = "TRAINING_IN_PROGRESS"
+			sensitivity = cmp.Or(a.Sensitivity, "MEDIUM")
 		}
 		properties := map[string]any{"filter": nil, "within_group": nil}
 		if a.Filter != "" {
@@ -87,7 +88,8 @@ func (s metrics) dataMetricView(name sqltext.Name) (string, bool) {
 	if s.user != Admin && !s.rolesOf(s.role)["SNOWFLAKE.DATA_QUALITY_MONITORING_VIEWER"] {
 		dialect.Fail(notFound(kindView, name))
 	}
-	switch s.useWarehouse(); name.Object {
+	s.useWarehouse()
+	switch name.Object {
 	case "DATA_QUALITY_MONITORING_RESULTS":
 		return selectTexts(shared, s.runAssociations()), true
 	case "DATA_QUALITY_MONITORING_ANOMALY_DETECTION_STATUS":

@@ -112,7 +112,8 @@ func (s *statement) grant(give bool, c *dialect.Cursor) Result {
 			if give {
 				kept = append(kept, privileges...)
 			}
-			if o.Grants[grantee] = kept; len(kept) == 0 {
+			o.Grants[grantee] = kept
+			if len(kept) == 0 {
 				delete(o.Grants, grantee)
 			}
 		}
@@ -127,7 +128,8 @@ func (s *statement) readGranted(c *dialect.Cursor) (privileges []string, objects
 	for _, words := range dialect.Split(c.Until("ON")) {
 		privileges = append(privileges, strings.TrimSuffix(strings.ToUpper(dialect.Source(words)), " PRIVILEGES"))
 	}
-	if c.Expect("ON"); len(privileges) == 0 {
+	c.Expect("ON")
+	if len(privileges) == 0 {
 		c.Unexpected()
 	}
 	if c.Accept(kindAccount) {
@@ -180,7 +182,8 @@ func (s *statement) forgetGrantee(dropped *object, changes change) {
 	grantee := asGrantee(dropped)
 	for _, o := range s.engine.catalog.where(func(o *object) bool { return o != dropped && (o.Owner == grantee || o.Grants[grantee] != nil) }) {
 		o = changes.edit(o)
-		if delete(o.Grants, grantee); o.Owner == grantee {
+		delete(o.Grants, grantee)
+		if o.Owner == grantee {
 			o.Owner = s.role
 		}
 	}

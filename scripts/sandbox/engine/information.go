@@ -32,7 +32,8 @@ func (s lister) recentHistory(name sqltext.Name, arguments []dialect.Node) (stri
 	}
 	s.container(kindSchema, s.qualify(kindTable, name).With(""))
 	const clients = "INCLUDE_CLIENT_GENERATED_STATEMENT"
-	named, queries := dialect.Named(arguments), name.Object == "QUERY_HISTORY"
+	named := dialect.Named(arguments)
+	queries := name.Object == "QUERY_HISTORY"
 	for argument := range named {
 		if !slices.Contains([]string{function.start, function.end, "RESULT_LIMIT"}, argument) && (argument != clients || !queries) {
 			dialect.Fail(dialect.Unsupported("%s with an argument that is unnamed, or named %s", name.Object.Display(), argument))

@@ -81,7 +81,8 @@ func parquetValue(value any, duck string) string {
 		return typed(sqltext.Binary, fmt.Sprintf("%X", v))
 	case time.Time:
 		const wall = time.DateTime + ".999999999"
-		switch v = v.UTC(); duck {
+		v = v.UTC()
+		switch duck {
 		case "DATE":
 			return typed(sqltext.Date, v.Format(time.DateOnly))
 		case "TIME", "TIMETZ":

@@ -28,7 +28,8 @@ func (s *statement) qualify(kind string, name sqltext.Name) sqltext.Name {
 	case kindAccount, kindWarehouse, kindUser, kindRole, kindIntegration, kindMonitor:
 		return name
 	}
-	if name = name.In(db, schema); name.DB == "" || name.Schema == "" {
+	name = name.In(db, schema)
+	if name.DB == "" || name.Schema == "" {
 		dialect.Fail(dialect.Errorf(90105, "22000", "Cannot perform this operation. This session does not have a current database or schema. Use a qualified name."))
 	}
 	return name
@@ -81,7 +82,8 @@ func (s *statement) Read(name sqltext.Name) string {
 		s.useWarehouse()
 		return s.rowsOf(o)
 	}
-	if s.depth++; s.depth > 50 {
+	s.depth++
+	if s.depth > 50 {
 		dialect.Fail(dialect.Errorf(2037, "42601", "SQL compilation error: view %s refers to itself.", o.name().Display()))
 	}
 	outer := s.owner

@@ -116,7 +116,8 @@ func (s *Session) run(ctx context.Context, work func(*statement)) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.seconds("STATEMENT_TIMEOUT_IN_SECONDS", 48*time.Hour))
 	defer cancel()
 	defer func() {
-		if s.lastActive = s.engine.Now(); err != nil {
+		s.lastActive = s.engine.Now()
+		if err != nil {
 			s.abort()
 			err = asSnowflakeError(ctx, err)
 		}

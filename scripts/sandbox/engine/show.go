@@ -47,7 +47,8 @@ func (s lister) show(c *dialect.Cursor) Result {
 	in := s.readScope(c, shown[what][0])
 	limit, after := 10_000, ""
 	if c.Accept("LIMIT") {
-		if limit, _ = strconv.Atoi(c.Take(dialect.Number).Text); c.Accept("FROM") {
+		limit, _ = strconv.Atoi(c.Take(dialect.Number).Text)
+		if c.Accept("FROM") {
 			after = c.Take(dialect.String).Text
 		}
 	}
@@ -65,7 +66,8 @@ func (s lister) show(c *dialect.Cursor) Result {
 		if !like.MatchString(name) || name <= after || len(result.Rows) == limit || !s.may(o, "") || semantic && o.Properties["IS_SEMANTIC"] != "Y" {
 			continue
 		}
-		kind, rows, bytes := o.Kind, any(nil), any(nil)
+		kind := o.Kind
+		var rows, bytes any
 		switch kind {
 		case kindTable:
 			rows = s.countRows(o)

@@ -23,7 +23,8 @@ func (s definer) readColumns(nodes []dialect.Node) (columns []dialect.Column) {
 }
 
 func (s definer) readColumn(c *dialect.Cursor) (column dialect.Column) {
-	if column.Name = c.Ident(); c.Done() {
+	column.Name = c.Ident()
+	if c.Done() {
 		return column // its type comes from the query
 	}
 	for column.Type = c.Type(); !c.Done(); {
@@ -57,7 +58,8 @@ func checkNames(columns []dialect.Column) {
 		if seen[column.Name] {
 			dialect.Fail(dialect.Errorf(2025, "42S21", "SQL compilation error: duplicate column name '%s'", column.Name.Display()))
 		}
-		if seen[column.Name] = true; column.Name == "" || slices.Contains(unusableNames, column.Name) {
+		seen[column.Name] = true
+		if column.Name == "" || slices.Contains(unusableNames, column.Name) {
 			dialect.Fail(dialect.Errorf(1104, "42601", "SQL compilation error: invalid column definition name '%s' (ANSI reserved)", column.Name.Display()))
 		}
 	}
@@ -69,7 +71,8 @@ func (s definer) defineTable(table *object, c *dialect.Cursor) {
 		table.Columns = s.readColumns(c.Next().Children)
 	} else if verb := c.Choose("LIKE", "CLONE"); verb != "" {
 		source := s.need(kindTable, s.qualify(kindTable, c.Name()), "SELECT")
-		if table.Columns = source.Columns; verb == "CLONE" {
+		table.Columns = source.Columns
+		if verb == "CLONE" {
 			query = "SELECT * FROM " + s.rowsOf(source)
 		}
 	}
@@ -78,7 +81,8 @@ func (s definer) defineTable(table *object, c *dialect.Cursor) {
 		s.useWarehouse()
 		query = s.translator().Query(c.Until())
 	}
-	if c.End(); query == "" {
+	c.End()
+	if query == "" {
 		s.createStorage(table)
 		return
 	}
@@ -96,7 +100,8 @@ func (s definer) defineView(view *object, c *dialect.Cursor) {
 	}
 	readOptions(view, c)
 	c.Expect("AS")
-	view.Query, s.owner = dialect.Source(c.Rest), view
+	view.Query = dialect.Source(c.Rest)
+	s.owner = view
 	used := s.usedWarehouse
 	s.usedWarehouse = true // it is only compiled, which takes no warehouse
 	completeColumns(view, s.Describe(s.translator().Query(c.Rest)))
@@ -107,7 +112,8 @@ func (s definer) defineView(view *object, c *dialect.Cursor) {
 func readOptions(o *object, c *dialect.Cursor) {
 	for before := -1; before != len(c.Rest); {
 		before = len(c.Rest)
-		if c.Accept("COPY GRANTS"); c.Accept("CLUSTER BY") {
+		c.Accept("COPY GRANTS")
+		if c.Accept("CLUSTER BY") {
 			c.Take(dialect.Parens)
 		}
 		for name, value := range readProperties(c) {

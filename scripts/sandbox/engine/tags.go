@@ -81,7 +81,8 @@ func (s tagger) commentOn(c *dialect.Cursor) Result {
 	if len(path) < 3 {
 		dialect.Fail(dialect.Syntax("a column needs its table"))
 	}
-	table, column := path[:len(path)-2], path[len(path)-1]
+	table := path[:len(path)-2]
+	column := path[len(path)-1]
 	return s.definer().alter(dialect.Over(slices.Concat(
 		dialect.Parse("TABLE"), table, dialect.Parse("ALTER COLUMN"), []dialect.Node{column}, dialect.Parse("COMMENT"), []dialect.Node{comment})))
 }

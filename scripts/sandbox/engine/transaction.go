@@ -42,7 +42,8 @@ func (s *statement) control(verb string, c *dialect.Cursor) Result {
 	case verb == "COMMIT" && !aborted:
 		s.commit()
 	default:
-		if s.rollBack(); verb == "COMMIT" {
+		s.rollBack()
+		if verb == "COMMIT" {
 			dialect.Fail(dialect.Errorf(errAborted.Code, errAborted.State, "The transaction was aborted, and nothing was committed."))
 		}
 	}
@@ -61,7 +62,8 @@ func (s *statement) begin() {
 // write runs translated DML, in a transaction of its own unless one is open.
 func (s *statement) write(work func()) {
 	s.begin()
-	if work(); !s.transaction.explicit {
+	work()
+	if !s.transaction.explicit {
 		s.commit()
 	}
 }

@@ -136,7 +136,8 @@ func toVariant(a arguments) (any, error) {
 // variantText is a VARIANT cast to VARCHAR.
 func variantText(text string) (any, error) {
 	kind, exact := dialect.CutType(text)
-	switch text = dialect.WithoutTypes(text); {
+	text = dialect.WithoutTypes(text)
+	switch {
 	case text == "null":
 		return nil, nil
 	case kind == "DOUBLE":
@@ -233,7 +234,8 @@ func insertMember(a arguments) (any, error) {
 		if _, exists := members[key]; exists && a.text(3) != "true" {
 			return dialect.Errorf(100103, "22000", "Duplicate field key '%s'", key)
 		}
-		if members[key] = a.text(2); a[2] == nil {
+		members[key] = a.text(2)
+		if a[2] == nil {
 			delete(members, key)
 		}
 		return nil

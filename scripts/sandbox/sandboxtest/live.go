@@ -93,7 +93,8 @@ func (r *relay) backend(stages engine.Files) wire.Backend {
 	r.scratch.files = stages
 	return func(ctx context.Context, login engine.Login) (wire.Session, error) {
 		options := r.account
-		options.Parameters, options.Tag = login.Parameters, login.Parameters["QUERY_TAG"]
+		options.Parameters = login.Parameters
+		options.Tag = login.Parameters["QUERY_TAG"]
 		if db, err := sqltext.ParseIdent(login.DB); err == nil && r.scratch.has(db) {
 			options.DB = sqltext.Ident(r.scratch.prefix) + db
 			options.Schema, _ = sqltext.ParseIdent(login.Schema) // none, if it is empty
@@ -146,7 +147,8 @@ func (s relayed) Execute(ctx context.Context, text string, binds ...dialect.Node
 			case json.RawMessage:
 				row[i] = s.scratch.restore(string(text))
 			case string:
-				if row[i] = s.scratch.restore(text); result.Columns[i].Name == "USE_ROLE" {
+				row[i] = s.scratch.restore(text)
+				if result.Columns[i].Name == "USE_ROLE" {
 					row[i] = strings.Replace(text, liveRole, s.role, 1)
 				}
 			}

@@ -83,7 +83,9 @@ func (s *scratch) rename(text string) string {
 	text = usageView.ReplaceAllStringFunc(text, func(name string) string { return strings.Replace(name, "SNOWFLAKE", s.prefix+"SNOWFLAKE", 1) })
 	return database.ReplaceAllStringFunc(text, func(match string) string {
 		parts := database.FindStringSubmatch(match)
-		before, name, after := parts[1]+parts[2]+parts[5]+parts[6], parts[3]+parts[7], parts[4]
+		before := parts[1] + parts[2] + parts[5] + parts[6]
+		name := parts[3] + parts[7]
+		after := parts[4]
 		if !s.has(sqltext.Ident(strings.ToUpper(name))) {
 			return match
 		}
@@ -110,7 +112,8 @@ func (s *scratch) prepare(ctx context.Context, statement string) (string, error)
 		err = errors.Join(err, s.copyView(ctx, match[2]))
 	}
 	now := "(" + sqltext.Literal(s.now()) + ")"
-	if s.views = s.views || newView.MatchString(text); s.views && s.shown != now {
+	s.views = s.views || newView.MatchString(text)
+	if s.views && s.shown != now {
 		s.shown = now
 		err = errors.Join(err, s.copyView(ctx, ""), s.setClock(ctx, now))
 	}

@@ -15,7 +15,8 @@ func (a *Account) checkCalls() {
 	for _, function := range config.Functions() {
 		policies[string(function)] = policy.Function(a.Env, function)
 	}
-	calls, refused := a.Cloud.Calls(), map[cloud.Call]bool{}
+	calls := a.Cloud.Calls()
+	refused := map[cloud.Call]bool{}
 	for _, call := range calls[a.checked:] {
 		statements, bound := policies[call.Principal]
 		if bound && !slices.ContainsFunc(statements, func(s policy.Statement) bool { return s.Allows(call.Action, call.Resource) }) {

@@ -98,7 +98,8 @@ func (s *Server) query(r *http.Request) (map[string]any, error) {
 	client.running.Add(1)
 	defer client.running.Done()
 	statement := Statement{User: client.user, Role: client.role, Tag: cmp.Or(body.Parameters.Tag, client.tag), SQL: body.SQL}
-	position, intercept := len(s.statements), s.intercept
+	position := len(s.statements)
+	intercept := s.intercept
 	s.statements = append(s.statements, statement)
 	s.mu.Unlock()
 

@@ -113,7 +113,8 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if !ok {
 			failure = dialect.Errorf(603, "XX000", "%v", err)
 		}
-		reply["code"], reply["message"] = fmt.Sprintf("%06d", failure.Code), failure.Message
+		reply["code"] = fmt.Sprintf("%06d", failure.Code)
+		reply["message"] = failure.Message
 		reply["data"] = map[string]any{"sqlState": failure.State, "queryId": data["queryId"]}
 	}
 	w.Header().Set("Content-Type", "application/json")

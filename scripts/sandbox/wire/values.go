@@ -46,11 +46,14 @@ func encodeResult(result engine.Result, data map[string]any) {
 		types[i] = map[string]any{"name": string(column.Name), "type": strings.ToLower(string(t.Kind)), "nullable": true}
 		switch t.Kind {
 		case sqltext.Number:
-			types[i]["type"], types[i]["precision"], types[i]["scale"] = "fixed", t.Size, t.Scale
+			types[i]["type"] = "fixed"
+			types[i]["precision"] = t.Size
+			types[i]["scale"] = t.Scale
 		case sqltext.Float:
 			types[i]["type"] = "real"
 		case sqltext.Varchar:
-			types[i]["type"], types[i]["length"] = "text", t.Size
+			types[i]["type"] = "text"
+			types[i]["length"] = t.Size
 		default:
 			types[i]["scale"] = t.Size
 		}
@@ -64,8 +67,12 @@ func encodeResult(result engine.Result, data map[string]any) {
 			}
 		}
 	}
-	data["statementTypeId"], data["queryResultFormat"] = result.Type, "json"
-	data["rowtype"], data["rowset"], data["total"], data["returned"] = types, rows, len(rows), len(rows)
+	data["statementTypeId"] = result.Type
+	data["queryResultFormat"] = "json"
+	data["rowtype"] = types
+	data["rowset"] = rows
+	data["total"] = len(rows)
+	data["returned"] = len(rows)
 }
 
 func encodeCell(value any, t sqltext.Type) string {
