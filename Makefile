@@ -59,6 +59,7 @@ test-outside:
 soak:
 	go test -count 1 -tags soak -run '^TestSoak' -timeout 2h -v ./scripts/scenario/soak
 	go test -count 1 -run '^TestSteadyFiles' -v ./scripts/scenario/load -steady.hours 24
+	go test -count 1 -run '^TestArchive(ThreeYears|ReadsEveryView)' -v ./scripts/scenario/archive -archive.long
 
 # One package at a time, since they measure. Each fails if it misses its target.
 bench:
