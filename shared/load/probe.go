@@ -3,11 +3,8 @@ package load
 import (
 	"context"
 	"fmt"
-	"net/url"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"firn/shared/config"
 	"firn/shared/job"
@@ -51,24 +48,13 @@ func Probe(ctx context.Context, run *job.Run, session *snowflake.Session, load *
 
 // SampleKey finds the smallest of the load's first files, or none if none is under the limit in bytes.
 func SampleKey(ctx context.Context, run *job.Run, load *config.Load, limit int64) (smallest string, _ error) {
-	bucket := bucketOf(run, load)
-	page, err := bucket.Client.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{
-		Bucket: &bucket.Bucket, Prefix: &load.Prefix, EncodingType: types.EncodingTypeUrl,
-	})
-	if err != nil {
-		return "", err
-	}
-	for _, version := range page.Versions {
-		key, err := url.QueryUnescape(aws.ToString(version.Key))
-		if err != nil {
-			return "", err
-		}
-		cold := version.StorageClass == "GLACIER" || version.StorageClass == "DEEP_ARCHIVE"
-		if size := aws.ToInt64(version.Size); aws.ToBool(version.IsLatest) && load.Takes(key) && !cold && size > 0 && size < limit {
-			smallest, limit = key, size
+	versions, err := bucketOf(run, load).FirstVersions(ctx, load.Prefix)
+	for _, v := range versions {
+		if v.Latest && !v.Cold && load.Takes(v.Key) && v.Size > 0 && v.Size < limit {
+			smallest, limit = v.Key, v.Size
 		}
 	}
-	return smallest, nil
+	return smallest, err
 }
 
 // readByte proves what a HEAD would not: the right to decrypt.

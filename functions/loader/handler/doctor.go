@@ -46,25 +46,37 @@ func probeStage(ctx context.Context, run *job.Run, session *snowflake.Session) j
 }
 
 func probeQueue(ctx context.Context, run *job.Run, name string) job.Finding {
-	var counted *sqs.GetQueueAttributesOutput
-	client, waiting := sqs.NewFromConfig(run.AWS), types.QueueAttributeNameApproximateNumberOfMessages
-	queue, err := client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &name})
-	if err == nil {
-		counted, err = client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: queue.QueueUrl, AttributeNames: []types.QueueAttributeName{waiting}})
+	link := "queue " + name
+	url, waiting, err := countMessages(ctx, sqs.NewFromConfig(run.AWS), name)
+	if err != nil || waiting == "0" {
+		return job.Tried(link, err, "%s", job.Redeploy(run.Env))
 	}
-	if err != nil || counted.Attributes[string(waiting)] == "0" {
-		return job.Tried("queue "+name, err, "%s", job.Redeploy(run.Env))
-	}
-	switch dead := fmt.Errorf("it holds %s dead letters", counted.Attributes[string(waiting)]); name {
+	dead := fmt.Errorf("it holds %s dead letters", waiting)
+	switch name {
 	case run.Env.DeadLetterQueue():
-		return job.Tried("queue "+name, dead,
-			"run `firn sweep --env %s`, which loads the files that they announce, then `aws sqs purge-queue --queue-url %s`", run.Env.Name, *queue.QueueUrl)
+		return job.Tried(link, dead, "run `firn sweep --env %s`, which loads the files that they announce, "+
+			"then `aws sqs purge-queue --queue-url %s`", run.Env.Name, url)
 	case run.Env.DeadEventQueue():
-		return job.Tried("queue "+name, dead,
-			"do not purge them, as they are the events themselves: run `aws sqs start-message-move-task --source-arn %s`", run.Env.ARN("sqs", name))
+		return job.Tried(link, dead, "do not purge them, as they are the events themselves: "+
+			"run `aws sqs start-message-move-task --source-arn %s`", run.Env.ARN("sqs", name))
 	default:
-		return job.Finding{Link: "queue " + name, Status: job.LinkOK}
+		return job.Finding{Link: link, Status: job.LinkOK}
 	}
+}
+
+func countMessages(ctx context.Context, client *sqs.Client, name string) (url, count string, _ error) {
+	const waiting = types.QueueAttributeNameApproximateNumberOfMessages
+	queue, err := client.GetQueueUrl(ctx, &sqs.GetQueueUrlInput{QueueName: &name})
+	if err != nil {
+		return "", "", err
+	}
+	counted, err := client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
+		QueueUrl: queue.QueueUrl, AttributeNames: []types.QueueAttributeName{waiting},
+	})
+	if err != nil {
+		return "", "", err
+	}
+	return *queue.QueueUrl, counted.Attributes[string(waiting)], nil
 }
 
 // copyThroughStage takes the path of a real batch. Listing the stage would prove
@@ -83,7 +95,8 @@ func copyThroughStage(ctx context.Context, run *job.Run, session *snowflake.Sess
 	if _, err := session.Exec(ctx, fmt.Sprintf("CREATE TEMPORARY TABLE %s (PROBE VARCHAR)", scratch)); err != nil {
 		return err
 	}
-	loaded, err := snowflake.One(ctx, session, func(row snowflake.Row) bool { return row.Has("rows_loaded") && row.Int("rows_loaded") == 1 },
+	hasOneRow := func(row snowflake.Row) bool { return row.Has("rows_loaded") && row.Int("rows_loaded") == 1 }
+	loaded, err := snowflake.One(ctx, session, hasOneRow,
 		fmt.Sprintf("COPY INTO %s FROM @%s/%s FILE_FORMAT = (TYPE = CSV)", scratch, run.Env.Snowflake.Stage, file))
 	if err == nil && !loaded {
 		err = errors.New("COPY did not find the file that the loader staged")

@@ -22,12 +22,37 @@ import (
 // a later tick takes them up, and no healthy file ends in the dead-letter queue.
 func handleDrops(ctx context.Context, run *job.Run, payload json.RawMessage) (any, error) {
 	messages, queued := splitQueue(payload)
+	files, failed := announce(ctx, run, messages)
+	results, err := tend(ctx, run, func(l *config.Load) bool { return len(files[l]) > 0 })
+	if err != nil {
+		run.Log.ErrorContext(ctx, "files stay pending", "error", err)
+	}
+	if !queued {
+		return results, failed[""]
+	}
+	response := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
+	for _, message := range messages {
+		if err := failed[message.MessageId]; err != nil {
+			run.Log.ErrorContext(ctx, "message not handled", "message", message.MessageId, "error", err)
+			failure := events.SQSBatchItemFailure{ItemIdentifier: message.MessageId}
+			response.BatchItemFailures = append(response.BatchItemFailures, failure)
+		}
+	}
+	return response, nil
+}
+
+// announce notes the messages' files as pending. It returns them by load, and the errors by message id.
+func announce(ctx context.Context, run *job.Run, messages []events.SQSMessage) (map[*config.Load][]load.Object, map[string]error) {
 	files := map[*config.Load][]load.Object{}
 	senders := map[*config.Load][]string{}
 	failed := map[string]error{}
 	for _, message := range messages {
+		add := func(taker *config.Load, file load.Object) {
+			files[taker] = append(files[taker], file)
+			senders[taker] = append(senders[taker], message.MessageId)
+		}
 		if stream, file := streamed(run.Env, message); stream != nil {
-			files[stream], senders[stream] = append(files[stream], file), append(senders[stream], message.MessageId)
+			add(stream, file)
 			continue
 		}
 		drops, err := readDrops(ctx, run, []byte(message.Body))
@@ -42,7 +67,7 @@ func handleDrops(ctx context.Context, run *job.Run, payload json.RawMessage) (an
 				run.Count(metricIgnored, 1)
 				continue
 			}
-			files[taker], senders[taker] = append(files[taker], d.Object), append(senders[taker], message.MessageId)
+			add(taker, d.Object)
 		}
 	}
 	for taker, objects := range files {
@@ -52,22 +77,7 @@ func handleDrops(ctx context.Context, run *job.Run, payload json.RawMessage) (an
 			}
 		}
 	}
-
-	results, err := tend(ctx, run, func(l *config.Load) bool { return len(files[l]) > 0 })
-	if err != nil {
-		run.Log.ErrorContext(ctx, "files stay pending", "error", err)
-	}
-	if !queued {
-		return results, failed[""]
-	}
-	response := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
-	for _, message := range messages {
-		if err := failed[message.MessageId]; err != nil {
-			run.Log.ErrorContext(ctx, "message not handled", "message", message.MessageId, "error", err)
-			response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: message.MessageId})
-		}
-	}
-	return response, nil
+	return files, failed
 }
 
 // metricIgnored counts the objects that belong to no load, or are excluded.
@@ -92,7 +102,8 @@ func readDrops(ctx context.Context, run *job.Run, body []byte) ([]drop, error) {
 		if !slices.Contains(buckets, d.bucket) {
 			return nil, fmt.Errorf("the event is for the bucket %q, but this environment loads from %s", d.bucket, strings.Join(buckets, ", "))
 		}
-		if drops[i].Object, err = d.choose(ctx, run); err != nil {
+		drops[i].Object, err = d.choose(ctx, run)
+		if err != nil {
 			return nil, errors.Join(errors.New("could not tell whether the key is encoded"), err)
 		}
 	}

@@ -82,8 +82,12 @@ func (b Bucket) Current(ctx context.Context, key string) (Object, error) {
 }
 
 func isArchived(head *s3.HeadObjectOutput) bool {
-	cold := head.StorageClass == types.StorageClassGlacier || head.StorageClass == types.StorageClassDeepArchive
-	return head.ArchiveStatus != "" || cold && !strings.Contains(aws.ToString(head.Restore), `ongoing-request="false"`)
+	restored := strings.Contains(aws.ToString(head.Restore), `ongoing-request="false"`)
+	return head.ArchiveStatus != "" || isCold(head.StorageClass) && !restored
+}
+
+func isCold(class types.StorageClass) bool {
+	return class == types.StorageClassGlacier || class == types.StorageClassDeepArchive
 }
 
 // Has reports whether the bucket has the object, with that version and ETag where they are given.

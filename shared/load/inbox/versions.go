@@ -16,6 +16,14 @@ type Version struct {
 	Object
 	// Latest is set for what the key holds now.
 	Latest bool
+	// Cold is set for a storage class from which it may have to be restored.
+	Cold bool
+}
+
+// FirstVersions lists one page of a folder.
+func (b Bucket) FirstVersions(ctx context.Context, folder string) ([]Version, error) {
+	page, err := b.listPage(ctx, folder, listPlace{})
+	return page.versions, err
 }
 
 // VersionsIn lists all that the bucket has in a folder.
@@ -77,6 +85,7 @@ func (b Bucket) listPage(ctx context.Context, prefix string, from listPlace) (pa
 				Size: aws.ToInt64(v.Size), Uploaded: aws.ToTime(v.LastModified).Truncate(time.Second),
 			},
 			Latest: aws.ToBool(v.IsLatest),
+			Cold:   isCold(types.StorageClass(v.StorageClass)),
 		})
 	}
 	if !aws.ToBool(listed.IsTruncated) {
