@@ -35,6 +35,7 @@ UNPARSED: dict[str, str] = {
     r"DROP USER ": "sql-reference/sql/drop-user",
     r"GRANT APPLICATION ROLE ": "sql-reference/sql/grant-application-role",
     r"GRANT DATABASE ROLE ": "sql-reference/sql/grant-database-role",
+    r"GRANT MONITOR ON RESOURCE MONITOR ": "sql-reference/sql/grant-privilege",
     r"GRANT ROLE ": "sql-reference/sql/grant-role",
     r"GRANT (SELECT ON (ALL|FUTURE)|USAGE ON INTEGRATION) ": "sql-reference/sql/grant-privilege",
     r"REVOKE DATABASE ROLE ": "sql-reference/sql/revoke-database-role",
@@ -42,6 +43,7 @@ UNPARSED: dict[str, str] = {
     r"REVOKE (SELECT|USAGE) ON (ALL|FUTURE) ": "sql-reference/sql/revoke-privilege",
     r"SHOW GRANTS TO ROLE ": "sql-reference/sql/show-grants",
     r"SHOW PARAMETERS LIKE ": "sql-reference/sql/show-parameters",
+    r"SHOW RESOURCE MONITORS LIKE ": "sql-reference/sql/show-resource-monitors",
     r"SHOW SEMANTIC VIEWS IN SCHEMA ": "sql-reference/sql/show-semantic-views",
 }
 
