@@ -32,8 +32,8 @@ func (a alarm) id() string { return strings.TrimSuffix(a.name+"-"+a.of, "-") }
 
 type metric struct{ namespace, name, dimension, of, statistic string }
 
-func (s *stack) ownMetric(f *function, name, statistic string) metric {
-	return metric{alert.Namespace, name, alert.Dimension, s.env.FunctionName(f.name), statistic}
+func (s *stack) ownMetric(f *function, name string) metric {
+	return metric{alert.Namespace, name, alert.Dimension, s.env.FunctionName(f.name), "Maximum"}
 }
 
 func (s *stack) lambdaMetric(f *function, name, statistic string) metric {
@@ -57,7 +57,7 @@ func (s *stack) commonAlarms(f *function) []alarm {
 	return []alarm{{
 		name:    "overdue",
 		meaning: fmt.Sprintf("The %s has not succeeded on time, or is not being invoked at all. Run `firn status`, then `firn doctor`.", f.name),
-		metric:  s.ownMetric(f, job.MetricOverdue, "Maximum"),
+		metric:  s.ownMetric(f, job.MetricOverdue),
 		above:   job.Grace.Seconds(), period: 2 * job.Tick, periods: 3, missing: awscloudwatch.TreatMissingData_BREACHING,
 	}, {
 		// A run that is killed does not fire it, since the ticks that meet its lease succeed. "failures" counts those runs.
@@ -69,12 +69,12 @@ func (s *stack) commonAlarms(f *function) []alarm {
 		name: "failures",
 		meaning: fmt.Sprintf("A job of the %s has failed, run out of time or memory, or been unable to send its alerts, %d times in a row. "+
 			"Run `firn status`, then `firn doctor --send-alert`.", f.name, job.Patience),
-		metric: s.ownMetric(f, job.MetricFailures, "Maximum"),
+		metric: s.ownMetric(f, job.MetricFailures),
 		above:  job.Patience - 1, period: 3 * job.Tick, periods: 1, missing: awscloudwatch.TreatMissingData_IGNORE,
 	}, {
 		name:    "paused",
 		meaning: fmt.Sprintf("The %s has been paused for over a day. Run `firn resume %s` when it may go on.", f.name, f.name),
-		metric:  s.ownMetric(f, job.MetricPaused, "Maximum"),
+		metric:  s.ownMetric(f, job.MetricPaused),
 		above:   config.Day.Seconds(), period: 3 * job.Tick, periods: 1,
 	}}
 }

@@ -13,7 +13,7 @@ func (s *stack) newArchiver() *function {
 	f.alarms = []alarm{{
 		name:    "lag",
 		meaning: "A view has not been archived for longer than its schedule allows. `firn status` names it.",
-		metric:  s.ownMetric(f, job.MetricArchiveLag, "Maximum"),
+		metric:  s.ownMetric(f, job.MetricArchiveLag),
 		above:   (longestWait(s.env.Archive.Schedule) + 6*time.Hour).Seconds(), period: time.Hour, periods: 1,
 	}}
 	return f

@@ -42,7 +42,7 @@ func (s *stack) newLoader() *function {
 	f.alarms = []alarm{{
 		name:    "pending",
 		meaning: "A dropped file has waited over an hour longer than its load's `every`. Nothing is lost while it waits.",
-		metric:  s.ownMetric(f, job.MetricPendingAge, "Maximum"),
+		metric:  s.ownMetric(f, job.MetricPendingAge),
 		above:   (longestHold + time.Hour).Seconds(), period: 3 * job.Tick, periods: 1,
 	}, {
 		name:    "queue",

@@ -128,6 +128,9 @@ func (r *reader) prepare() {
 // exec stands in for every program that a line starts.
 func (r *reader) exec(ctx context.Context, args []string) error {
 	shell := interp.HandlerCtx(ctx)
+	if len(args) == 2 && args[0] == "mkdir" {
+		return os.Mkdir(filepath.Join(shell.Dir, args[1]), 0o700)
+	}
 	if path.Base(args[0]) != "firn" {
 		if shell.Stdin != nil { // as cat would, which serves here-documents and pipes
 			_, _ = io.Copy(shell.Stdout, shell.Stdin)

@@ -5,7 +5,7 @@ snowflake:
   db: FIRN
   warehouse: FIRN_WH
 
-# Keeps every ACCOUNT_USAGE view, for ever. To keep only some, list them under views.
+# Keeps every ACCOUNT_USAGE view, for ever, and seals a copy in S3. To keep only some, list them under views.
 archive:
   schedule: 0 1 * * * UTC
 
@@ -24,7 +24,7 @@ loads:
 #       - {metric: NULL_COUNT, column: ID, expect: VALUE = 0}
 #       - {metric: ROW_COUNT, anomaly: true}
 
-## Then: firn setup --env prod --apply; cdk deploy -c env=prod; firn doctor --env prod
+## Then: firn setup --env prod --apply; cdk bootstrap; cdk deploy -c env=prod; firn doctor --env prod
 
 # environments:
 #   prod:
