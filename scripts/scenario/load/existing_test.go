@@ -114,7 +114,7 @@ func TestDoctorReadsAFileOfEachFolder(t *testing.T) {
 		l.Must(l.Invoke(t.Context(), config.Loader, job.CheckupRequest{Action: job.ActionDoctor}, &checkup))
 		var got []string
 		for _, finding := range checkup.Findings {
-			if finding.Status != job.LinkOK {
+			if isFault(finding) {
 				got = append(got, finding.Link)
 			}
 		}

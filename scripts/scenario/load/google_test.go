@@ -39,12 +39,15 @@ func (l loading) failedLinks() (failures []string) {
 	var checkup job.Checkup
 	l.Must(l.Invoke(l.t.Context(), config.Loader, job.CheckupRequest{Action: job.ActionDoctor}, &checkup))
 	for _, f := range checkup.Findings {
-		if f.Status != job.LinkOK {
+		if isFault(f) {
 			failures = append(failures, fmt.Sprintf("%s: %s: %s", f.Link, f.Detail, f.Fix))
 		}
 	}
 	return failures
 }
+
+// isFault leaves out the warning that follows any failure, that the trials were not run.
+func isFault(f job.Finding) bool { return f.Status != job.LinkOK && f.Fix != "mend the failures above" }
 
 func (l loading) expectFailedLink(parts ...string) {
 	l.t.Helper()
