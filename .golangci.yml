@@ -84,9 +84,22 @@ linters:
           files: ["**/shared/archive/*.go", "!$test"]
           list-mode: lax
           allow: [firn/shared/sqltext$, firn/shared/column$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$,
-            firn/shared/alert$, firn/shared/job$, firn/shared/erasure$, firn/shared/archive/]
+            firn/shared/alert$, firn/shared/job$, firn/shared/erasure$, firn/shared/archive/, firn/shared/evidence]
           deny:
             - {pkg: firn/, desc: the archiver knows no other job}
+        evidence:
+          files: ["**/shared/evidence/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/config$, firn/shared/snowflake$, firn/shared/store$, firn/shared/alert$,
+            firn/shared/job$, firn/shared/archive/diff$, firn/shared/archive/ledger$, firn/shared/evidence/chain$]
+          deny:
+            - {pkg: firn/, desc: the evidence knows the archive's tables and ledger and not the archiver}
+        chain:
+          files: ["**/shared/evidence/chain/*.go", "!$test"]
+          list-mode: lax
+          allow: [firn/shared/sqltext$, firn/shared/config$, firn/shared/store$]
+          deny:
+            - {pkg: firn/, desc: the chain knows nothing of Snowflake}
         catalogue-diff-and-erasure:
           files: ["**/shared/archive/{catalogue,diff}/*.go", "**/shared/erasure/*.go", "!$test"]
           list-mode: lax

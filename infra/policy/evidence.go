@@ -8,9 +8,10 @@ func sealer(env *config.Env) []Statement {
 	if !env.Seals() {
 		return nil
 	}
-	evidence := env.ARN("s3", env.EvidenceBucket())
+	state, evidence := env.ARN("s3", env.StateBucket()), env.ARN("s3", env.EvidenceBucket())
 	return []Statement{
-		allow([]string{env.ARN("s3", env.StateBucket()) + "/" + config.UnloadPrefix + "*"}, "s3:GetObject", "s3:DeleteObject"),
+		allow([]string{state + "/" + config.UnloadPrefix + "*"}, "s3:GetObject", "s3:DeleteObject"),
+		allow([]string{state + "/" + config.EvidenceState + "*"}, "s3:GetObject", "s3:PutObject", "s3:DeleteObject"),
 		allow([]string{evidence}, "s3:ListBucket"),
 		allow([]string{evidence + "/" + config.EvidenceManifests + "*"}, "s3:GetObject", "s3:PutObject"),
 		allow([]string{evidence + "/" + config.EvidenceData + "*"}, "s3:GetObject", "s3:PutObject", "s3:DeleteObject"),

@@ -14,6 +14,7 @@ import (
 	"firn/shared/archive"
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/sqltext"
 )
 
@@ -154,12 +155,25 @@ func (a *app) explainViews(response handler.Response) error {
 	for _, note := range slices.Concat(response.Notices, response.Notes()) {
 		a.warn("%s", note)
 	}
+	a.explainEvidence(response.Evidence)
 	switch {
 	case len(response.Problems) > 0 || slices.ContainsFunc(response.Views, archive.Outcome.Incomplete):
 		return errIncomplete
-	case slices.ContainsFunc(response.Views, archive.Outcome.Found):
+	case slices.ContainsFunc(response.Views, archive.Outcome.Found) || len(response.Evidence.Differences) > 0:
 		return errFound
 	default:
 		return nil
+	}
+}
+
+// explainEvidence leaves the exit status alone where sealing fails, since the archiving was done.
+func (a *app) explainEvidence(report evidence.Report) {
+	env, _ := a.env() // it has been read by now
+	problems := report.Problems(env)
+	for _, key := range slices.Sorted(maps.Keys(problems)) {
+		a.warn("%s: %s %s", problems[key].Title, problems[key].Detail, problems[key].Action)
+	}
+	if len(report.Unsealed) > 0 {
+		a.warn("Tables with rows that are not sealed yet: %d.", len(report.Unsealed))
 	}
 }

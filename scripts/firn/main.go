@@ -98,7 +98,7 @@ Exit status: 0 all is well, 1 it ran and found something, 2 it could not do all 
 		}
 	}
 	group("Start here", a.demoCommand(), a.initCommand(), a.importCommand(), a.validateCommand(), a.schemaCommand(), a.sqlCommand(), a.versionCommand())
-	group("Archive", a.archiveCommand(), a.verifyCommand(), a.eraseCommand())
+	group("Archive", a.archiveCommand(), a.verifyCommand(), a.exportCommand(), a.eraseCommand())
 	group("Ask the archive", a.impactCommand(), a.lineageCommand(), a.auditCommand())
 	group("Load", a.loadCommand(), a.sendCommand(), a.sweepCommand(), a.quarantineCommand(), a.replayCommand(),
 		a.retractCommand(), a.reloadCommand(), a.retypeCommand())

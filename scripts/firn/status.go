@@ -47,6 +47,12 @@ func (a *app) status(ctx context.Context) error {
 	for _, job := range status.Jobs {
 		a.explainStatus(job)
 	}
+	if sealed := status.Evidence; sealed != nil {
+		a.say("evidence: %s", sealed.Head)
+		if sealed.UnsealedTables > 0 {
+			a.say("evidence: tables with rows that are not sealed yet: %d", sealed.UnsealedTables)
+		}
+	}
 	if !status.Healthy {
 		return errFound
 	}

@@ -13,6 +13,7 @@ import (
 	"firn/shared/archive"
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence/chain"
 	"firn/shared/job"
 	"firn/shared/load"
 	"firn/shared/load/inbox"
@@ -36,6 +37,16 @@ const (
 type Status struct {
 	Healthy bool  `json:"healthy"`
 	Jobs    []Job `json:"jobs"`
+	// Evidence is nil in an environment that does not seal.
+	Evidence *Evidence `json:"evidence,omitempty"`
+}
+
+// Evidence is the state of the archive's sealed copy.
+type Evidence struct {
+	// Head vouches for all of it, and is worth noting outside AWS.
+	Head chain.Head `json:"head"`
+	// UnsealedTables counts those that have rows which are not sealed yet.
+	UnsealedTables int `json:"unsealed_tables"`
 }
 
 // Job is one task, such as the checker, a load, or the archiver's lineage.
@@ -87,6 +98,13 @@ func Read(ctx context.Context, env *config.Env, state *store.Store, now time.Tim
 		return Status{}, err
 	}
 	status := Status{Healthy: true, Jobs: []Job{}}
+	if env.Seals() {
+		record, err := job.ReadRecord[archive.State](ctx, state, string(config.Archiver))
+		if err != nil {
+			return Status{}, err
+		}
+		status.Evidence = &Evidence{Head: record.State.Evidence.Head, UnsealedTables: record.State.Evidence.Unsealed}
+	}
 	for _, j := range jobs {
 		j.State = j.judge(now, env.Name != config.Local)
 		status.Jobs = append(status.Jobs, j)

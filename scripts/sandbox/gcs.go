@@ -53,3 +53,8 @@ func (a anyStage) Open(ctx context.Context, url string) (io.ReadCloser, error) {
 	bucket, name := splitURL(url)
 	return a.gcs.Open(ctx, bucket, name)
 }
+
+// Put writes only to S3, since firn unloads nowhere else.
+func (a anyStage) Put(ctx context.Context, url string, content []byte) error {
+	return a.s3.Put(ctx, url, content)
+}

@@ -125,7 +125,8 @@ func (s *Sandbox) startCloud(ctx context.Context, env *config.Env, dir string) (
 	buckets := []cloud.Bucket{
 		{Name: env.LandingBucket(), Versioned: true, Notify: env.Queue()},
 		// No run outlives the process, so neither should its lease.
-		{Name: env.StateBucket(), Transient: []string{store.LeasePrefix, config.StagePrefix}},
+		{Name: env.StateBucket(), Transient: []string{store.LeasePrefix, config.StagePrefix, config.UnloadPrefix}},
+		{Name: env.EvidenceBucket(), Versioned: true},
 	}
 	for _, name := range env.ExistingBuckets() {
 		buckets = append(buckets, cloud.Bucket{Name: name, Notify: env.Queue(), Bridged: true})

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"firn/shared/store"
 )
 
-// stageFiles lets the sandbox's Snowflake read the sandbox's S3.
+// stageFiles lets the sandbox's Snowflake read and write the sandbox's S3.
 type stageFiles struct{ client *s3.Client }
 
 func splitURL(url string) (bucket, key string) {
@@ -39,4 +40,10 @@ func (f stageFiles) Open(ctx context.Context, url string) (io.ReadCloser, error)
 		return nil, err
 	}
 	return object.Body, nil
+}
+
+func (f stageFiles) Put(ctx context.Context, url string, content []byte) error {
+	bucket, key := splitURL(url)
+	_, err := f.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: bytes.NewReader(content)})
+	return err
 }

@@ -102,6 +102,9 @@ func accountWide(env *config.Env, functions []job.Function) Part {
 	trust := "STORAGE_AWS_ROLE_ARN = " + sqltext.Literal(env.ARN("iam", "role/"+env.StageReader())) +
 		" STORAGE_AWS_EXTERNAL_ID = " + sqltext.Literal(env.ExternalID())
 	locations := url
+	if env.Seals() {
+		locations += ", " + sqltext.Literal(env.UnloadURL()) + ", " + sqltext.Literal(env.EvidenceURL())
+	}
 	for _, load := range env.DirectLoads() {
 		locations += ", " + sqltext.Literal(env.FolderURL(load))
 	}
@@ -109,9 +112,13 @@ func accountWide(env *config.Env, functions []job.Function) Part {
 		integration, env.StorageProvider(), trust, locations)
 	part.add("ALTER STORAGE INTEGRATION %s SET %s ENABLED = TRUE STORAGE_ALLOWED_LOCATIONS = (%s)", integration, trust, locations)
 	part.trustGoogle(env)
-	part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.Snowflake.Stage, sqltext.Literal(env.StageLocation()), env.StageIntegration())
+	part.addStage(env.Snowflake.Stage, env.StageLocation(), env.StageIntegration())
+	if env.Seals() {
+		part.addStage(env.UnloadStage(), env.UnloadURL(), integration)
+		part.addStage(env.EvidenceStage(), env.EvidenceURL(), integration)
+	}
 	for _, load := range env.DirectLoads() {
-		part.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", env.FolderStage(load), sqltext.Literal(env.FolderURL(load)), integration)
+		part.addStage(env.FolderStage(load), env.FolderURL(load), integration)
 	}
 	if quota := env.Snowflake.MonthlyCredits; quota > 0 {
 		part.add("CREATE RESOURCE MONITOR IF NOT EXISTS %s WITH CREDIT_QUOTA = %d TRIGGERS ON %d PERCENT DO NOTIFY ON 100 PERCENT DO SUSPEND",
@@ -129,6 +136,10 @@ func accountWide(env *config.Env, functions []job.Function) Part {
 		}
 	}
 	return part
+}
+
+func (p *Part) addStage(name sqltext.Name, url string, integration sqltext.Ident) {
+	p.add("CREATE STAGE IF NOT EXISTS %s URL = %s STORAGE_INTEGRATION = %s", name, sqltext.Literal(url), integration)
 }
 
 func needsAccountAdmin(grant snowflake.Grant) bool {

@@ -37,6 +37,8 @@ func Remove(env *config.Env, functions []job.Function, others []*config.Env) Scr
 	} else {
 		account.note("The stage %s stays, since firn may not have made it.", stage.Display())
 	}
+	account.add("DROP STAGE IF EXISTS %s", env.UnloadStage())
+	account.add("DROP STAGE IF EXISTS %s", env.EvidenceStage())
 	for _, load := range env.DirectLoads() {
 		account.add("DROP STAGE IF EXISTS %s", env.FolderStage(load))
 	}

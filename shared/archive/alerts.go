@@ -31,7 +31,7 @@ func announce(record *job.Record[State], o Outcome, last ViewState) {
 			})
 		}
 	}
-	if o.Lost > 0 {
+	if o.Lost > 0 && o.unprotected {
 		record.Notify(fmt.Sprintf("lost/%s/%d", view, last.Through.Unix()), alert.Alert{
 			Severity: alert.Error,
 			Title:    "rows were deleted from " + o.Table.Display(),

@@ -73,7 +73,7 @@ func fitColumns(ctx context.Context, t *Table) (changed bool, err error) {
 
 // replacer keeps each old column under another name, so no conversion can lose anything.
 func replacer(t *Table) snowflake.ColumnReplacer {
-	return snowflake.ColumnReplacer{Session: t.Session, Table: t.View.Table, Prefix: "_NEXT_", KeepOld: true}
+	return snowflake.ColumnReplacer{Session: t.Session, Table: t.View.Table, Prefix: diff.ScratchPrefix, KeepOld: true}
 }
 
 func replaceColumn(ctx context.Context, t *Table, have, want sqltext.Column) error {

@@ -4,16 +4,20 @@
 //
 // A driver hands each view that is due to a worker, as a viewRun. That opens the view's
 // Table and goes through its rows in slices that a pacer sizes. Package diff writes the
-// SQL for a slice, and Table.Commit writes the result together with the ledger's row.
+// SQL for a slice, and Table.Commit writes the result together with the ledger's row,
+// while the table's guard, from package evidence, seals it.
 package archive
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/job"
 	"firn/shared/sqltext"
 )
@@ -32,6 +36,7 @@ func Tick(ctx context.Context, run *job.Run) (Result, error) {
 // Archive archives views now, as far as the time allows. A view's own failure is
 // in its outcome; the error is for a run that could not start.
 func Archive(ctx context.Context, run *job.Run, request Request) (Result, error) {
+	request.Repair = false
 	return performNow(ctx, run, request, archiveView)
 }
 
@@ -52,6 +57,7 @@ func perform(
 	ctx context.Context, run *job.Run, now bool, choose func(State) []config.View, do work, request Request,
 ) (result Result, err error) {
 	var latest State
+	var onlySealingFailed bool
 	defer func() { run.Peak(job.MetricArchiveLag, latest.lag(run).Seconds()) }()
 	_, err = job.Task[State]{
 		Name: string(config.Archiver),
@@ -62,14 +68,29 @@ func perform(
 		},
 		Work: func(ctx context.Context, run *job.Run, record *job.Record[State]) error {
 			d := newDriver(ctx, run, request, record.State)
+			d.verifying = request.Repair
 			result.Views, err = d.work(ctx, choose(record.State), do)
+			if d.sealer == nil {
+				return err
+			}
+			var sealErr error
+			result.Evidence, sealErr = d.closeEvidence(ctx)
+			record.State.Evidence.note(run.Env, result.Evidence)
+			evidence.Raise(record, run.Env, result.Evidence)
 			if err != nil {
 				return err
 			}
 			result.Notices = slices.Concat(tellOfClock(record, d.ahead), tellOfNewViews(record, d.inventory.unknownViews()))
-			return settle(run, record, result.Views)
+			viewsErr := settle(run, record, result.Views)
+			result.Views = append(result.Views, d.ledgerOutcomes()...)
+			onlySealingFailed = viewsErr == nil && sealErr != nil
+			return cmp.Or(viewsErr, sealErr)
 		},
 	}.Do(ctx, run)
+	if _, onRecord := errors.AsType[*job.FailedError](err); onRecord && onlySealingFailed {
+		result.Notices = append(result.Notices, "Sealing did not finish, and the next tick goes on: "+err.Error())
+		return result, nil
+	}
 	return result, err
 }
 

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,11 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/erasure"
+	"firn/shared/evidence"
 	"firn/shared/job"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -49,8 +49,8 @@ func Search(ctx context.Context, run *job.Run, search erasure.Search, unfinished
 	}
 	err := besideArchiving(ctx, run, search.Apply, func(ctx context.Context, d *driver) error {
 		d.request.Resume = unfinished
-		outcomes, err := d.visit(ctx, views, searchOne)
-		for _, o := range outcomes {
+		runs, err := d.visit(ctx, views, searchOne)
+		for _, o := range finishAll(runs) {
 			switch o.Status {
 			case Unfinished:
 				result.Unfinished[o.View.Display()] = o.Resume
@@ -69,8 +69,8 @@ func Search(ctx context.Context, run *job.Run, search erasure.Search, unfinished
 	return result, err
 }
 
-// besideArchiving gives work a driver, under the archiver's lease if it writes. It leaves the archiver's
-// record alone, since no view is read up to the present, and a failure here is none of the archive's.
+// besideArchiving gives work a driver, under the archiver's lease if it writes. It notes only the
+// evidence in the archiver's record, since no view is read up to the present, and a failure here is none of the archive's.
 func besideArchiving(ctx context.Context, run *job.Run, writes bool, work func(context.Context, *driver) error) error {
 	drive := func(ctx context.Context, run *job.Run) error {
 		record, err := job.ReadRecord[State](ctx, run.Store, string(config.Archiver))
@@ -79,7 +79,15 @@ func besideArchiving(ctx context.Context, run *job.Run, writes bool, work func(c
 		}
 		d := newDriver(ctx, run, Request{}, record.State)
 		d.readOnly = !writes
-		return work(ctx, d)
+		err = work(ctx, d)
+		if !writes || d.sealer == nil {
+			return err
+		}
+		report, sealErr := d.closeEvidence(ctx)
+		record.State.Evidence.note(run.Env, report)
+		// The archiver's own next tick raises the alerts.
+		record.State.Evidence.Unfinished = report.Unfinished || sealErr != nil || !evidence.Raised(record, run.Env, report)
+		return cmp.Or(err, record.Save(ctx), sealErr)
 	}
 	left := job.TimeLeft(ctx)
 	working, cancel := context.WithTimeout(ctx, left-left/30) // leaves time to answer
@@ -88,26 +96,6 @@ func besideArchiving(ctx context.Context, run *job.Run, writes bool, work func(c
 		return drive(working, run)
 	}
 	return run.WithLease(ctx, string(config.Archiver), func(run *job.Run) error { return drive(working, run) })
-}
-
-// visit does some work other than archiving on each view, side by side.
-func (d *driver) visit(ctx context.Context, views []config.View, do work) ([]Outcome, error) {
-	positions, err := d.prepare(ctx, views)
-	if err != nil {
-		return nil, err
-	}
-	outcomes := make([]Outcome, len(views))
-	var working errgroup.Group
-	working.SetLimit(d.run.Env.Archive.Parallel)
-	for i, view := range views {
-		working.Go(func() error {
-			v := d.newViewRun(view, positions[view.Table])
-			v.err = d.attempt(ctx, v, do)
-			outcomes[i] = v.finish()
-			return nil
-		})
-	}
-	return outcomes, working.Wait()
 }
 
 // searchBesideViews covers the rows that a repair has set aside, and names the tables of views that are no longer archived.
@@ -127,7 +115,7 @@ func searchBesideViews(ctx context.Context, d *driver, search erasure.Search) (f
 	}) {
 		archived := slices.ContainsFunc(env.Archive.Views, func(view config.View) bool { return view.Table == table })
 		if !archived && holdings.Summaries[table].Rows > 0 && search.Reaches(table) {
-			found.Unsearched = append(found.Unsearched, fmt.Sprintf("%s is no longer archived: drop it, or add its view again", table.Display()))
+			found.Unsearched = append(found.Unsearched, fmt.Sprintf("%s is no longer archived: add its view again, so that it and its evidence can be searched", table.Display()))
 		}
 	}
 	aside, err := searchSetAside(ctx, session, env, search)
@@ -137,7 +125,7 @@ func searchBesideViews(ctx context.Context, d *driver, search erasure.Search) (f
 
 // searchSetAside deletes whole rows, since what was set aside is no evidence of anything that happened.
 func searchSetAside(ctx context.Context, session *snowflake.Session, env *config.Env, search erasure.Search) (erasure.Count, error) {
-	count := erasure.Count{Table: ledger.Of(env).Schema().With("SET_ASIDE"), Column: "DATA", Action: erasure.Delete}
+	count := erasure.Count{Table: evidence.SetAside(env), Column: "DATA", Action: erasure.Delete}
 	var views []string
 	for _, view := range env.Archive.Views {
 		if search.Reaches(view.Table) {

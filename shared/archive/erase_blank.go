@@ -12,39 +12,36 @@ import (
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
 	"firn/shared/erasure"
-	"firn/shared/job"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
 // blankNoted blanks the cells that [Search] has noted under an id, and counts them. It needs no value, and may be repeated.
-func blankNoted(ctx context.Context, run *job.Run, id string) (erasure.Findings, error) {
-	found := erasure.Findings{Counts: []erasure.Count{}}
-	err := besideArchiving(ctx, run, true, func(ctx context.Context, d *driver) error {
-		var noted map[sqltext.Ident]map[sqltext.Ident]int64
-		err := d.sessions.With(ctx, func(session *snowflake.Session) (err error) {
-			noted, err = ledger.Of(run.Env).ErasedBy(ctx, session, id)
-			return err
-		})
-		views := slices.DeleteFunc(slices.Clone(run.Env.Archive.Views), func(view config.View) bool { return noted[view.Name] == nil })
-		if err != nil || len(views) == 0 {
-			return err
-		}
-		outcomes, err := d.visit(ctx, views, func(ctx context.Context, v *viewRun) error { return blank(ctx, v, id, noted[v.View.Name]) })
-		for _, o := range outcomes {
-			for column, rows := range noted[o.View] {
-				found.Count(erasure.Count{Table: o.Table, Column: column, Rows: rows, Action: erasure.Blank})
-			}
-			switch o.Status {
-			case Archived:
-			case Unfinished:
-				err = errors.Join(err, errOutOfTime)
-			default:
-				err = errors.Join(err, fmt.Errorf("blank the cells of %s: %w", o.Table.Display(), cmp.Or(o.err, errors.New(o.Reason))))
-			}
-		}
+func blankNoted(ctx context.Context, d *driver, id string) (found erasure.Findings, err error) {
+	env := d.run.Env
+	found.Counts = []erasure.Count{}
+	var noted map[sqltext.Ident]map[sqltext.Ident]int64
+	err = d.sessions.With(ctx, func(session *snowflake.Session) (err error) {
+		noted, err = ledger.Of(env).ErasedBy(ctx, session, id)
 		return err
 	})
+	if err != nil {
+		return found, err
+	}
+	views := slices.DeleteFunc(slices.Clone(env.Archive.Views), func(view config.View) bool { return noted[view.Name] == nil })
+	runs, err := d.visit(ctx, views, func(ctx context.Context, v *viewRun) error { return blank(ctx, v, id, noted[v.View.Name]) })
+	for _, o := range finishAll(runs) {
+		for column, rows := range noted[o.View] {
+			found.Count(erasure.Count{Table: o.Table, Column: column, Rows: rows, Action: erasure.Blank})
+		}
+		switch o.Status {
+		case Archived:
+		case Unfinished:
+			err = errors.Join(err, errOutOfTime)
+		default:
+			err = errors.Join(err, fmt.Errorf("blank the cells of %s: %w", o.Table.Display(), cmp.Or(o.err, errors.New(o.Reason))))
+		}
+	}
 	return found, err
 }
 

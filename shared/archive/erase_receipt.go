@@ -109,21 +109,40 @@ func (e *erasures) remove(id string) {
 	e.Open = slices.DeleteFunc(e.Open, func(open openErasure) bool { return open.ID == id })
 }
 
-// carryOut blanks an erasure's cells, and completes its receipt. It may be repeated.
+// carryOut blanks an erasure's cells, rewrites the evidence's files, and puts the receipt in the chain. It may be repeated.
 func carryOut(ctx context.Context, run *job.Run, receipt erasure.Receipt) (erasure.Receipt, error) {
 	if err := erasure.CheckHold(run.Env); err != nil {
 		return receipt, err
 	}
-	blanked, err := blankNoted(ctx, run, receipt.ID)
-	if err != nil {
-		return receipt, err
+	err := besideArchiving(ctx, run, true, func(ctx context.Context, d *driver) error {
+		blanked, err := blankNoted(ctx, d, receipt.ID)
+		if err != nil {
+			return err
+		}
+		if err := d.rewriteEvidence(ctx); err != nil {
+			return err
+		}
+		blanked.Add(receipt.Findings)
+		receipt.Findings = blanked
+		receipt.At = run.Now()
+		receipt.Remains = erasure.Remains(run.Env, receipt.At)
+		return d.sealer.Record(ctx, receipt.ID, receipt)
+	})
+	if err == nil {
+		run.Log.InfoContext(ctx, "erasure finished", "receipt", receipt)
 	}
-	blanked.Add(receipt.Findings)
-	receipt.Findings = blanked
-	receipt.At = run.Now()
-	receipt.Remains = erasure.Remains(run.Env, receipt.At)
-	run.Log.InfoContext(ctx, "erasure finished", "receipt", receipt)
-	return receipt, nil
+	return receipt, err
+}
+
+// rewriteEvidence returns nil once no file holds a version of a row that the search has not seen.
+func (d *driver) rewriteEvidence(ctx context.Context) error {
+	if err := d.sealer.Purge(ctx); err != nil {
+		return err
+	}
+	if err := d.upkeep(ctx); err != nil {
+		return err
+	}
+	return d.sealer.Rewritten()
 }
 
 // resumed tells of an erasure whose command did not see its end.

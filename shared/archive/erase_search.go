@@ -113,6 +113,12 @@ func (s *viewSearch) count(ctx context.Context) error {
 
 // remember notes each cell that holds a value: by _ROW_ID if it is archived, and by its row's key if the source has it.
 func (s *viewSearch) remember(ctx context.Context) error {
+	// A row that somebody has deleted or edited may still hold the value in the evidence.
+	if s.guard.InDoubt() {
+		if err := s.guard.Vouch(ctx, s.Session); err != nil {
+			return err
+		}
+	}
 	inTable := onlyErasable(searchedColumns(s.search, s.View, s.Columns))
 	if len(inTable) > 0 && !s.Position.Identified {
 		if err := s.identify(ctx); err != nil {

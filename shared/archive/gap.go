@@ -93,3 +93,11 @@ func recordGap(ctx context.Context, v *viewRun) error {
 	b.Next.Resume = oldest
 	return v.Commit(ctx, b)
 }
+
+// beyondSource returns, as a gap, the time since a moment that the source can no longer bring back. It is nil if there is none.
+func (t *Table) beyondSource(since time.Time, reason string) *ledger.Gap {
+	if since.IsZero() || !since.Before(t.horizon()) {
+		return nil
+	}
+	return &ledger.Gap{From: since, To: t.horizon(), Reason: reason}
+}

@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -20,7 +21,7 @@ func Grants(env *config.Env) []snowflake.Grant {
 			}
 		}
 	}
-	return grants
+	return append(grants, evidence.Grants(env)...)
 }
 
 // importedPrivileges opens all of the SNOWFLAKE database, which is more than the archiver needs.

@@ -21,10 +21,6 @@ type history struct {
 func readHistory(ctx context.Context, v *viewRun) error {
 	h := history{viewRun: v}
 	v.outcome.caughtUp = false
-	// A slow view's last invocation may have had no time left for this.
-	if err := recordLoss(ctx, v); err != nil {
-		return err
-	}
 	h.noteColumns()
 	if err := recordGap(ctx, v); err != nil {
 		return err
@@ -33,11 +29,7 @@ func readHistory(ctx context.Context, v *viewRun) error {
 	if err != nil {
 		return err
 	}
-	err = v.pacer.inSlices(ctx, v.Table, diff.Rows{Spans: spans}, func(rows diff.Rows) (int64, error) { return h.read(ctx, rows) })
-	if err != nil {
-		return err
-	}
-	return recordLoss(ctx, v)
+	return v.pacer.inSlices(ctx, v.Table, diff.Rows{Spans: spans}, func(rows diff.Rows) (int64, error) { return h.read(ctx, rows) })
 }
 
 // noteColumns rewinds for a column that is new, or no longer excluded, since its oldest values are about to expire.

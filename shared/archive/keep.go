@@ -7,6 +7,7 @@ import (
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence/chain"
 )
 
 // applyKeep puts the configured keep in force, from the next commit. A longer one first rescues what the
@@ -26,19 +27,23 @@ func applyKeep(t *Table, confirmed bool) error {
 		t.rewind()
 		t.Position.Rewound = t.Now // until the source's oldest row is known
 	}
+	t.keepShortened = t.keepShortened || shorter
 	t.Position.KeepSeconds = int64(asked.Duration.Seconds())
 	return nil
 }
 
 // expire adds to a batch the deletion of what is older than keep, if the table can hold any such row.
+// A legal hold stops it.
 func expire(t *Table, b *Batch) {
 	floor := t.floor()
 	mayHoldOlder := !b.Next.Since.IsZero() && b.Next.Since.Before(floor)
-	if !mayHoldOlder {
+	if !mayHoldOlder || t.run.Env.Archive.Hold != "" {
 		return
 	}
 	b.Next.Since = floor
 	b.Next.Expired = floor
+	b.Seal.Expiry = &chain.Expiry{Column: t.Layout.Age(), Before: floor}
+	b.Seal.Purge = t.keepShortened
 	b.Writes = append(b.Writes, func(ctx context.Context, _ int64) (ledger.Counts, error) {
 		removed, err := t.Session.Exec(ctx, t.Layout.ExpireSQL(floor))
 		return ledger.Counts{Removed: removed}, err

@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
@@ -39,15 +40,15 @@ func (t *Table) Open(ctx context.Context) (err error) {
 		}
 		t.Layout = t.Layout.AsIfAltered(columns)
 		return nil
-	case columns == nil:
+	case columns == nil && !t.guard.Protects():
 		err = t.create(ctx)
-	case t.Position.Version == 0:
+	case columns != nil && t.Position.Version == 0:
 		err = adopt(ctx, t)
-	default:
-		err = alter(ctx, t)
 		if err == nil {
-			err = recount(ctx, t)
+			err = t.guard.Opened(ctx, t.Session, t.subject(), t.Columns, true, t.Position.Rows)
 		}
+	default:
+		err = t.reopen(ctx, columns)
 	}
 	if snowflake.Is(err, codeExists, codeExistsUnseen, snowflake.CodeNoPrivilege) || snowflake.NotFound(err) {
 		t.outcome.Action = "If the table exists and firn does not own it, run the following as its owner. Otherwise run `firn setup`."
@@ -61,11 +62,28 @@ func (t *Table) layOut(columns []sqltext.Column) {
 	t.Layout = diff.LayOut(t.View, t.source, columns, t.Position.Columns)
 }
 
+// reopen carries on in a table. One that has been dropped is made again as it was sealed, for a repair to fill.
+func (t *Table) reopen(ctx context.Context, described []sqltext.Column) error {
+	if described == nil {
+		if err := t.createWith(ctx, t.guard.Columns()); err != nil {
+			return err
+		}
+		if t.Position.Version == 0 {
+			t.start()
+		}
+	}
+	if err := alter(ctx, t); err != nil {
+		return err
+	}
+	return recount(ctx, t, !slices.Equal(described, t.Columns))
+}
+
 func (t *Table) create(ctx context.Context) error {
-	t.Columns = t.Layout.TableColumns()
-	create := fmt.Sprintf("CREATE TABLE %s (%s)", t.View.Table, sqltext.List(t.Columns, sqltext.Column.String))
-	if _, err := t.Session.Exec(ctx, create); err != nil {
-		return fmt.Errorf("create %s: %w", t.View.Table.Display(), err)
+	if err := t.createWith(ctx, t.Layout.TableColumns()); err != nil {
+		return err
+	}
+	if err := t.guard.Opened(ctx, t.Session, t.subject(), t.Columns, true, 0); err != nil {
+		return err
 	}
 	if t.Position.Version != 0 {
 		return startOver(ctx, t, "dropped")
@@ -74,11 +92,20 @@ func (t *Table) create(ctx context.Context) error {
 	return nil
 }
 
+func (t *Table) createWith(ctx context.Context, columns []sqltext.Column) error {
+	t.Columns = columns
+	create := fmt.Sprintf("CREATE TABLE %s (%s)", t.View.Table, sqltext.List(columns, sqltext.Column.String))
+	if _, err := t.Session.Exec(ctx, create); err != nil {
+		return fmt.Errorf("create %s: %w", t.View.Table.Display(), err)
+	}
+	return nil
+}
+
 // start gives an empty table its starting point. Batch numbers and gaps outlive a table.
 func (t *Table) start() {
 	last := t.Position
 	t.Position = ledger.Position{
-		Version: ledger.Version, Batch: last.Batch, RunAt: last.RunAt, Gaps: last.Gaps, AsState: last.AsState,
+		Version: ledger.Version, Batch: last.Batch, RunAt: last.RunAt, Gaps: last.Gaps, Tampered: last.Tampered, AsState: last.AsState,
 		KeepSeconds: int64(t.View.Keep.Duration.Seconds()), Identified: true,
 	}
 	redactionOf(t).noteIn(&t.Position)

@@ -6,6 +6,7 @@ import (
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence/chain"
 	"firn/shared/sqltext"
 )
 
@@ -18,7 +19,7 @@ const (
 	Archived Status = "archived"
 	// Verified means that the archive has all that the source holds, once.
 	Verified Status = "verified"
-	// Differs means that rows are missing, outdated or doubled; see Days.
+	// Differs means that rows are missing, outdated or doubled, or not as they were sealed; see Days and Tampered.
 	Differs Status = "differs"
 	// Unfinished means that time ran out. The next run goes on from there.
 	Unfinished Status = "unfinished"
@@ -62,9 +63,13 @@ type Outcome struct {
 
 	// Days lists the days on which Verify found a difference.
 	Days []Day `json:"days,omitempty"`
-	// Resume is how far unfinished work came, and ResumePart the same for a state view. Verify needs them to go on.
-	Resume     time.Time `json:"resume,omitzero"`
-	ResumePart int       `json:"resume_part,omitempty"`
+	// Tampered lists how Verify found the table to differ from its evidence. A repair has undone that.
+	Tampered []chain.Difference `json:"tampered,omitempty"`
+	// Resume is how far unfinished work came, ResumePart the same for a state view, and ResumeEvidence
+	// for the comparison with the evidence. Verify needs them to go on.
+	Resume         time.Time    `json:"resume,omitzero"`
+	ResumePart     int          `json:"resume_part,omitempty"`
+	ResumeEvidence chain.Period `json:"resume_evidence,omitempty"`
 	// Batch is the table's latest.
 	Batch int64 `json:"batch,omitempty"`
 
@@ -72,6 +77,8 @@ type Outcome struct {
 	pace     Pace
 	caughtUp bool
 	adopted  bool
+	// unprotected is set if the lost rows have no evidence.
+	unprotected bool
 	// warn asks for Reason to be sent once, as a warning.
 	warn bool
 	// held counts the source's rows that the run saw.
@@ -96,10 +103,16 @@ func (o Outcome) After(earlier Outcome, repaired bool) Outcome {
 	o.Add(earlier.Counts)
 	o.Lost += earlier.Lost
 	o.Days, o.Notes, o.SQL = addDays(earlier.Days, o.Days), append(earlier.Notes, o.Notes...), append(earlier.SQL, o.SQL...)
-	if o.Status == Verified && differ(o.Days, repaired) {
+	o.Tampered = append(earlier.Tampered, o.Tampered...)
+	if o.Status == Verified && o.differs(repaired) {
 		o.Status = Differs
 	}
 	return o
+}
+
+// differs reports whether Verify has found something wrong that a repair has not mended.
+func (o Outcome) differs(repaired bool) bool {
+	return differ(o.Days, repaired) || len(o.Tampered) > 0 && !repaired
 }
 
 // Incomplete reports whether work that was asked for could not be done.

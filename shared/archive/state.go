@@ -20,6 +20,7 @@ type State struct {
 	Views sqltext.ByIdent[ViewState] `json:"views,omitempty"`
 	// Reported lists the views outside the catalogue that people have been told of.
 	Reported []sqltext.Ident `json:"reported,omitempty"`
+	Evidence EvidenceState   `json:"evidence,omitzero"`
 }
 
 // ViewState is the latest news of one view.
@@ -59,8 +60,11 @@ func (s ViewState) Due(view config.View, now time.Time) time.Time {
 	return view.NextRun(s.Tried, s.Idle)
 }
 
-// Next returns when the first view is due.
+// Next returns when the first view is due, or now if work on the evidence is unfinished.
 func (s State) Next(env *config.Env, now time.Time) (first time.Time) {
+	if s.Evidence.Unfinished && env.Seals() {
+		return now
+	}
 	for _, view := range env.Archive.Views {
 		first = earlier(first, s.Views[view.Name].Due(view, now))
 	}

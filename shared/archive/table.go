@@ -8,6 +8,7 @@ import (
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/job"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -29,10 +30,15 @@ type Table struct {
 	run       *job.Run
 	sessions  *snowflake.Pool
 	inventory *inventory
+	guard     *evidence.Guard
 	readOnly  bool
 	outcome   *Outcome
 	source    diff.Source
 	erased    []ledger.ErasedColumn
+	// committed is the position that the ledger has.
+	committed ledger.Position
+	// keepShortened is set if a person has confirmed a shorter keep in this run.
+	keepShortened bool
 }
 
 // connect borrows a session, unless the table has one that is still usable.
@@ -91,6 +97,8 @@ type Batch struct {
 	Next   ledger.Position
 	Gap    *ledger.Gap
 	Writes []Write
+	// Seal is what the evidence must know of the writes, besides the batch's number and purpose.
+	Seal evidence.Batch
 }
 
 // Write changes a table's rows, given the batch's number.
@@ -110,27 +118,37 @@ func (t *Table) Commit(ctx context.Context, b Batch) error {
 	entry.Position.RunAt = later(t.Now, t.Position.RunAt)
 
 	var next ledger.Position
-	apply := func() (err error) {
+	apply := func() (_ ledger.Counts, err error) {
+		entry.Counts = ledger.Counts{}
 		for _, write := range b.Writes {
 			written, err := write(ctx, entry.Position.Batch)
 			if err != nil {
-				return err
+				return written, err
 			}
 			entry.Counts.Add(written)
 		}
 		next, err = ledger.Of(t.run.Env).Append(ctx, t.Session, t.Position, entry)
-		return err
+		return entry.Counts, err
 	}
 	var err error
-	if len(b.Writes) == 0 && b.Gap == nil {
-		err = apply()
-	} else {
-		err = t.Session.Transact(ctx, apply)
+	switch {
+	case len(b.Writes) > 0:
+		b.Seal.Number = entry.Position.Batch
+		b.Seal.Purpose = b.Purpose
+		err = t.guard.Transact(ctx, t.Session, b.Seal, apply)
+	case b.Gap != nil:
+		err = t.Session.Transact(ctx, func() error {
+			_, err := apply()
+			return err
+		})
+	default:
+		_, err = apply()
 	}
 	if err != nil {
 		return err
 	}
 	t.Position = next
+	t.committed = next
 	t.outcome.Add(entry.Counts)
 	return nil
 }

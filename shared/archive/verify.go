@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -11,9 +13,10 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/snowflake"
+	"firn/shared/store"
 )
 
-// Verify compares the archive with all that the source still holds. Without
+// Verify compares the archive with its evidence, and with all that the source still holds. Without
 // Repair it changes nothing, not even a table's columns, and so takes no lease.
 func Verify(ctx context.Context, run *job.Run, request Request) (result Result, err error) {
 	if request.Repair {
@@ -27,18 +30,60 @@ func Verify(ctx context.Context, run *job.Run, request Request) (result Result, 
 	if err != nil {
 		return result, err
 	}
+	lease, err := run.Store.Lease(ctx, string(config.Archiver))
+	if err != nil {
+		return result, err
+	}
 	left := job.TimeLeft(ctx)
 	ctx, cancel := context.WithTimeout(ctx, left-left/30) // leaves time to answer
 	defer cancel()
 	d := newDriver(ctx, run, request, record.State)
 	d.readOnly = true
-	result.Views, err = d.work(ctx, views, verifyView)
+	d.verifying = true
+	if result.Views, err = d.work(ctx, views, verifyView); err != nil {
+		return result, err
+	}
+	if result.Evidence, err = d.closeEvidence(ctx); err != nil {
+		return result, err
+	}
+	result.Views = append(result.Views, d.ledgerOutcomes()...)
+	if slices.ContainsFunc(result.Views, func(o Outcome) bool { return len(o.Tampered) > 0 }) {
+		err = checkUndisturbed(ctx, run, lease)
+	}
 	return result, err
+}
+
+// checkUndisturbed keeps the rows of a run that was under way meanwhile from being taken for somebody else's.
+func checkUndisturbed(ctx context.Context, run *job.Run, before *store.Lease) error {
+	lease, err := run.Store.Lease(ctx, string(config.Archiver))
+	if err != nil {
+		return err
+	}
+	if before.Held(run.Now()) || lease.Token != before.Token {
+		return errors.New("the archiver was writing while the archive was compared with its evidence: try again when it has finished")
+	}
+	return nil
 }
 
 // verifyView goes on from the outcome's Resume, so that a second attempt counts no day twice.
 func verifyView(ctx context.Context, v *viewRun) error {
 	v.outcome.Status = Verified
+	evidenceErr := compareEvidence(ctx, v)
+	if passing(evidenceErr) || errors.Is(evidenceErr, errOutOfTime) {
+		return evidenceErr
+	}
+	err := compareSource(ctx, v)
+	if _, stopped := errors.AsType[*stop](err); err != nil && !stopped {
+		return err
+	}
+	if v.outcome.differs(!v.readOnly) || !v.readOnly && len(v.guard.Differences()) > 0 {
+		v.outcome.Status = Differs
+		err = nil // a view that cannot be read must not hide that
+	}
+	return cmp.Or(evidenceErr, err)
+}
+
+func compareSource(ctx context.Context, v *viewRun) error {
 	if err := v.Open(ctx); err != nil {
 		return err
 	}
@@ -49,11 +94,7 @@ func verifyView(ctx context.Context, v *viewRun) error {
 			return err
 		}
 	}
-	err := v.pacer.inSlices(ctx, v.Table, left, func(rows diff.Rows) (int64, error) { return verifySlice(ctx, v, rows) })
-	if err == nil && differ(v.outcome.Days, !v.readOnly) {
-		v.outcome.Status = Differs
-	}
-	return err
+	return v.pacer.inSlices(ctx, v.Table, left, func(rows diff.Rows) (int64, error) { return verifySlice(ctx, v, rows) })
 }
 
 // differ reports whether days show something wrong that a repair has not mended.

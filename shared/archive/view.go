@@ -8,7 +8,9 @@ import (
 
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/snowflake"
+	"firn/shared/store"
 )
 
 // viewRun is the work on one view in one run.
@@ -26,7 +28,7 @@ type viewRun struct {
 const oneNight = 12 * time.Hour
 
 // errOutOfTime ends a view's work without failing it.
-var errOutOfTime = errors.New("out of time")
+var errOutOfTime = evidence.ErrOutOfTime
 
 // stop ends a view's work with a status and advice of its own. It waits for the view's schedule.
 type stop struct {
@@ -87,10 +89,13 @@ func (v *viewRun) finish() Outcome {
 		o.Status, o.Reason, o.err = Failed, err.Error(), err
 	}
 	if o.Status != Unfinished {
-		o.Resume, o.ResumePart = time.Time{}, 0
+		o.Resume, o.ResumePart, o.ResumeEvidence = time.Time{}, 0, ""
 	}
 	return *o
 }
 
 // passing reports whether a failure is not the view's own, so that the next ticks should try again.
-func passing(err error) bool { return snowflake.Retryable(err) || snowflake.StopsRun(err) }
+func passing(err error) bool {
+	_, postponed := errors.AsType[*evidence.PostponedError](err)
+	return postponed || errors.Is(err, evidence.ErrDisturbed) || snowflake.Retryable(err) || snowflake.StopsRun(err) || store.Retryable(err)
+}

@@ -25,6 +25,8 @@ type Lock struct {
 const (
 	// UnloadPrefix is the folder of the state bucket to which Snowflake unloads rows that are to be sealed.
 	UnloadPrefix = "unload/"
+	// EvidenceState is the folder of the state bucket in which the archiver keeps track of the evidence.
+	EvidenceState = "evidence/"
 	// EvidenceData and EvidenceManifests are the folders of the evidence bucket.
 	EvidenceData      = "data/"
 	EvidenceManifests = "manifests/"
@@ -47,13 +49,13 @@ func (e *Env) EvidenceBucket() string {
 }
 
 // UnloadStage is the only place in S3 that Snowflake can write to.
-func (e *Env) UnloadStage() sqltext.Name { return e.Schema("ARCHIVE").With("UNLOAD") }
+func (e *Env) UnloadStage() sqltext.Name { return e.stage("ARCHIVE", "UNLOAD") }
 
 // UnloadURL is that stage's folder.
 func (e *Env) UnloadURL() string { return e.s3URL(e.StateBucket(), UnloadPrefix) }
 
 // EvidenceStage lets Snowflake read the sealed data files.
-func (e *Env) EvidenceStage() sqltext.Name { return e.Schema("ARCHIVE").With("EVIDENCE") }
+func (e *Env) EvidenceStage() sqltext.Name { return e.stage("ARCHIVE", "EVIDENCE") }
 
 // EvidenceURL is that stage's folder.
 func (e *Env) EvidenceURL() string { return e.s3URL(e.EvidenceBucket(), EvidenceData) }

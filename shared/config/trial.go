@@ -26,6 +26,7 @@ func (e *Env) ForTrial(f Function, jobs string) (*Env, error) {
 	trial.AWS = e.AWS
 	trial.Snowflake = e.Snowflake
 	trial.Google = e.Google
+	trial.Evidence.Seal = false // what enters the evidence bucket may be locked there for years
 	trial.scratch = scratch.Schema
 	for i := range trial.Archive.Views {
 		view := &trial.Archive.Views[i]

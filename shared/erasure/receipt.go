@@ -55,7 +55,7 @@ func Remains(env *config.Env, at time.Time) []Remnant {
 
 func inEvidence(env *config.Env, at time.Time) []Remnant {
 	if !env.Seals() {
-		return nil
+		return []Remnant{{What: "Evidence that was sealed before evidence.seal was turned off is unchanged"}}
 	}
 	old := Remnant{"The evidence bucket keeps old versions of the files that were rewritten", afterLifecycle(at, config.OldVersionDays*config.Day)}
 	lock := env.Evidence.Lock

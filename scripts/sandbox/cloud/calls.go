@@ -19,6 +19,7 @@ type Call struct {
 	Action    string // such as s3:GetObjectVersion
 	Resource  string // an ARN
 	Prefix    string // the s3:prefix of a listing
+	Download  bool   // set if the caller is sent an object's bytes, as it is not by a HEAD or a copy
 }
 
 // Fault makes calls fail. The SDK tries a call three times, so it heals a fault that is not Lasting.
@@ -59,12 +60,13 @@ func (c *Cloud) Calls() []Call {
 }
 
 // admit logs a call, with the further actions that IAM asks of it, and returns the fault that strikes it, if any.
-func (c *Cloud) admit(call Call, implied []string) (struck *Fault) {
+func (c *Cloud) admit(call Call, implied []Call) (struck *Fault) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls = append(c.calls, call)
-	for _, action := range implied {
-		c.calls = append(c.calls, Call{Principal: call.Principal, Action: action, Resource: call.Resource})
+	for _, further := range implied {
+		further.Principal = call.Principal
+		c.calls = append(c.calls, further)
 	}
 	for _, f := range c.faults {
 		if f.Match != nil && !f.Match(call) {
@@ -117,7 +119,7 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 
 type operation struct {
 	Call
-	implied []string
+	implied []Call
 	handle  http.HandlerFunc
 }
 

@@ -57,10 +57,10 @@ func (c *Cloud) routeS3(r *http.Request) operation {
 	}
 	op.Action = "s3:" + verb + noun
 	if verb != "Get" && r.Header.Get("If-Match") != "" {
-		op.implied = append(op.implied, "s3:GetObject")
+		op.implied = append(op.implied, Call{Action: "s3:GetObject", Resource: op.Resource})
 	}
 	if r.Header.Get("X-Amz-Tagging") != "" {
-		op.implied = append(op.implied, "s3:PutObjectTagging")
+		op.implied = append(op.implied, Call{Action: "s3:PutObjectTagging", Resource: op.Resource})
 	}
 
 	serve := func(http.ResponseWriter, s3Request) error { return unsupported(r.Method + " " + r.URL.RequestURI()) }
@@ -78,10 +78,13 @@ func (c *Cloud) routeS3(r *http.Request) operation {
 		}
 	case query.Has("tagging"):
 		op.Action, serve = op.Action+"Tagging", tagging
-	case query.Has("uploadId") || query.Has("acl") || r.Header.Get("X-Amz-Copy-Source") != "" ||
-		strings.HasPrefix(r.Header.Get("X-Amz-Content-Sha256"), "STREAMING"):
+	case query.Has("uploadId") || query.Has("acl") || strings.HasPrefix(r.Header.Get("X-Amz-Content-Sha256"), "STREAMING"):
 	case verb == "Get":
+		op.Download = r.Method == http.MethodGet
 		serve = getObject
+	case verb == "Put" && copySource(r) != "":
+		op.implied = append(op.implied, Call{Action: "s3:GetObject", Resource: "arn:aws:s3:::" + copySource(r)})
+		serve = c.copyObject
 	case verb == "Put":
 		serve = c.putObject
 	case verb == "Delete":

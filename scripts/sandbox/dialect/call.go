@@ -103,6 +103,9 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 	if kind, ok := clocks[function]; ok {
 		return cast(now, sqltext.TypeOf(kind), false)
 	}
+	if object, literal := literalObject(function, arguments); literal {
+		return object
+	}
 	for _, signature := range []string{fmt.Sprintf("%s/%d", function, len(arguments)), function + "/*"} {
 		if template, ok := functions[signature]; ok {
 			result := expand(template, arguments, with)
@@ -112,6 +115,9 @@ func (t *Translator) apply(function string, arguments []term, with modifiers) te
 			}
 			return result
 		}
+	}
+	if function == "TO_VARCHAR" && len(arguments) == 2 {
+		return formatted(arguments[0], arguments[1])
 	}
 	if function == "DECODE" && len(arguments) > 2 {
 		return decode(arguments[0], arguments[1:])

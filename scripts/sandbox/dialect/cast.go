@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"fmt"
+	"strings"
 
 	"firn/shared/sqltext"
 )
@@ -59,7 +60,17 @@ func asText(value term) string {
 }
 
 func asVariant(value term) string {
-	return byType(value, "CAST("+value.sql+" AS JSON)", "sf_variant("+tagged(value)+")::JSON", sqltext.Variant)
+	// A call into Go is slow. DuckDB spells plain text, and a number with no point, in the canonical way itself.
+	converted := sqltext.Fill(`
+		CASE WHEN {value} IS NULL THEN NULL
+		  WHEN typeof({value}) = 'VARCHAR' AND NOT regexp_matches({text}, '[^ -~]') THEN to_json({text})
+		  WHEN typeof({value}) = 'BIGINT' OR typeof({value}) LIKE 'DECIMAL(%,0)' THEN {text}::JSON
+		  ELSE sf_variant({tagged})::JSON END`,
+		sqltext.Parts{"value": value.sql, "text": "CAST(" + value.sql + " AS VARCHAR)", "tagged": tagged(value)})
+	if strings.Contains(value.sql, "(") {
+		converted = "sf_variant(" + tagged(value) + ")::JSON" // repeating an expression would cost more
+	}
+	return byType(value, "CAST("+value.sql+" AS JSON)", converted, sqltext.Variant)
 }
 
 // asMicroseconds counts from the epoch, which spares DuckDB its slow calendar.

@@ -128,7 +128,6 @@ var functions = map[string]string{
 	"REGEXP_REPLACE/2":  "regexp_replace($t*, '', 'g')::VARCHAR",
 	"REGEXP_REPLACE/3":  "regexp_replace($t*, 'g')::VARCHAR",
 	"REGEXP_SUBSTR/2":   "regexp_extract_all($t*)[1]::VARCHAR",
-	"TO_VARCHAR/2":      "sf_format_time($u1, $t2)::VARCHAR",
 	"ARRAY_TO_STRING/2": "array_to_string(list_transform($v1::JSON ->> '$[*]', lambda x: coalesce(x, '')), $2)::VARCHAR",
 
 	// Dates and times.

@@ -37,6 +37,9 @@ var copyOptions = []string{
 // copyInto loads files from an external stage.
 func (s *statement) copyInto(c *dialect.Cursor) Result {
 	c.Expect("INTO")
+	if c.Peek(0).Kind == dialect.Stage {
+		return s.unload(c)
+	}
 	name := s.qualify(kindTable, c.Name())
 	target, table := s.Write(name, "INSERT"), s.need(kindTable, name)
 	columns := target.Pick(c.Idents())

@@ -42,6 +42,7 @@ type Files interface {
 	// List returns the files whose URL starts with the prefix, in order.
 	List(ctx context.Context, prefix string) ([]File, error)
 	Open(ctx context.Context, url string) (io.ReadCloser, error)
+	Put(ctx context.Context, url string, content []byte) error
 }
 
 // File is an object in cloud storage.

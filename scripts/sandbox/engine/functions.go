@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
@@ -35,16 +34,15 @@ func (a arguments) flag(i int) bool { return a[i] == true }
 
 func registerFunctions(conn *sql.Conn) error {
 	for name, function := range map[string]goFunction{
-		"sf_text":        {duckdb.TYPE_VARCHAR, 2, toText},
-		"sf_time":        {duckdb.TYPE_BIGINT, 2, toMicroseconds},
-		"sf_format_time": {duckdb.TYPE_VARCHAR, 2, formatTime},
-		"sf_variant":     {duckdb.TYPE_VARCHAR, 2, toVariant},
-		"sf_parse":       {duckdb.TYPE_VARCHAR, 1, parseJSON},
-		"sf_get":         {duckdb.TYPE_VARCHAR, 2, getMember},
-		"sf_typeof":      {duckdb.TYPE_VARCHAR, 1, variantType},
-		"sf_object":      {duckdb.TYPE_VARCHAR, 0, constructObject},
-		"sf_insert":      {duckdb.TYPE_VARCHAR, 1, insertMember},
-		"sf_delete":      {duckdb.TYPE_VARCHAR, 1, deleteMembers},
+		"sf_text":    {duckdb.TYPE_VARCHAR, 2, toText},
+		"sf_time":    {duckdb.TYPE_BIGINT, 2, toMicroseconds},
+		"sf_variant": {duckdb.TYPE_VARCHAR, 2, toVariant},
+		"sf_parse":   {duckdb.TYPE_VARCHAR, 1, parseJSON},
+		"sf_get":     {duckdb.TYPE_VARCHAR, 2, getMember},
+		"sf_typeof":  {duckdb.TYPE_VARCHAR, 1, variantType},
+		"sf_object":  {duckdb.TYPE_VARCHAR, 0, constructObject},
+		"sf_insert":  {duckdb.TYPE_VARCHAR, 1, insertMember},
+		"sf_delete":  {duckdb.TYPE_VARCHAR, 1, deleteMembers},
 	} {
 		if err := duckdb.RegisterScalarUDF(conn, name, function); err != nil {
 			return err
@@ -127,13 +125,4 @@ func toMicroseconds(a arguments) (any, error) {
 		err = nil
 	}
 	return nil, err
-}
-
-var timeElements = strings.NewReplacer(
-	"YYYY", "2006", "YY", "06", "MMMM", "January", "MON", "Jan", "MM", "01", "DD", "02", "DY", "Mon",
-	"HH24", "15", "HH12", "03", "HH", "15", "MI", "04", "SS", "05", "AM", "PM",
-	"FF3", "000", "FF6", "000000", "FF9", "000000000", "FF", "000000000", "TZH:TZM", "-07:00", "TZHTZM", "-0700", `"`, "")
-
-func formatTime(a arguments) (any, error) {
-	return time.UnixMicro(integer(a[0])).UTC().Format(timeElements.Replace(strings.ToUpper(a.text(1)))), nil
 }

@@ -16,6 +16,9 @@ import (
 	"firn/shared/sqltext"
 )
 
+// unsealed starts the settings of an archive that has no evidence.
+const unsealed = "evidence: {seal: false}\n"
+
 // archiving is an account with words for the archiver's scenarios.
 type archiving struct{ *sandboxtest.Account }
 
@@ -129,9 +132,9 @@ func TestArchiveWholeCatalogue(t *testing.T) {
 	}
 }
 
-func TestArchiveStopsWithoutItsLedger(t *testing.T) {
+func TestAnUnsealedArchiveStopsWithoutItsLedger(t *testing.T) {
 	t.Parallel()
-	a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
+	a := newArchiving(t, unsealed+"archive: {views: [LOGIN_HISTORY]}")
 	a.logins(1, 1)
 	a.archive()
 	a.change("DROP TABLE FIRN.ARCHIVE.BATCHES")

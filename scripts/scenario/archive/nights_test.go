@@ -134,7 +134,8 @@ func TestArchiveStatementsForTheCoreViews(t *testing.T) {
 	}
 	busy := night()
 	t.Logf("%d views: %d statements on a quiet night, and %d on a busy one", len(names), quiet, busy)
-	if len(names) != 42 || busy > 300 {
+	// Sealing may add two for each view that changed.
+	if len(names) != 42 || busy > 300+2*42 {
 		t.Error("over the limit")
 	}
 }
@@ -144,7 +145,7 @@ var stretchInSQL = regexp.MustCompile(`"QUERY_START_TIME" >= '([^']+)'::TIMESTAM
 // ACCESS_HISTORY has the longest window. The stretches come from the statements' own conditions.
 func TestArchiveComparesEachDayMonthlyAndLittleEachNight(t *testing.T) {
 	t.Parallel()
-	a := newArchiving(t, "archive: {small_view: 0, views: [ACCESS_HISTORY]}")
+	a := newArchiving(t, unsealed+"archive: {small_view: 0, views: [ACCESS_HISTORY]}")
 	a.addRow(a.Env.Archive.Views[0])
 	a.firstNight()
 	began := a.Now()
@@ -190,7 +191,7 @@ func TestArchiveComparesEachDayMonthlyAndLittleEachNight(t *testing.T) {
 func TestArchiveCadence(t *testing.T) {
 	t.Parallel()
 	// Only a view that is not named keeps the catalogue's cadence, so the others are skipped.
-	a := newArchiving(t, fmt.Sprintf(`
+	a := newArchiving(t, unsealed+fmt.Sprintf(`
 archive: {also: [{name: SEQUENCES, schedule: 0 1 1 * * UTC}], %s}
 watch: [{name: tasks, view: TASKS, query: "NAME = 'X'"}]`, onlyThese("ACCESS_HISTORY", "QUERY_HISTORY", "PIPES", "STREAMS", "SEQUENCES", "TASKS")))
 	a.change("INSERT INTO SRC.PIPES (PIPE_ID) VALUES (1); INSERT INTO SRC.QUERY_HISTORY (QUERY_ID, END_TIME) SELECT 'q', %s", a.ago(0))

@@ -8,55 +8,7 @@ import (
 	"firn/functions/archiver/handler"
 	"firn/shared/archive"
 	"firn/shared/config"
-	"firn/shared/job"
 )
-
-func TestArchiveTakesNoLateRowForALostOne(t *testing.T) {
-	t.Parallel()
-	a := newArchiving(t, largeLogins)
-	a.logins(300, 1)
-	a.archive()
-	a.Advance(100 * config.Day)
-	a.logins(0.01, 2)
-	a.archive()
-	a.logins(0.02, 3)
-	a.change("DELETE FROM SRC.LOGIN_HISTORY WHERE EVENT_ID = 1; DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 1")
-	a.archive()
-	a.Expect("SELECT "+a.ago(400)+" BETWEEN GAP_FROM AND GAP_TO FROM FIRN.ARCHIVE.GAPS", "true")
-}
-
-func TestArchiveOfTheFirstReleaseHasNoGapForARowThatCameBack(t *testing.T) {
-	t.Parallel()
-	a := newArchiving(t, "archive: {views: [LOGIN_HISTORY]}")
-	a.logins(1, 1)
-	a.archive()
-	a.change(`UPDATE FIRN.ARCHIVE.BATCHES SET PROGRESS = '{"version": 1, "rows": 1}'`)
-	a.logins(20, 2)
-	a.archive()
-	a.change("DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 1")
-	a.Equal(a.archive().Lost, int64(1))
-	a.Equal(a.incomplete(), []string{})
-}
-
-func TestArchiveRecordsTheLossOfASlowView(t *testing.T) {
-	t.Parallel()
-	a := newArchiving(t, largeLogins)
-	a.logins(300, 1, 2)
-	a.tickUntilCaughtUp()
-	a.change("DELETE FROM SRC.LOGIN_HISTORY WHERE EVENT_ID = 1; DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 1")
-	a.slowSource(func(string) time.Duration { return 8 * time.Minute })
-	for range 6 {
-		began := a.Now()
-		status := a.ask(handler.ActionArchive, archive.Request{})[0].Status
-		if took := a.Now().Sub(began); took > job.Timeout {
-			t.Fatalf("an invocation took %s", took)
-		}
-		if status == archive.Archived {
-			break
-		}
-	}
-	a.mentions(a.incomplete(), "deleted rows of this time")
-}
 
 func TestArchiveCoversNoMoreTimeForANewColumn(t *testing.T) {
 	t.Parallel()

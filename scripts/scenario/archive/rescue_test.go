@@ -39,28 +39,35 @@ func (a archiving) incomplete() []string {
 	return holdings.Cover(ledger.Period{}, a.Env.Archive.Views[0].Name).Incomplete
 }
 
-func TestArchiveKeepsLostRowsOnRecord(t *testing.T) {
+func TestAnUnsealedArchiveKeepsLostRowsOnRecord(t *testing.T) {
 	t.Parallel()
-	a := newArchiving(t, "archive: {small_view: 0, views: [LOGIN_HISTORY, ROLES]}")
+	a := newArchiving(t, unsealed+"archive: {small_view: 0, views: [LOGIN_HISTORY, ROLES]}")
 	a.logins(300, 1)
 	a.logins(1, 2)
 	a.logins(0, 3)
 	a.change("INSERT INTO SRC.ROLES (ROLE_ID) VALUES (1), (2)")
 	a.archive()
-	a.Advance(100 * config.Day)
-	a.change("DELETE FROM SRC.LOGIN_HISTORY WHERE EVENT_ID = 1; DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 3")
-	a.archive()
+	a.change("DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 3")
+	a.Equal(a.archive().Lost, int64(1))
+	a.Equal(a.archive().Lost, int64(0))
+	a.ExpectAlerts("rows were deleted from FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", 1)
 	a.Equal(a.incomplete(), []string{})
 
-	// A row that came since does not pass for the one that is gone.
-	a.logins(0.01, 4)
+	a.Advance(100 * config.Day)
+	a.change("DELETE FROM SRC.LOGIN_HISTORY WHERE EVENT_ID = 1")
 	a.change("DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID IN (1, 2); DELETE FROM ARC.ROLES WHERE ROLE_ID = 1")
 	a.archive()
-	a.Advance(config.Day)
-	a.archive()
-	a.mentions(a.incomplete(), "deleted rows of this time from the archive (1)")
-	a.Expect("SELECT VIEW_NAME, "+a.ago(401)+" BETWEEN GAP_FROM AND GAP_TO FROM FIRN.ARCHIVE.GAPS ORDER BY 1", "LOGIN_HISTORY|true", "ROLES|false")
-	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "2", "3", "4")
+	a.mentions(a.incomplete(), "deleted rows from the archive (2)")
+	a.Expect("SELECT VIEW_NAME, "+a.ago(400)+" BETWEEN GAP_FROM AND GAP_TO FROM FIRN.ARCHIVE.GAPS ORDER BY 1", "LOGIN_HISTORY|true", "ROLES|false")
+	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "2", "3")
+
+	for _, loss := range [][2]string{{"TRUNCATE", "emptied"}, {"DROP", "dropped"}} {
+		a.change("%s TABLE ARC.LOGIN_HISTORY", loss[0])
+		if o := a.archive(); o.Lost != 2 || !strings.Contains(o.Gaps[len(o.Gaps)-1].Reason, loss[1]) {
+			t.Errorf("after a %s: %+v", loss[0], o)
+		}
+		a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "2", "3")
+	}
 }
 
 func TestArchiveWhenFirnsClockJumpsAhead(t *testing.T) {

@@ -113,12 +113,6 @@ func TestArchiveGaps(t *testing.T) {
 		}
 	}
 	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "1", "2")
-
-	a.change("DROP TABLE ARC.LOGIN_HISTORY")
-	if gaps := a.archive().Gaps; len(gaps) != 2 || !strings.Contains(gaps[1].Reason, "dropped") {
-		t.Errorf("gaps after a DROP: %v", gaps)
-	}
-	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY", "2")
 }
 
 func TestArchiveKeep(t *testing.T) {
@@ -272,29 +266,6 @@ func TestArchiveComparesWholeRowsOnceTheKeyIsGone(t *testing.T) {
 	a.change("UPDATE SRC.LOGIN_HISTORY SET EVENT_ID = 2")
 	a.archive()
 	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "1", "2")
-}
-
-func TestArchiveNoticesDeletedRows(t *testing.T) {
-	t.Parallel()
-	a := newArchiving(t, "archive: {small_view: 0, keep: 7y, views: [LOGIN_HISTORY]}")
-	a.logins(400, 1)
-	a.logins(200, 2)
-	a.logins(100, 3)
-	a.archive()
-	a.change("DELETE FROM SRC.LOGIN_HISTORY WHERE EVENT_ID = 1; DELETE FROM ARC.LOGIN_HISTORY WHERE EVENT_ID = 2")
-	if o := a.archive(); o.Lost != 1 || o.Added != 1 || len(o.Gaps) > 0 {
-		t.Errorf("after a DELETE: %+v", o)
-	}
-	a.mentions(a.Alerts(), "rows were deleted from FIRN.ACCOUNT_USAGE.LOGIN_HISTORY")
-	if o := a.archive(); o.Lost != 0 {
-		t.Errorf("the loss was reported twice: %+v", o)
-	}
-
-	a.change("TRUNCATE TABLE ARC.LOGIN_HISTORY")
-	if o := a.archive(); o.Lost != 3 || len(o.Gaps) != 1 || !strings.Contains(o.Gaps[0].Reason, "emptied") {
-		t.Errorf("after a TRUNCATE: %+v", o)
-	}
-	a.Expect("SELECT EVENT_ID FROM FIRN.ACCOUNT_USAGE.LOGIN_HISTORY ORDER BY 1", "2", "3")
 }
 
 // The window and reconciliation read side by side, and both have a reason to read undated rows.

@@ -25,7 +25,7 @@ func (a archiving) finds(outcome archive.Outcome, status archive.Status, days ..
 
 func TestArchiveVerify(t *testing.T) {
 	t.Parallel()
-	a := newArchiving(t, "archive: {small_view: 0, views: [LOGIN_HISTORY, METERING_HISTORY, ROLES]}")
+	a := newArchiving(t, unsealed+"archive: {small_view: 0, views: [LOGIN_HISTORY, METERING_HISTORY, ROLES]}")
 	a.logins(100, 1, 2, 3)
 	a.logins(400, 4)
 	a.change("INSERT INTO SRC.METERING_HISTORY (START_TIME, CREDITS_USED) SELECT %s, 1 FROM VALUES (1), (2); INSERT INTO SRC.ROLES (ROLE_ID) VALUES (1)", a.ago(100))

@@ -21,6 +21,8 @@ type Comparison struct {
 	Rows Rows
 	// Difference is the temporary table that holds the new rows and the orphans.
 	Difference sqltext.Name
+	// StandIn is set if Stored is a copy of what the table should hold, and not the table.
+	StandIn sqltext.Name
 	// Now dates a state view's versions, and Horizon is where a history view forgets.
 	Now, Horizon time.Time
 	// Gone says that a state view's missing rows need no second run to end their versions.

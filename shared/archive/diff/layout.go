@@ -18,6 +18,9 @@ func OwnColumns(kind config.ViewKind) []sqltext.Column {
 	return own
 }
 
+// ScratchPrefix starts the name of a column that is being filled for a change of type.
+const ScratchPrefix = "_NEXT_"
+
 // IsReserved reports whether an archive table or the difference needs the name.
 func IsReserved(name sqltext.Ident) bool {
 	return slices.Contains([]sqltext.Ident{
@@ -49,7 +52,7 @@ func LayOut(view config.View, source Source, table []sqltext.Column, last []sqlt
 		}
 		c := Column{Column: sqltext.Column{Name: from.Name, Type: roomy(from.Type)}, SourceType: from.Type}
 		if have, ok := Find(table, from.Name); ok {
-			c.Type = wider(have.Type, from.Type)
+			c.Type = Wider(have.Type, from.Type)
 			_, replaced := Find(table, "_FORMER_1_"+from.Name)
 			c.retyped = c.Name != view.Time && (replaced || !Alike(have.Type, from.Type))
 		}
@@ -103,14 +106,14 @@ func (l Layout) InTable(alias string, rows Rows) string {
 	if l.View.Kind == config.StateView {
 		return rows.byPart(l.partKey(func(c Column) string { return alias + c.Name.String() }))
 	}
-	return rows.byTime(l.Time(alias))
+	return rows.ByTime(l.Time(alias))
 }
 
 func (l Layout) inSource(rows Rows) string {
 	if l.View.Kind == config.StateView {
 		return rows.byPart(l.partKey(Column.converted))
 	}
-	return rows.byTime(l.Time(""))
+	return rows.ByTime(l.Time(""))
 }
 
 // partKey lists values that a row keeps when it changes, so that it stays in its part.

@@ -10,9 +10,9 @@ import (
 // year 1, stands in for a time that was not known.
 var MinTime = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// maxTime is the last bound that is written in SQL, since one just after a row dated
+// MaxTime is the last bound that is written in SQL, since one just after a row dated
 // 9999-12-31 would be no timestamp. All that is later is read together.
-var maxTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+var MaxTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Span is a stretch of time, which does not include To. A zero end is open.
 type Span struct{ From, To time.Time }
@@ -20,13 +20,13 @@ type Span struct{ From, To time.Time }
 // Covers is the condition that a column's time lies in the span.
 func (s Span) Covers(column string) string {
 	var bounds []string
-	if s.From.After(maxTime) {
-		s.From = maxTime
+	if s.From.After(MaxTime) {
+		s.From = MaxTime
 	}
 	if !s.From.IsZero() {
 		bounds = append(bounds, column+" >= "+sqltext.Literal(s.From))
 	}
-	if !s.To.IsZero() && !s.To.After(maxTime) {
+	if !s.To.IsZero() && !s.To.After(MaxTime) {
 		bounds = append(bounds, column+" < "+sqltext.Literal(s.To))
 	}
 	return All(bounds...)
@@ -47,7 +47,8 @@ type Rows struct {
 // AllParts reports whether the rows are the whole of a state view.
 func (r Rows) AllParts() bool { return r.FromPart == 0 && r.ToPart == Parts }
 
-func (r Rows) byTime(column string) string {
+// ByTime is the condition that a time is that of one of the rows.
+func (r Rows) ByTime(column string) string {
 	var conditions []string
 	for _, span := range r.Spans {
 		if span == (Span{}) {

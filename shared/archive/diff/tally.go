@@ -1,8 +1,6 @@
 package diff
 
 import (
-	"time"
-
 	"firn/shared/config"
 	"firn/shared/sqltext"
 )
@@ -11,8 +9,6 @@ import (
 type Tally struct {
 	// Held counts the rows that the source has.
 	Held, New, Orphans int64
-	// Early counts the new rows that are no later than the time given to TallySQL.
-	Early int64
 	// SharedKeys counts the keys under which a new row will stand beside another.
 	SharedKeys int64
 	// Source bounds the times of the source's rows that are in the difference, and Orphaned those of the orphans.
@@ -22,7 +18,8 @@ type Tally struct {
 }
 
 // TallySQL gives one row. Until mated is set, it expects each orphan to mate with a new row of its key.
-func (c Comparison) TallySQL(early time.Time, mated bool) string {
+// token is an expression to be given as TOKEN, which spares a statement.
+func (c Comparison) TallySQL(token string, mated bool) string {
 	mates := "SUM(IS_ORPHAN)"
 	switch {
 	case len(c.Columns.keys()) == 0:
@@ -32,13 +29,12 @@ func (c Comparison) TallySQL(early time.Time, mated bool) string {
 	}
 	return sqltext.Fill(`
 		SELECT MAX(STORED) + SUM(NEW_ROWS) - SUM(COPIES) AS HELD, SUM(NEW_ROWS) AS NEW_ROWS, SUM(ORPHANS) AS ORPHANS,
-		  SUM(EARLY) AS EARLY, SUM(UNDATED) AS UNDATED, SUM(IFF(ADDED > 0 AND BESIDE + ADDED > 1, 1, 0)) AS SHARED_KEYS,
+		  {token} AS TOKEN, SUM(UNDATED) AS UNDATED, SUM(IFF(ADDED > 0 AND BESIDE + ADDED > 1, 1, 0)) AS SHARED_KEYS,
 		  MIN(OLDEST) AS OLDEST, MAX(NEWEST) AS NEWEST, MIN(OLDEST_ORPHAN) AS OLDEST_ORPHAN, MAX(NEWEST_ORPHAN) AS NEWEST_ORPHAN
 		FROM (
 		  SELECT MAX(_STORED) AS STORED, COALESCE(MAX(_BESIDE), 0) AS BESIDE,
 		    SUM(IS_NEW) AS NEW_ROWS, SUM(IS_ORPHAN) AS ORPHANS, SUM(IS_NEW) - {mates} AS ADDED,
 		    SUM(IFF(IS_ORPHAN = 1, _COPIES, 0)) AS COPIES,
-		    SUM(IFF(_MATE IS NULL AND COALESCE(DATED <= {early}, TRUE), IS_NEW, 0)) AS EARLY,
 		    COUNT(_SIDE) - COUNT(DATED) AS UNDATED,
 		    MIN(IFF(IS_ORPHAN = 0, DATED, NULL)) AS OLDEST, MIN(IFF(IS_ORPHAN = 1, DATED, NULL)) AS OLDEST_ORPHAN,
 		    MAX(IFF(IS_ORPHAN = 0, DATED, NULL)) AS NEWEST, MAX(IFF(IS_ORPHAN = 1, DATED, NULL)) AS NEWEST_ORPHAN
@@ -49,7 +45,7 @@ func (c Comparison) TallySQL(early time.Time, mated bool) string {
 		  )
 		  GROUP BY _KEY
 		)`, sqltext.Parts{
-		"difference": c.Difference, "undated": isUndated("_AT"), "early": sqltext.Literal(early), "mates": mates,
+		"difference": c.Difference, "undated": isUndated("_AT"), "token": token, "mates": mates,
 	})
 }
 

@@ -15,9 +15,9 @@ func roomy(t sqltext.Type) sqltext.Type {
 	return t
 }
 
-// wider returns a type that holds both what the archive has and what the source
+// Wider returns a type that holds both what the archive has and what the source
 // now sends. That is the archive's own, wherever it will do.
-func wider(have, source sqltext.Type) sqltext.Type {
+func Wider(have, source sqltext.Type) sqltext.Type {
 	text := sqltext.TypeOf(sqltext.Varchar)
 	switch {
 	case have.Kind == sqltext.Number && source.Kind == sqltext.Number:
@@ -44,7 +44,7 @@ func wider(have, source sqltext.Type) sqltext.Type {
 		// Not text, since Snowflake prints a FLOAT with fewer digits than it has.
 		return sqltext.TypeOf(sqltext.Variant)
 	case have.Kind == sqltext.Float && source.Kind == sqltext.Number:
-		return wider(sqltext.Type{Kind: sqltext.Number, Size: 38, Scale: 18}, source)
+		return Wider(sqltext.Type{Kind: sqltext.Number, Size: 38, Scale: 18}, source)
 	default:
 		text.Size = max(text.Size, have.Size, source.Size)
 		return text
@@ -65,21 +65,26 @@ func Alike(a, b sqltext.Type) bool {
 
 // Convert reads a column as a wider type.
 func Convert(c sqltext.Column, to sqltext.Type) string {
+	return ConvertValue(c.Name.String(), c.Type, to)
+}
+
+// ConvertValue is Convert for an expression.
+func ConvertValue(value string, from, to sqltext.Type) string {
 	switch {
-	case Alike(c.Type, to):
-		return c.Name.String()
+	case Alike(from, to):
+		return value
 	case to.Kind == sqltext.Variant:
-		return fmt.Sprintf("TO_VARIANT(%s)", c.Name)
-	case c.Type.Kind == sqltext.Float && to.Kind == sqltext.Number:
-		return sqltext.Fill("IFF(ABS({column}) < 1e19, {column}, NULL)::{type}", sqltext.Parts{"column": c.Name, "type": to})
-	case c.Type.IsTimestamp() && to.Kind == sqltext.Varchar:
+		return fmt.Sprintf("TO_VARIANT(%s)", value)
+	case from.Kind == sqltext.Float && to.Kind == sqltext.Number:
+		return sqltext.Fill("IFF(ABS({value}) < 1e19, {value}, NULL)::{type}", sqltext.Parts{"value": value, "type": to})
+	case from.IsTimestamp() && to.Kind == sqltext.Varchar:
 		// A cast would follow the account's output format, which drops digits by default.
 		format := `YYYY-MM-DD"T"HH24:MI:SS.FF9`
-		if c.Type.Kind != sqltext.TimestampNTZ {
+		if from.Kind != sqltext.TimestampNTZ {
 			format += "TZH:TZM"
 		}
-		return fmt.Sprintf("TO_VARCHAR(%s, '%s')::%s", c.Name, format, to)
+		return fmt.Sprintf("TO_VARCHAR(%s, '%s')::%s", value, format, to)
 	default:
-		return fmt.Sprintf("%s::%s", c.Name, to)
+		return fmt.Sprintf("%s::%s", value, to)
 	}
 }

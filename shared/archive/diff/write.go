@@ -96,12 +96,36 @@ func (c Comparison) orphaned() string {
 	return All(live, times.Covers(c.Time("a.")))
 }
 
-// ExpireSQL deletes what is older than a time. A state row's age counts from its closing, so current rows always stay.
-func (l Layout) ExpireSQL(before time.Time) string {
-	age := l.Time("")
-	if l.View.Kind == config.StateView {
-		age = "_VALID_TO"
+// DeparturesSQL selects the _ROW_ID and former time of each row that the plan deletes, or gives a time. It is empty if there can be none.
+func (c Comparison) DeparturesSQL() string {
+	mayBeDated := c.View.Kind != config.StateView && c.Tally.Undated
+	if !c.InDoubt() || c.View.Kind != config.BucketView && !mayBeDated {
+		return ""
 	}
+	return sqltext.Fill(`
+		SELECT _ROW_ID, _AT
+		FROM ({plan})
+		WHERE _ACTION = 'remove' OR _ACTION = 'revise' AND NOT EQUAL_NULL(_AT, {time})`, sqltext.Parts{"plan": c.PlanSQL(), "time": c.Time("")})
+}
+
+// DisplaceSQL deletes the rows with no id that equal one which the plan adds. The task that filled an adopted table writes such rows.
+func (c Comparison) DisplaceSQL() string {
+	return sqltext.Fill(`
+		DELETE FROM {table}
+		WHERE _ROW_ID IS NULL AND {hash} IN (SELECT {hash} FROM ({plan}) WHERE _ACTION = 'add')`,
+		sqltext.Parts{"table": c.View.Table, "hash": c.hash(), "plan": c.PlanSQL()})
+}
+
+// Age names the column by which a row expires. A state row's age counts from its closing, so current rows always stay.
+func (l Layout) Age() sqltext.Ident {
+	if l.View.Kind == config.StateView {
+		return "_VALID_TO"
+	}
+	return l.View.Time
+}
+
+// ExpireSQL deletes what is older than a time.
+func (l Layout) ExpireSQL(before time.Time) string {
 	return sqltext.Fill("DELETE FROM {table} WHERE {expired}",
-		sqltext.Parts{"table": l.View.Table, "expired": Span{From: MinTime, To: before}.Covers(age)})
+		sqltext.Parts{"table": l.View.Table, "expired": Span{From: MinTime, To: before}.Covers(l.Age().String())})
 }

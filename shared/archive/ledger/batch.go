@@ -30,6 +30,7 @@ const (
 // These batches record an event in the life of a table.
 const (
 	PurposeAdopt       Purpose = "adopt"
+	PurposeCompare     Purpose = "compare"
 	PurposeGap         Purpose = "gap"
 	PurposeIdentify    Purpose = "identify"
 	PurposeProbe       Purpose = "probe"

@@ -60,6 +60,8 @@ const (
 	Behind
 	// HasGap means that the source forgot some of the period before it was archived.
 	HasGap
+	// Tampered means that somebody has changed rows of the period, or the ledger, and nobody has restored them.
+	Tampered
 )
 
 // Reason is one reason why an answer from the archive may be incomplete.
@@ -79,6 +81,17 @@ func (h Holdings) Reasons(view config.View, period Period) []Reason {
 	}
 
 	s := h.Summaries[view.Table]
+	const remedy = "`firn verify --repair` restores it"
+	for _, table := range h.ledger.Tables() {
+		if len(h.Summaries[table.Name].Tampered) > 0 {
+			add(Tampered, "the ledger's table %s differs from its evidence: %s", table.Name.Object.Display(), remedy)
+		}
+	}
+	for _, tampered := range s.Tampered {
+		if period.meets(tampered) {
+			add(Tampered, "%s differs from its evidence (%s): %s", name, tampered.Reason, remedy)
+		}
+	}
 	if s.Through.IsZero() {
 		add(NeverArchived, "%s has never been archived, or this role cannot read %s: `firn archive` tells more", name, h.ledger.Name())
 		return reasons

@@ -64,5 +64,5 @@ func (p Period) Overlaps(first, last string) string {
 }
 
 func (p Period) meets(gap Gap) bool {
-	return !gap.To.Before(p.Since) && (p.Until.IsZero() || gap.From.Before(p.Until))
+	return (gap.To.IsZero() || !gap.To.Before(p.Since)) && (p.Until.IsZero() || gap.From.Before(p.Until))
 }

@@ -42,8 +42,6 @@ type Position struct {
 	Probed time.Time `json:"probed,omitzero"`
 	// Newest is the time of the latest archived row.
 	Newest time.Time `json:"newest,omitzero"`
-	// Loss is set while deleted rows are being looked for in the source.
-	Loss Loss `json:"loss,omitzero"`
 	// Reconcile is where reconciliation goes on, and Reconciled the time up to
 	// which it has done its share.
 	Reconcile  time.Time `json:"reconcile,omitzero"`
@@ -59,12 +57,8 @@ type Position struct {
 	RedactedColumns []sqltext.Ident `json:"redacted_columns,omitempty"`
 	// Gaps repeats the table of gaps, which spares each run a statement.
 	Gaps []Gap `json:"gaps,omitempty"`
-}
-
-// Loss counts rows that something else has deleted. None of them was later than Through.
-type Loss struct {
-	Rows    int64     `json:"rows"`
-	Through time.Time `json:"through"`
+	// Tampered lists the times in which the table differs from its evidence, until it is mended. A zero end is open.
+	Tampered []Gap `json:"tampered,omitempty"`
 }
 
 // recent is how far back Positions looks at first. An empty view may be read only every 28 days.

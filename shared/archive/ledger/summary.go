@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"firn/shared/snowflake"
@@ -22,6 +23,9 @@ type Summary struct {
 	// LastBatch is its latest batch, and Recreated the latest that found it dropped or emptied.
 	LastBatch, Recreated int64
 
+	// Tampered is that of its position.
+	Tampered []Gap
+
 	// lastChange is the latest batch that added or changed rows, or found them all gone.
 	lastChange int64
 	// lastRunAt is when its latest run began, and beforeLastRun the batch that this run started from.
@@ -37,6 +41,7 @@ func (l Ledger) Summaries(ctx context.Context, session *snowflake.Session) (map[
 		  MAX_BY(COVERED_TO, BATCH) AS COVERS_TO,
 		  MIN(COVERED_TO) AS FIRST_COVERED_TO,
 		  GET(TRY_PARSE_JSON(MAX_BY(PROGRESS, BATCH)), 'rows')::NUMBER AS HELD,
+		  GET(TRY_PARSE_JSON(MAX_BY(PROGRESS, BATCH)), 'tampered') AS TAMPERED,
 		  BOOLOR_AGG(ROWS_ADDED > 0 OR PURPOSE = 'adopt') AS FILLED,
 		  MAX_BY(PURPOSE, BATCH) AS LAST_PURPOSE,
 		  MAX(BATCH) AS LAST_BATCH,
@@ -53,7 +58,10 @@ func (l Ledger) Summaries(ctx context.Context, session *snowflake.Session) (map[
 		GROUP BY TABLE_NAME`, sqltext.Parts{"batches": l.batches})
 	summaries := map[sqltext.Name]Summary{}
 	err := l.eachRow(ctx, session, query, func(table sqltext.Name, row snowflake.Row) {
+		var tampered []Gap
+		_ = json.Unmarshal([]byte(row.Text("TAMPERED")), &tampered) // it is mostly NULL
 		summaries[table] = Summary{
+			Tampered:      tampered,
 			Since:         row.Time("COVERS_FROM"),
 			Through:       row.Time("COVERS_TO"),
 			FirstThrough:  row.Time("FIRST_COVERED_TO"),
@@ -81,21 +89,6 @@ func (l Ledger) SnapshotDays(ctx context.Context, session *snowflake.Session) (m
 		days[table] = append(days[table], row.Time("TAKEN_ON"))
 	})
 	return days, err
-}
-
-// LastIncompleteBatch returns when the latest batch ran of which a table no longer has every row.
-// If there is none it answers for the first batch, since adopted rows came before that.
-func (l Ledger) LastIncompleteBatch(ctx context.Context, session *snowflake.Session, table sqltext.Name) (time.Time, error) {
-	query := sqltext.Fill(`
-		SELECT COALESCE(MAX(IFF(b.ROWS_ADDED > COALESCE(t.KEPT, 0), b.RUN_AT, NULL)), MIN(b.RUN_AT)) AS RAN_AT
-		FROM {batches} b
-		LEFT JOIN (SELECT _BATCH, COUNT(*) AS KEPT FROM {table} GROUP BY _BATCH) t ON t._BATCH = b.BATCH
-		WHERE b.TABLE_NAME = ?`, sqltext.Parts{"batches": l.batches, "table": table})
-	ran, err := snowflake.One(ctx, session, func(row snowflake.Row) time.Time { return row.Time("RAN_AT") }, query, table.Display())
-	if err != nil {
-		return ran, l.readError(err)
-	}
-	return ran, nil
 }
 
 // eachRow runs a query whose rows are each about the table in TABLE_NAME.
