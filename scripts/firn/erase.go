@@ -101,7 +101,8 @@ func (a *app) printFound(env *config.Env, found erasure.Findings) error {
 }
 
 func (a *app) printReceipt(receipt erasure.Receipt) error {
-	if err := a.printCounts(receipt, receipt.Findings, map[erasure.Action]string{erasure.Blank: "blanked", erasure.Delete: "deleted"}); err != nil {
+	words := map[erasure.Action]string{erasure.Blank: "blanked", erasure.Delete: "deleted"}
+	if err := a.printCounts(receipt, receipt.Findings, words); err != nil {
 		return err
 	}
 	a.say("Receipt %s, of %s\nAsked by: %s\nReason: %s", receipt.ID, receipt.At.Format(time.RFC3339), receipt.AskedBy, receipt.Reason)

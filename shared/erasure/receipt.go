@@ -47,7 +47,7 @@ func Remains(env *config.Env, at time.Time) []Remnant {
 	remains = append(remains, inEvidence(env, at)...)
 	remains = append(remains, inFiles(env, at)...)
 	return append(remains,
-		Remnant{"Old versions of the records in the state bucket may hold a streamed message or a check's group", afterLifecycle(at, oldRecords)},
+		Remnant{"Old versions of the state bucket's records may hold a message or a check's group", afterLifecycle(at, oldRecords)},
 		Remnant{What: "The archive keeps who did what, when and to which object, and the loader the names of files and columns"},
 		Remnant{What: "Copies made elsewhere stay: exports, reports, alerts, clones, and tables that firn does not write today"},
 	)
@@ -57,7 +57,10 @@ func inEvidence(env *config.Env, at time.Time) []Remnant {
 	if !env.Seals() {
 		return []Remnant{{What: "Evidence that was sealed before evidence.seal was turned off is unchanged"}}
 	}
-	old := Remnant{"The evidence bucket keeps old versions of the files that were rewritten", afterLifecycle(at, config.OldVersionDays*config.Day)}
+	old := Remnant{
+		What:  "The evidence bucket keeps old versions of the files that were rewritten",
+		Until: afterLifecycle(at, config.OldVersionDays*config.Day),
+	}
 	lock := env.Evidence.Lock
 	if lock == nil {
 		return []Remnant{old}
@@ -66,7 +69,8 @@ func inEvidence(env *config.Env, at time.Time) []Remnant {
 	if locked.After(old.Until) {
 		old.Until = locked
 	}
-	return []Remnant{old, {fmt.Sprintf("Object Lock, in %s mode, keeps each of those for %s from when it was written", lock.Mode, lock.Period), locked}}
+	what := fmt.Sprintf("Object Lock, in %s mode, keeps each of those for %s from when it was written", lock.Mode, lock.Period)
+	return []Remnant{old, {what, locked}}
 }
 
 func inFiles(env *config.Env, at time.Time) (remains []Remnant) {

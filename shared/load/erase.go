@@ -163,7 +163,8 @@ func EraseFormer(ctx context.Context, run *job.Run, search erasure.Search) (foun
 	for _, state := range former {
 		for _, name := range slices.Concat(state.Filled, slices.Collect(maps.Keys(state.Rows))) {
 			if !slices.Contains(written, name) && search.Reaches(name) {
-				found.Add(erasure.Findings{Unsearched: []string{name.Display() + " is no longer loaded: if it still exists, delete its rows yourself"}})
+				clause := name.Display() + " is no longer loaded: if it still exists, delete its rows yourself"
+				found.Add(erasure.Findings{Unsearched: []string{clause}})
 			}
 		}
 	}

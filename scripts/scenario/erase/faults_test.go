@@ -112,3 +112,24 @@ func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
 	a.ExpectAlerts("The erasure E1 was cut short before it had searched everything", 1)
 	a.ExpectSilence(func() { a.TickAfter(5*time.Minute, config.Archiver) })
 }
+
+func TestASearchOfTheArchiveThatRunsOutOfTimeGoesOn(t *testing.T) {
+	a := newSmallAccount(t)
+	a.Exec(`INSERT INTO NOTES SELECT COLUMN1, DATEADD(DAY, -COLUMN1, CURRENT_TIMESTAMP()), 'ada@example.com' FROM VALUES (0), (200), (360)`)
+	var searches atomic.Int64
+	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {
+		if strings.Contains(s.SQL, "SOUGHT") && strings.Contains(s.SQL, "NOTES") {
+			searches.Add(1)
+			a.Advance(14 * time.Minute)
+		}
+		return wire.Fault{}
+	})
+	a.erase(ada)
+	a.Snowflake.Intercept(nil)
+	if searches.Load() < 2 {
+		t.Errorf("the search took %d invocations", searches.Load())
+	}
+	a.Expect("SELECT COUNT(*) FROM ARCHIVE.ERASED", "3")
+	a.archiveNow()
+	a.Expect("SELECT COUNT(*), COUNT(NOTE) FROM ACCOUNT_USAGE.NOTES", "3|0")
+}

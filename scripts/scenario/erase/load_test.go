@@ -152,6 +152,7 @@ func TestAStreamAndARemovedLoadLoseTheValue(t *testing.T) {
 	a.Reconfigure("archive: {views: [ROLES]}")
 	receipt := a.apply(erasure.Request{Values: []string{"bob@example.com"}})
 	a.Equal(a.counts(receipt.Findings), []string{"QUARANTINE.RAW 1 delete"})
+	a.expectNowhere("bob@example.com")
 	a.Equal(receipt.Unsearched, []string{"FIRN.PUBLIC.EVENTS is no longer loaded: if it still exists, delete its rows yourself"})
 }
 

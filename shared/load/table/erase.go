@@ -52,7 +52,8 @@ func (e Eraser) Note(ctx context.Context, b *batch.Batch, sink Sink) error {
 		return err
 	}
 	staged := StagedIn(e.Conn.Env)
-	records := []string{e.fill(`SELECT FILE_INDEX, {readAgain} AS LINE, 0 AS PLACE FROM {read}`, Holder{}, sqltext.Parts{"read": staged.contentsRead()})}
+	read := sqltext.Parts{"read": staged.contentsRead()}
+	records := []string{e.fill(`SELECT FILE_INDEX, {readAgain} AS LINE, 0 AS PLACE FROM {read}`, Holder{}, read)}
 	if bad := e.Quarantine(); bad.columns["RAW"] != "" {
 		records = append(records, e.fill(`SELECT FILE_INDEX, LINE, PLACE FROM ({bad}) t CROSS JOIN {sought} WHERE {raw}`, bad,
 			sqltext.Parts{"bad": staged.badRecords(), "raw": bad.columns["RAW"]}))
@@ -66,7 +67,7 @@ func (e Eraser) Note(ctx context.Context, b *batch.Batch, sink Sink) error {
 		FROM (
 		  {records}) r
 		JOIN {read} f ON f.FILE_INDEX = r.FILE_INDEX`, Holder{},
-		sqltext.Parts{"records": strings.Join(records, "\n  UNION ALL\n  "), "read": staged.contentsRead()}))
+		read.With(sqltext.Parts{"records": strings.Join(records, "\n  UNION ALL\n  ")})))
 }
 
 // recordsOf gives the queries for a share's records that are to be erased.
@@ -99,7 +100,10 @@ func (e Eraser) recordsOf(share *batch.Share) []string {
 		SELECT r.FILE_INDEX, r.LINE, r.PLACE
 		  FROM ({rows}) r
 		  JOIN (SELECT {storedKey} FROM {table} t CROSS JOIN {sought} WHERE {holds}) k ON {sameKey}`, e.Loaded(share.Table, share.Had),
-		sqltext.Parts{"rows": share.Rows.Query, "storedKey": key.each("{stored} AS {alias}", ", "), "sameKey": key.each("k.{alias} = {new}", " AND ")}))
+		sqltext.Parts{
+			"rows": share.Rows.Query, "storedKey": key.each("{stored} AS {alias}", ", "),
+			"sameKey": key.each("k.{alias} = {new}", " AND "),
+		}))
 }
 
 // keyHolds is the condition that the key of a share's row r holds a value.
