@@ -27,6 +27,7 @@ func (e *Env) ForTrial(f Function, jobs string) (*Env, error) {
 	trial.Snowflake = e.Snowflake
 	trial.Google = e.Google
 	trial.Evidence.Seal = false // what enters the evidence bucket may be locked there for years
+	trial.Evidence.Seal = false // no manifest may name a scratch table
 	trial.scratch = scratch.Schema
 	for i := range trial.Archive.Views {
 		view := &trial.Archive.Views[i]
