@@ -244,7 +244,6 @@ func (m *model) trials(a auditing, tagged int) (trials []trial) {
 // Tables, schemas, columns and users are renamed and swapped at random. Each answer is the model's,
 // or says that it is in doubt, and what happens later does not change it.
 func TestAnswersSurviveRandomRenames(t *testing.T) {
-	t.Parallel()
 	a := newAuditing(t, "archive: {views: [ACCESS_HISTORY, COLUMNS, TAG_REFERENCES, USERS]}")
 	m := newModel(*renameSeed)
 	var trials []trial
