@@ -2,7 +2,7 @@ package policy
 
 import "firn/shared/config"
 
-// sealer lets the archiver copy unloaded files into the evidence bucket, and add manifests.
+// sealer lets the archiver copy unloaded files into the evidence bucket, and add manifests. The doctor copies within the unload folder.
 // Deleting a data file only hides it behind a marker: no role may delete a version.
 func sealer(env *config.Env) []Statement {
 	if !env.Seals() {
@@ -10,7 +10,7 @@ func sealer(env *config.Env) []Statement {
 	}
 	state, evidence := env.ARN("s3", env.StateBucket()), env.ARN("s3", env.EvidenceBucket())
 	return []Statement{
-		allow([]string{state + "/" + config.UnloadPrefix + "*"}, "s3:GetObject", "s3:DeleteObject"),
+		allow([]string{state + "/" + config.UnloadPrefix + "*"}, "s3:GetObject", "s3:PutObject", "s3:DeleteObject"),
 		allow([]string{state + "/" + config.EvidenceState + "*"}, "s3:GetObject", "s3:PutObject", "s3:DeleteObject"),
 		allow([]string{evidence}, "s3:ListBucket"),
 		allow([]string{evidence + "/" + config.EvidenceManifests + "*"}, "s3:GetObject", "s3:PutObject"),

@@ -69,7 +69,7 @@ type Sealer struct {
 // In an environment that does not seal it does nothing, and nor do its guards.
 func Open(ctx context.Context, run *job.Run, session *snowflake.Session, options Options) (_ *Sealer, err error) {
 	s := &Sealer{
-		Options: options, run: run, transfer: transfer{run, chain.Open(run.AWS, run.Env)},
+		Options: options, run: run, transfer: newTransfer(run),
 		journal: &journal{}, index: &index{Watches: map[string]*watch{}}, guards: map[sqltext.Name]*Guard{},
 	}
 	if !run.Env.Seals() {

@@ -34,6 +34,13 @@ const (
 type transfer struct {
 	run    *job.Run
 	bucket chain.Bucket
+	// folder is where the bucket keeps the files, and stage reads that folder.
+	folder string
+	stage  sqltext.Name
+}
+
+func newTransfer(run *job.Run) transfer {
+	return transfer{run: run, bucket: chain.Open(run.AWS, run.Env), folder: config.EvidenceData, stage: run.Env.EvidenceStage()}
 }
 
 // unloaded is a file that is now in the evidence bucket.
@@ -66,7 +73,7 @@ func (t transfer) unload(ctx context.Context, session *snowflake.Session, table 
 		if name == nil {
 			return fmt.Errorf("the file %q is in no period's folder", row.Text("FILE_NAME"))
 		}
-		key := fmt.Sprintf("%s%s/%s/%s_%s_%d.json.gz", config.EvidenceData, folderOf(table), name[1], t.run.ID, id, len(files))
+		key := fmt.Sprintf("%s%s/%s/%s_%s_%d.json.gz", t.folder, folderOf(table), name[1], t.run.ID, id, len(files))
 		files = append(files, unloaded{chain.File{Key: key, Rows: row.Int("ROW_COUNT"), Period: chain.Period(name[1])}, name[2] != ""})
 		sources = append(sources, config.UnloadPrefix+folder+strings.TrimPrefix(name[0], "/"))
 		return nil
@@ -85,8 +92,7 @@ func (t transfer) unload(ctx context.Context, session *snowflake.Session, table 
 
 // load puts the lines of some files in a temporary table of the session, after checking that they are the sealed ones.
 func (t transfer) load(ctx context.Context, session *snowflake.Session, files []chain.File) (lines sqltext.Name, _ error) {
-	env := t.run.Env
-	lines = ledger.Of(env).Schema().With("_LINES")
+	lines = ledger.Of(t.run.Env).Schema().With("_LINES")
 	if err := eachAtOnce(len(files), func(i int) error { return blameBucket(t.bucket.Check(ctx, files[i])) }); err != nil {
 		return lines, err
 	}
@@ -97,7 +103,7 @@ func (t transfer) load(ctx context.Context, session *snowflake.Session, files []
 		expected := map[string]int64{}
 		names := sqltext.List(group, func(file chain.File) string {
 			expected["/"+t.bucket.Bucket+"/"+file.Key] = file.Rows
-			return sqltext.Literal(strings.TrimPrefix(file.Key, config.EvidenceData))
+			return sqltext.Literal(strings.TrimPrefix(file.Key, t.folder))
 		})
 		err := session.Each(ctx, func(row snowflake.Row) error {
 			if !row.Has("file") {
@@ -113,12 +119,12 @@ func (t transfer) load(ctx context.Context, session *snowflake.Session, files []
 			COPY INTO {lines}
 			FROM @{stage}
 			FILES = ({names})
-			FILE_FORMAT = (TYPE = JSON)`, sqltext.Parts{"lines": lines, "stage": env.EvidenceStage(), "names": names}))
+			FILE_FORMAT = (TYPE = JSON)`, sqltext.Parts{"lines": lines, "stage": t.stage, "names": names}))
 		if err != nil {
 			return lines, fmt.Errorf("read the evidence: %w", blameStage(err))
 		}
 		if len(expected) > 0 {
-			return lines, &sharedError{fmt.Errorf("the stage %s does not read %s: drop it", env.EvidenceStage().Display(), env.EvidenceURL())}
+			return lines, &sharedError{fmt.Errorf("the stage %s does not read s3://%s/%s: drop it", t.stage.Display(), t.bucket.Bucket, t.folder)}
 		}
 	}
 	return lines, nil
@@ -132,7 +138,7 @@ func (t transfer) removeStrays(ctx context.Context, contents *chain.Contents, ru
 			sealed[file.Key] = true
 		}
 	}
-	for object, err := range t.bucket.List(ctx, config.EvidenceData) {
+	for object, err := range t.bucket.List(ctx, t.folder) {
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"firn/shared/config"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 	"firn/shared/store"
@@ -26,8 +27,11 @@ type Trial struct {
 	Do   func(ctx context.Context, s *Scratch) error
 }
 
-// ErrNothingToTry is returned by a trial that needs something which the account does not have yet.
-var ErrNothingToTry = errors.New("there is nothing to try yet")
+// A trial returns these when its assumption is not to blame.
+var (
+	ErrNothingToTry = errors.New("there is nothing to try yet")
+	ErrNotSetUp     = errors.New("a stage or a bucket cannot be used")
+)
 
 // Scratch is what a trial works with.
 type Scratch struct {
@@ -109,7 +113,7 @@ func runTrials(ctx context.Context, run *Run, trials []Trial) (findings []Findin
 		defer cancel()
 		for _, trial := range trials {
 			if err := trial.run(working, run); !errors.Is(err, ErrNothingToTry) {
-				findings = append(findings, trial.judge(err))
+				findings = append(findings, trial.judge(run.Env, err))
 			}
 		}
 		err = emptySchema(ctx, run, scratch)
@@ -142,7 +146,7 @@ func (t Trial) run(ctx context.Context, run *Run) error {
 }
 
 // judge blames the assumption only for a failure that would come again.
-func (t Trial) judge(err error) Finding {
+func (t Trial) judge(env *config.Env, err error) Finding {
 	finding := Finding{Link: "trial: " + t.Name, Status: LinkOK, Assumption: t.Assumes}
 	switch {
 	case err == nil:
@@ -150,6 +154,10 @@ func (t Trial) judge(err error) Finding {
 		finding.Status = LinkWarn
 		finding.Detail = "the trial did not finish: " + err.Error()
 		finding.Fix = "try again later"
+	case errors.Is(err, ErrNotSetUp):
+		finding.Status = LinkFail
+		finding.Detail = err.Error()
+		finding.Fix = fmt.Sprintf("run `firn setup --env %s --apply`, then `%s`", env.Name, Redeploy(env))
 	default:
 		finding.Status = LinkFail
 		finding.Detail = fmt.Sprintf("firn assumes that %s. On this account: %v", t.Assumes, err)

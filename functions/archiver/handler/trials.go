@@ -2,12 +2,15 @@ package handler
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"firn/shared/archive"
 	"firn/shared/config"
+	"firn/shared/evidence"
 	"firn/shared/job"
 	"firn/shared/lineage"
+	"firn/shared/sqltext"
 )
 
 func trials(env *config.Env) []job.Trial {
@@ -25,6 +28,13 @@ func trials(env *config.Env) []job.Trial {
 		Name: "archive states", Jobs: "archive: {views: [{name: STATES, kind: state, key: [ID]}]}", Do: tryStates,
 		Assumes: "one MERGE can close a row's old version and add its new one",
 	}}...)
+	if env.Seals() {
+		trials = append(trials, job.Trial{
+			Name: "sealing", Do: trySealing,
+			Assumes: "an unload sees the rows of its open transaction and does not commit it, names each file by its period, " +
+				"and writes values that read back exactly; and that S3 gives the SHA-256 of a copy",
+		})
+	}
 	if _, archived := env.Archive.View("ACCESS_HISTORY"); archived {
 		trials = append(trials, job.Trial{
 			Name: "lineage", Do: tryLineage,
@@ -108,6 +118,29 @@ func tryStates(ctx context.Context, s *job.Scratch) error {
 		return err
 	}
 	return s.Expect(ctx, `SELECT S, _VALID_TO IS NULL FROM {scratch}.STATES ORDER BY S`, "new|true", "old|false", "same|true")
+}
+
+func trySealing(ctx context.Context, s *job.Scratch) error {
+	err := s.Exec(ctx, `
+		CREATE TABLE {scratch}.ORIGINAL (SEEN TIMESTAMP_LTZ, ZONED TIMESTAMP_TZ, F FLOAT, N NUMBER(38,9), S VARCHAR, V VARIANT);
+		INSERT INTO {scratch}.ORIGINAL
+		SELECT COLUMN1::TIMESTAMP_LTZ, COLUMN1::TIMESTAMP_TZ, COLUMN2::FLOAT, COLUMN3::NUMBER(38,9), COLUMN4, PARSE_JSON(COLUMN5)
+		FROM VALUES
+		  ('2024-03-01 10:00:00.123456789 +05:30', '0.30000000000000004', '12345678901234567890123456789.123456789', 'é"', '{"a": [1.5, null]}'),
+		  ('2024-04-01 10:00:00 -08:00', '5e-324', '-0.000000001', '', '"text"'),
+		  (NULL, 'NaN', NULL, NULL, NULL);
+		CREATE TABLE {scratch}.SEALED LIKE {scratch}.ORIGINAL`)
+	if err != nil {
+		return err
+	}
+	readBack, err := evidence.Try(ctx, s, s.Schema.With("SEALED"), "SEEN", `INSERT INTO {scratch}.SEALED SELECT * FROM {scratch}.ORIGINAL`)
+	if err != nil {
+		return err
+	}
+	const values = `SEEN, TO_VARCHAR(ZONED, 'YYYY-MM-DD"T"HH24:MI:SS.FF9TZH:TZM'), F, N, S, TO_JSON(V)`
+	changed := sqltext.Fill(`SELECT {values} FROM {original} MINUS SELECT {values} FROM ({readBack})`,
+		sqltext.Parts{"values": values, "original": s.Schema.With("ORIGINAL"), "readBack": readBack})
+	return errors.Join(s.Expect(ctx, changed), s.Expect(ctx, `SELECT COUNT(*) AS COMMITTED FROM {scratch}.SEALED`, "0"))
 }
 
 func tryLineage(ctx context.Context, s *job.Scratch) error {

@@ -12,7 +12,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-// sessionTrials test what all three functions rely on. One function is enough to run them.
+// sessionTrials test what several functions rely on. One function is enough to run them.
 func sessionTrials() []job.Trial {
 	return []job.Trial{{
 		Name: "transactions", Do: tryTransactions,
@@ -26,6 +26,9 @@ func sessionTrials() []job.Trial {
 	}, {
 		Name: "large result", Do: tryLargeResult,
 		Assumes: "a result that comes in parts arrives whole, with every digit",
+	}, {
+		Name: "change token", Do: tryChangeToken,
+		Assumes: "SYSTEM$LAST_CHANGE_COMMIT_TIME moves with every change of a table's rows, and not when it is read",
 	}}
 }
 
@@ -131,4 +134,31 @@ func tryLargeResult(ctx context.Context, s *job.Scratch) error {
 		return fmt.Errorf("%d of %d rows arrived", len(seen), rows)
 	}
 	return err
+}
+
+func tryChangeToken(ctx context.Context, s *job.Scratch) error {
+	table := sqltext.Literal(s.Schema.With("CHANGED").String())
+	var last int64
+	for _, statement := range []string{
+		`CREATE TABLE {scratch}.CHANGED AS SELECT 1::NUMBER AS N`,
+		`INSERT INTO {scratch}.CHANGED VALUES (2)`,
+		`SELECT SUM(N) FROM {scratch}.CHANGED`,
+		`UPDATE {scratch}.CHANGED SET N = 3 WHERE N = 2`,
+		`DELETE FROM {scratch}.CHANGED WHERE N = 3`,
+		`TRUNCATE TABLE {scratch}.CHANGED`,
+	} {
+		if err := s.Exec(ctx, statement); err != nil {
+			return err
+		}
+		token, err := snowflake.One(ctx, s.Session, func(row snowflake.Row) int64 { return row.Int("TOKEN") },
+			"SELECT SYSTEM$LAST_CHANGE_COMMIT_TIME("+table+") AS TOKEN")
+		if err != nil {
+			return err
+		}
+		if onlyRead := strings.HasPrefix(statement, "SELECT"); onlyRead != (token == last) {
+			return fmt.Errorf("%s took it from %d to %d", s.Fill(statement), last, token)
+		}
+		last = token
+	}
+	return nil
 }

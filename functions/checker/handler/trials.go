@@ -8,7 +8,6 @@ import (
 	"firn/shared/config"
 	"firn/shared/job"
 	"firn/shared/quality"
-	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
 
@@ -48,9 +47,6 @@ func trials(env *config.Env) []job.Trial {
 	trials := []job.Trial{{
 		Name: "metrics", Jobs: everyKindOfRule, Do: tryRules,
 		Assumes: "the checker's statements, with their filters and GROUPING SETS, give each metric its documented value",
-	}, {
-		Name: "change token", Do: tryChangeToken,
-		Assumes: "SYSTEM$LAST_CHANGE_COMMIT_TIME moves with every change of rows, so a table need not be scanned while it stands still",
 	}}
 	if env.UsesNativeEngine() {
 		trials = append(trials, job.Trial{
@@ -97,30 +93,4 @@ func tryDMFs(ctx context.Context, s *job.Scratch) error {
 		return fmt.Errorf("every run would send %s", plan.Changes[0].SQL)
 	}
 	return err
-}
-
-func tryChangeToken(ctx context.Context, s *job.Scratch) error {
-	table := sqltext.Literal(s.Schema.With("CHANGED").String())
-	var last int64
-	for _, change := range []string{
-		`CREATE TABLE {scratch}.CHANGED AS SELECT 1::NUMBER AS N`,
-		`INSERT INTO {scratch}.CHANGED VALUES (2)`,
-		`UPDATE {scratch}.CHANGED SET N = 3 WHERE N = 2`,
-		`DELETE FROM {scratch}.CHANGED WHERE N = 3`,
-		`TRUNCATE TABLE {scratch}.CHANGED`,
-	} {
-		if err := s.Exec(ctx, change); err != nil {
-			return err
-		}
-		token, err := snowflake.One(ctx, s.Session, func(row snowflake.Row) int64 { return row.Int("TOKEN") },
-			"SELECT SYSTEM$LAST_CHANGE_COMMIT_TIME("+table+") AS TOKEN")
-		if err != nil {
-			return err
-		}
-		if token == last {
-			return fmt.Errorf("%s left it at %d", s.Fill(change), token)
-		}
-		last = token
-	}
-	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/job"
+	"firn/shared/store"
 )
 
 const everyJob = `
@@ -65,6 +66,7 @@ func TestTrialsPassAndLeaveNothingBehind(t *testing.T) {
 	}
 	a.Equal(a.Rows("SHOW OBJECTS IN ACCOUNT LIMIT 10000 FROM 'APPENDED'"), tables)
 	a.Equal(a.Alerts(), []string(nil))
+	a.Equal(a.Keys(store.New(a.Cloud.Config("person"), a.Env.EvidenceBucket()), ""), []string(nil))
 	a.Equal(slices.DeleteFunc(a.Keys(a.State(), ""), func(key string) bool { return strings.HasPrefix(key, "leases/") }), []string{})
 
 	a.Notify()
@@ -94,11 +96,12 @@ var quirks = map[config.Function][]quirk{
 		{"archive events", `^UPDATE \S+"EVENTS"\s.*`, `SELECT 1`},
 		{"archive figures", `^(MERGE INTO \S+"FIGURES".*?)WHEN MATCHED`, `${1}WHEN MATCHED AND TRUE THEN DELETE WHEN MATCHED`},
 		{"archive states", `^(MERGE INTO \S+"STATES".*?)WHEN MATCHED`, `${1}WHEN MATCHED AND TRUE THEN DELETE WHEN MATCHED`},
+		{"change token", `^UPDATE \S+CHANGED .*`, `SELECT 1`},
+		{"sealing", `^(COPY INTO @.*)IFF\("F"::VARCHAR::FLOAT = "F", "F"::VARCHAR`, `${1}IFF(TRUE, ROUND("F", 15)::VARCHAR`},
 		{"lineage", `directSources"`, `otherSources"`},
 	},
 	config.Checker: {
 		{"metrics", `MEDIAN\(`, `AVG(`},
-		{"change token", `^UPDATE \S+CHANGED .*`, `SELECT 1`},
 		{"native DMFs", `^ALTER TABLE \S+NATIVE_ORDERS" ADD DATA METRIC FUNCTION .*`, `SELECT 1`},
 	},
 	config.Loader: {
@@ -144,11 +147,14 @@ func TestATrialBlamesNoAssumptionForOtherTrouble(t *testing.T) {
 			fault.Before = dialect.Errorf(90073, "22000", "The resource monitor has exceeded its quota.")
 		case strings.HasPrefix(statement.SQL, "MERGE"):
 			fault.Before = wire.Internal
+		case strings.Contains(statement.SQL, `"EVIDENCE"/`):
+			fault.Before = dialect.Errorf(91003, "22000", "Failure using stage area.")
 		}
 		return fault
 	})
 	findings := examine(a, config.Archiver)
 	a.Equal([]string{findings["archive events"].Status, findings["archive figures"].Status}, []string{job.LinkWarn, job.LinkWarn})
+	a.Equal(findings["sealing"].Fix, "run `firn setup --env local --apply`, then `cdk deploy -c env=local`")
 
 	_, err := a.State().Acquire(t.Context(), "archiver.trials", "another doctor", a.Now(), a.Now().Add(time.Minute))
 	a.Must(err)
