@@ -57,7 +57,7 @@ func TestPoliciesAllowWhatIsCalledAndNoMore(t *testing.T) {
 // tour has each function do each kind of work once, and returns the calls.
 func tour(t *testing.T) (*sandboxtest.Account, []cloud.Call) {
 	a := sandboxtest.New(t, `
-archive: {views: [LOGIN_HISTORY]}
+archive: {views: [LOGIN_HISTORY], keep: 400d}
 checks: [{table: SHOP.PUBLIC.ORDERS, rules: [{metric: ROW_COUNT, expect: VALUE > 0}]}]
 loads: [{name: web}]`)
 	slack := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
@@ -72,6 +72,7 @@ loads: [{name: web}]`)
 		a.Must(err)
 	}
 
+	a.Exec("INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.LOGIN_HISTORY (EVENT_ID, EVENT_TIMESTAMP) SELECT 1, DATEADD(DAY, -360, CURRENT_TIMESTAMP())")
 	drop("web/announced.json")
 	a.Must(a.Deliver(t.Context()))
 	a.Cloud.DropNotifications(true)
@@ -82,6 +83,8 @@ loads: [{name: web}]`)
 		"s3":{"bucket":{"name":"`+landing.Bucket+`"},"object":{"key":"web/unversioned-event.json","size":8}}}]}`), nil))
 	a.Advance(config.Day)
 	a.Must(a.Tick(t.Context()))
+	a.Must(a.Invoke(t.Context(), config.Archiver, []byte(`{"action":"verify"}`), nil))
+	a.TickAfter(90*config.Day, config.Archiver) // by which time the login has expired, with its sealed file
 	for _, function := range config.Functions() {
 		a.Must(a.Invoke(t.Context(), function, job.CheckupRequest{Action: job.ActionDoctor, SendAlert: true}, nil))
 	}

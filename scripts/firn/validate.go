@@ -121,7 +121,8 @@ func warningsFor(env *config.Env) (warnings []string) {
 	settings, alerts := env.Snowflake, env.Alerts
 	warn(len(alerts.Email)+len(alerts.Topic)+len(alerts.Slack) == 0, "nobody will hear of trouble: set alerts.email, alerts.topic or alerts.slack")
 	warn(len(env.Checks) > 0 && env.Quality.Role == "", "the checker can read none of your tables: set quality.role to a role that can")
-	warn(env.ReadsS3() && settings.IAMUser == "", "nothing will load until snowflake.iam_user is set, which `firn setup --env %s --apply` does", env.Name)
+	warn((env.ReadsS3() || env.Seals()) && settings.IAMUser == "",
+		"nothing will load or be sealed until snowflake.iam_user is set, which `firn setup --env %s --apply` does", env.Name)
 	warn(settings.Auth.Method == config.AuthPassword, "Snowflake is ending passwords for service users: use workload_identity or key_pair")
 	warn(env.UsesNativeEngine(), "Snowflake bills native DMFs apart, on top of these credits")
 	return warnings
