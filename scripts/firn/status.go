@@ -53,6 +53,9 @@ func (a *app) status(ctx context.Context) error {
 			a.say("evidence: tables with rows that are not sealed yet: %d", sealed.UnsealedTables)
 		}
 	}
+	if status.Hold != "" {
+		a.say("legal hold: %s", status.Hold)
+	}
 	if !status.Healthy {
 		return errFound
 	}

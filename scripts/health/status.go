@@ -37,6 +37,8 @@ const (
 type Status struct {
 	Healthy bool  `json:"healthy"`
 	Jobs    []Job `json:"jobs"`
+	// Hold is the reason for the legal hold, if one stands.
+	Hold string `json:"hold,omitempty"`
 	// Evidence is nil in an environment that does not seal.
 	Evidence *Evidence `json:"evidence,omitempty"`
 }
@@ -97,7 +99,7 @@ func Read(ctx context.Context, env *config.Env, state *store.Store, now time.Tim
 	if err != nil {
 		return Status{}, err
 	}
-	status := Status{Healthy: true, Jobs: []Job{}}
+	status := Status{Healthy: true, Jobs: []Job{}, Hold: env.Archive.Hold}
 	if env.Seals() {
 		record, err := job.ReadRecord[archive.State](ctx, state, string(config.Archiver))
 		if err != nil {

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"firn/shared/alert"
+	"firn/shared/archive/diff"
 	"firn/shared/config"
 	"firn/shared/erasure"
 	"firn/shared/job"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -136,13 +138,27 @@ func carryOut(ctx context.Context, run *job.Run, receipt erasure.Receipt) (erasu
 
 // rewriteEvidence returns nil once no file holds a version of a row that the search has not seen.
 func (d *driver) rewriteEvidence(ctx context.Context) error {
-	if err := d.sealer.Purge(ctx); err != nil {
-		return err
+	views := d.run.Env.Archive.Views
+	for _, view := range views {
+		guard := d.sealer.Guard(view.Table)
+		textChanges := slices.ContainsFunc(guard.Columns(), func(c sqltext.Column) bool {
+			name := diff.Original(c.Name)
+			changes := view.Kind == config.BucketView || slices.Contains(view.Changing, name)
+			return changes && erasure.IsText(c.Type) && !diff.IsReserved(name) && isErasable(view, name, true)
+		})
+		if err := guard.Purge(ctx, textChanges); err != nil {
+			return err
+		}
 	}
 	if err := d.upkeep(ctx); err != nil {
 		return err
 	}
-	return d.sealer.Rewritten()
+	for _, view := range views {
+		if err := d.sealer.Guard(view.Table).Rewritten(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // resumed tells of an erasure whose command did not see its end.

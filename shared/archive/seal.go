@@ -100,7 +100,7 @@ func (d *driver) upkeep(ctx context.Context) error {
 			v = d.newViewRun(view)
 		}
 		isLedger := view.Kind == ""
-		if isLedger && guard.Untold() || !isLedger && guard.Wants(v.Position.Identified && v.Position.Rows > 0) {
+		if isLedger && guard.Untold() || !isLedger && guard.Wants(v.Position) {
 			runs = append(runs, v)
 		}
 	}

@@ -76,7 +76,7 @@ func verifyView(ctx context.Context, v *viewRun) error {
 	if _, stopped := errors.AsType[*stop](err); err != nil && !stopped {
 		return err
 	}
-	if v.outcome.differs(!v.readOnly) || !v.readOnly && len(v.guard.Differences()) > 0 {
+	if v.outcome.differs(!v.readOnly) || !v.readOnly && v.guard.Differs() {
 		v.outcome.Status = Differs
 		err = nil // a view that cannot be read must not hide that
 	}

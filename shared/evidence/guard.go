@@ -53,6 +53,9 @@ func (g *Guard) Columns() []sqltext.Column { return shape{g.sealed.Shape}.column
 // Differences returns what stands from the last comparison.
 func (g *Guard) Differences() []chain.Difference { return g.sealed.Differences }
 
+// Differs reports whether a comparison has found the table, as it is now, to differ from its evidence.
+func (g *Guard) Differs() bool { return !g.watch.Doubted && len(g.sealed.Differences) > 0 }
+
 // InDoubt reports whether the table may be, or is, other than its evidence.
 func (g *Guard) InDoubt() bool {
 	return g.active() && (g.watch.Doubted || len(g.sealed.Differences) > 0)
@@ -136,7 +139,7 @@ func (g *Guard) Opened(ctx context.Context, session *snowflake.Session, subject 
 		return nil
 	}
 	// Until the unsealed rows are caught up with, any doubt would fall on them too.
-	g.attempt(func() error { return g.catchUp(ctx, session) })
+	g.attempt(func() error { return renewal{g, session}.catchUp(ctx) })
 	return nil
 }
 

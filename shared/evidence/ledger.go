@@ -63,13 +63,13 @@ func (g *ledgerGuard) check(ctx context.Context, session *snowflake.Session) err
 	}
 	g.compareErr = err
 	g.keepFailure(err)
-	if s.ReadOnly {
-		return nil
-	}
 	return g.takeHash(ctx, session)
 }
 
 func (g *ledgerGuard) takeHash(ctx context.Context, session *snowflake.Session) (err error) {
+	if g.sealer.ReadOnly {
+		return nil // the table may be gone, and nothing is stored
+	}
 	g.watch.Token, err = snowflake.One(ctx, session, func(row snowflake.Row) int64 { return row.Int("H") }, "SELECT "+g.sealedHashSQL()+" AS H")
 	return err
 }

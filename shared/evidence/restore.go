@@ -50,7 +50,10 @@ func (g *Guard) Restore(ctx context.Context, session *snowflake.Session, progres
 			return err
 		}
 	}
-	return g.review(ctx, session)
+	if err := g.review(ctx, session); !errors.Is(err, ErrOutOfTime) {
+		return err
+	}
+	return nil // the restore is complete, and upkeep goes on with the comparison
 }
 
 func (g *Guard) restore(ctx context.Context, session *snowflake.Session, progress *Progress) error {

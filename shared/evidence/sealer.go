@@ -6,7 +6,6 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -147,29 +146,6 @@ func (s *Sealer) Guard(table sqltext.Name) *Guard {
 	return s.guards[table]
 }
 
-// Purge has each file rewritten that holds rows which keep has deleted, since an erasure cannot search those. No guard may be at work.
-func (s *Sealer) Purge(ctx context.Context) error {
-	for _, view := range s.run.Env.Archive.Views {
-		if err := s.Guard(view.Table).purge(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Rewritten returns nil unless some files are yet to be replaced. No guard may be at work.
-func (s *Sealer) Rewritten() error {
-	for _, g := range s.guards {
-		outdated := func(p chain.Period) bool {
-			return g.watch.Lapsed || slices.Contains(g.sealed.Stale, p) || slices.Contains(g.sealed.Backlog, p)
-		}
-		if g.unsealedRows == "" && len(g.sealed.FilesOf(outdated)) > 0 {
-			return fmt.Errorf("rewrite the evidence of %s: %w", g.name.Display(), cmp.Or(g.stopped(), ErrOutOfTime))
-		}
-	}
-	return nil
-}
-
 // Record puts the receipt of an erasure in the run's manifest, unless the chain has it.
 func (s *Sealer) Record(ctx context.Context, id string, receipt any) error {
 	if !s.run.Env.Seals() || slices.Contains(s.index.Receipts, id) {
@@ -187,12 +163,7 @@ func (s *Sealer) Close(ctx context.Context, sessions *snowflake.Pool) (Report, e
 	if s.ReadOnly || !s.run.Env.Seals() {
 		return s.report(nil), nil
 	}
-	// A batch whose COMMIT got no answer may yet add a row to the ledger, and its files may yet count.
-	settled := true
-	for _, g := range s.guards {
-		settled = settled && !g.unsettled
-	}
-	ledgerSealed := settled && s.sealLedger(ctx, sessions)
+	ledgerSealed := s.settled() && s.sealLedger(ctx, sessions)
 
 	// What is left needs only S3, and is worth the seconds that the run keeps back.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), job.TimeLeft(ctx)+15*time.Second)
@@ -210,10 +181,21 @@ func (s *Sealer) Close(ctx context.Context, sessions *snowflake.Pool) (Report, e
 		return report, err
 	}
 	report.Saved = true
-	if chainErr == nil && settled {
+	if chainErr == nil && s.settled() {
 		chainErr = s.clearUp(ctx, ledgerSealed)
 	}
 	return report, s.passingFailure(chainErr)
+}
+
+// settled reports whether the outcome of every change is known. A COMMIT or a write to the journal that got
+// no answer may have happened, so the ledger may yet gain a row, and files that seem stray may yet count.
+func (s *Sealer) settled() bool {
+	for _, g := range s.guards {
+		if g.unsettled {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Sealer) appendManifest(ctx context.Context) error {

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"fmt"
-	"strings"
 
 	"firn/shared/sqltext"
 )
@@ -25,11 +24,13 @@ var duckTypes = map[sqltext.Kind]string{
 
 // The sf_ functions are written in Go. Those that convert take the value as
 // DuckDB's name for its type and its text.
-func tagged(value term) string {
+func tagged(value term) string { return typeOf(value) + ", CAST(" + value.sql + " AS VARCHAR)" }
+
+func typeOf(value term) string {
 	if known := duckTypes[value.kind]; known != "" {
-		return fmt.Sprintf("'%s', CAST(%s AS VARCHAR)", known, value.sql)
+		return Literal(known)
 	}
-	return fmt.Sprintf("typeof(%s), CAST(%s AS VARCHAR)", value.sql, value.sql)
+	return "typeof(" + value.sql + ")"
 }
 
 // byType chooses special for a value of one of the kinds, and plain for any other.
@@ -60,17 +61,7 @@ func asText(value term) string {
 }
 
 func asVariant(value term) string {
-	// A call into Go is slow. DuckDB spells plain text, and a number with no point, in the canonical way itself.
-	converted := sqltext.Fill(`
-		CASE WHEN {value} IS NULL THEN NULL
-		  WHEN typeof({value}) = 'VARCHAR' AND NOT regexp_matches({text}, '[^ -~]') THEN to_json({text})
-		  WHEN typeof({value}) = 'BIGINT' OR typeof({value}) LIKE 'DECIMAL(%,0)' THEN {text}::JSON
-		  ELSE sf_variant({tagged})::JSON END`,
-		sqltext.Parts{"value": value.sql, "text": "CAST(" + value.sql + " AS VARCHAR)", "tagged": tagged(value)})
-	if strings.Contains(value.sql, "(") {
-		converted = "sf_variant(" + tagged(value) + ")::JSON" // repeating an expression would cost more
-	}
-	return byType(value, "CAST("+value.sql+" AS JSON)", converted, sqltext.Variant)
+	return byType(value, "CAST("+value.sql+" AS JSON)", "sf_variant("+tagged(value)+")::JSON", sqltext.Variant)
 }
 
 // asMicroseconds counts from the epoch, which spares DuckDB its slow calendar.

@@ -27,7 +27,9 @@ func formatted(value, format term) term {
 		sql := fmt.Sprintf(`regexp_replace(printf('%%.%dE', CAST(%s AS DOUBLE)), 'E\+?(-?)0*(\d)', 'E\1\2')`, len(match[1]), value.sql)
 		return term{sql: sql, kind: sqltext.Varchar}
 	}
-	ofTime := "TIMESTAMP '1970-01-01' + CAST(CAST(" + value.sql + " AS VARCHAR) AS INTERVAL)"
-	moment := byType(value, ofTime, "make_timestamp("+asMicroseconds(value, false, false)+")", sqltext.Time)
+	moment := "make_timestamp(" + asMicroseconds(value, false, false) + ")"
+	if !strings.Contains(model, "YY") { // it may be a TIME, which has no date
+		moment = byType(value, "TIMESTAMP '1970-01-01' + CAST(CAST("+value.sql+" AS VARCHAR) AS INTERVAL)", moment, sqltext.Time)
+	}
 	return term{sql: "strftime(" + moment + ", " + Literal(timeElements.Replace(model)) + ")", kind: sqltext.Varchar}
 }

@@ -41,6 +41,7 @@ func registerFunctions(conn *sql.Conn) error {
 		"sf_get":     {duckdb.TYPE_VARCHAR, 2, getMember},
 		"sf_typeof":  {duckdb.TYPE_VARCHAR, 1, variantType},
 		"sf_object":  {duckdb.TYPE_VARCHAR, 0, constructObject},
+		"sf_record":  {duckdb.TYPE_VARCHAR, 2, constructRecord},
 		"sf_insert":  {duckdb.TYPE_VARCHAR, 1, insertMember},
 		"sf_delete":  {duckdb.TYPE_VARCHAR, 1, deleteMembers},
 	} {

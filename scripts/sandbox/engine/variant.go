@@ -83,6 +83,9 @@ func objectText(members map[string]string) string {
 }
 
 func quoteJSON(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }) {
+		return `"` + text + `"`
+	}
 	var quoted bytes.Buffer
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
@@ -211,6 +214,26 @@ func constructObject(a arguments) (any, error) {
 		}
 	}
 	return objectText(members), nil
+}
+
+// constructRecord takes sorted keys and DuckDB's types, each with semicolons between them, and then the values as text.
+func constructRecord(a arguments) (any, error) {
+	var object strings.Builder
+	keys, types := a.text(0), a.text(1)
+	for _, value := range a[2:] {
+		var key, duck string
+		key, keys, _ = strings.Cut(keys, ";")
+		duck, types, _ = strings.Cut(types, ";")
+		if value == nil {
+			continue
+		}
+		converted, err := toVariant(arguments{duck, value})
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprint(&object, `,"`, key, `":`, converted)
+	}
+	return "{" + strings.TrimPrefix(object.String(), ",") + "}", nil
 }
 
 func editObject(text string, edit func(map[string]string) error) (any, error) {

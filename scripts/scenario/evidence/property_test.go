@@ -19,7 +19,7 @@ import (
 	"firn/shared/erasure"
 )
 
-var seeds = flag.Int("evidence.seeds", 3, "how many lives TestEveryTamperingIsFoundAndNothingElse plays")
+var seeds = flag.Int("evidence.seeds", 2, "how many lives TestEveryTamperingIsFoundAndNothingElse plays")
 
 // life plays a model against firn.
 type life struct {

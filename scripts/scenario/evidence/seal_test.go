@@ -179,6 +179,34 @@ func TestSealingBeginsAgainAfterItWasOff(t *testing.T) {
 	s.Equal(strings.Count(s.sealed(), `"NOTE":"note`), 2)
 }
 
+// A write that seems to fail may have happened, so each is carried out before its reply is lost.
+func TestEveryWriteToS3MayLoseItsReply(t *testing.T) {
+	t.Parallel()
+	s := newSealing(t, "")
+	s.night(0)
+	for nth, struck := 1, true; struck; nth++ {
+		s.happen(0, nth)
+		s.Advance(config.Day)
+		seen, key := 0, ""
+		disarm := s.Cloud.Inject(cloud.Fault{After: true, Lasting: true, Match: func(call cloud.Call) bool {
+			if call.Principal != "archiver" || call.Action != "s3:PutObject" {
+				return false
+			}
+			if seen++; seen == nth {
+				key = call.Resource
+			}
+			return call.Resource == key
+		}})
+		_ = s.Tick(t.Context(), config.Archiver) // it may fail
+		struck = disarm()
+		s.TickAfter(time.Hour, config.Archiver)
+		s.settle()
+		s.expectTampered()
+		s.expectIn(s.sealed(), true, fmt.Sprintf(`"note %d"`, nth))
+	}
+	s.Equal(s.verify(), []string(nil))
+}
+
 func TestLosingTheIndexLosesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSealing(t, "")

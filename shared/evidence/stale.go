@@ -1,0 +1,74 @@
+package evidence
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"firn/shared/evidence/chain"
+)
+
+// Purge has each file rewritten that may hold a line which an erasure could not search, as the table no longer has it:
+// a row that keep has deleted, or an earlier version of a row. textChanges says that a version can have other text than
+// the one before. If not, only a row that has since been dated leaves an earlier version outside its own period.
+func (g *Guard) Purge(ctx context.Context, textChanges bool) error {
+	files := map[chain.Period]int{}
+	periods := g.withExpiredRows()
+	for _, file := range g.sealed.Files {
+		files[file.Period]++
+		if files[file.Period] == 2 && (textChanges || file.Period == chain.Undated) {
+			periods = append(periods, file.Period)
+		}
+	}
+	return g.markStale(ctx, periods)
+}
+
+// withExpiredRows lists the periods whose files may have rows that keep has deleted.
+func (g *Guard) withExpiredRows() (periods []chain.Period) {
+	if !g.watch.HoldsExpired {
+		return nil
+	}
+	for _, expiry := range g.sealed.Expiries {
+		periods = append(periods, g.periodsBefore(expiry)...)
+	}
+	return periods
+}
+
+// periodsBefore lists the periods that have files and begin before an expiry's time.
+func (g *Guard) periodsBefore(expiry chain.Expiry) []chain.Period {
+	return chain.PeriodsOf(g.sealed.FilesOf(func(p chain.Period) bool {
+		undatedCanExpire := expiry.Column != g.sealed.Shape.Time
+		return p.Meets(dated.From, expiry.Before) && (p != chain.Undated || undatedCanExpire)
+	}))
+}
+
+// markStale has some periods rewritten, which must include those with expired rows.
+func (g *Guard) markStale(ctx context.Context, periods []chain.Period) error {
+	if periods = without(chain.Union(periods), g.sealed.Stale); len(periods) > 0 && g.active() {
+		if err := g.record(ctx, chain.Change{Reason: chain.Purge, Waiting: chain.Waiting{Stale: periods}}); err != nil {
+			return err
+		}
+	}
+	g.watch.HoldsExpired = false
+	return nil
+}
+
+// rewritable lists the stale periods that can be rewritten from their own files. A legal hold keeps every line.
+func (g *Guard) rewritable() []chain.Period {
+	if g.sealer.run.Env.Archive.Hold != "" {
+		return nil
+	}
+	return without(g.sealed.Stale, chain.Union(g.sealed.Backlog, g.sealed.Unsealed))
+}
+
+// Rewritten returns nil unless some of the table's files are yet to be replaced.
+func (g *Guard) Rewritten() error {
+	outdated := func(p chain.Period) bool {
+		return g.watch.Lapsed || slices.Contains(g.sealed.Stale, p) || slices.Contains(g.sealed.Backlog, p)
+	}
+	if len(g.sealed.FilesOf(outdated)) > 0 {
+		return fmt.Errorf("rewrite the evidence of %s: %w", g.name.Display(), cmp.Or(g.stopped(), ErrOutOfTime))
+	}
+	return nil
+}
