@@ -20,8 +20,6 @@ const archiveConfig = `archive:
     WAREHOUSE_METERING_HISTORY, METERING_DAILY_HISTORY, DATA_TRANSFER_HISTORY]
 `
 
-const droppedTable = "FIRN.ACCOUNT_USAGE.WAREHOUSE_METERING_HISTORY"
-
 // customerReads asks a database who has read the customers' table.
 const customerReads = `SELECT USER_NAME, COUNT(*) AS READS, MIN(QUERY_START_TIME) AS FIRST_READ, MAX(QUERY_START_TIME) AS LAST_READ
 FROM %s.ACCOUNT_USAGE.ACCESS_HISTORY, LATERAL FLATTEN(INPUT => DIRECT_OBJECTS_ACCESSED) o
@@ -32,15 +30,9 @@ func (d *demo) archive(ctx context.Context) error {
 	d.say("Scheduler starts the archiver on three nights of two years. It would be every night; a missed one costs nothing.")
 	var runs [][]any
 	opened := d.now()
-	for i, moment := range []time.Time{opened.Add(200 * config.Day), opened.Add(500 * config.Day), d.present} {
+	for _, moment := range []time.Time{opened.Add(200 * config.Day), opened.Add(500 * config.Day), d.present.Add(-config.Day)} {
 		if err := d.liveUntil(ctx, moment); err != nil {
 			return err
-		}
-		if i == 1 {
-			d.say("Before the second, somebody drops %s. firn fills it again, and records a gap for what Snowflake no longer has.", droppedTable)
-			if err := d.exec(ctx, "DROP TABLE "+droppedTable); err != nil {
-				return err
-			}
 		}
 		var response handler.Response
 		if err := d.Invoke(ctx, config.Archiver, map[string]string{"action": "tick"}, &response); err != nil {

@@ -79,7 +79,8 @@ func Run(ctx context.Context, options Options) (_ *Story, err error) {
 	}
 	defer d.session.Close()
 
-	for _, part := range []func(context.Context) error{d.openAccount, d.archive, d.lineage, d.audit, d.load, d.check, d.report} {
+	parts := []func(context.Context) error{d.openAccount, d.archive, d.evidence, d.lineage, d.audit, d.load, d.check, d.report}
+	for _, part := range parts {
 		if err := part(ctx); err != nil {
 			return nil, err
 		}

@@ -61,6 +61,9 @@ func (a *app) report(ctx context.Context, output, since string) error {
 			a.say("%s: incomplete: %s", part.Name, reason)
 		}
 	}
+	if written.Head.Number > 0 {
+		a.say("evidence: %s", written.Head)
+	}
 	a.say("Wrote %s", output)
 	switch {
 	case written.Unread() != nil:

@@ -49,6 +49,8 @@ type Evidence struct {
 	Head chain.Head `json:"head"`
 	// UnsealedTables counts those that have rows which are not sealed yet.
 	UnsealedTables int `json:"unsealed_tables"`
+	// Failure says why sealing is failing, if it is.
+	Failure string `json:"failure,omitempty"`
 }
 
 // Job is one task, such as the checker, a load, or the archiver's lineage.
@@ -106,6 +108,11 @@ func Read(ctx context.Context, env *config.Env, state *store.Store, now time.Tim
 			return Status{}, err
 		}
 		status.Evidence = &Evidence{Head: record.State.Evidence.Head, UnsealedTables: record.State.Evidence.Unsealed}
+		for key, problem := range record.Problems {
+			if strings.HasPrefix(key, "evidence/") && problem.Standing() {
+				status.Evidence.Failure = problem.Detail
+			}
+		}
 	}
 	for _, j := range jobs {
 		j.State = j.judge(now, env.Name != config.Local)

@@ -108,6 +108,7 @@ var troubles = map[ledger.Cause]string{
 	ledger.NeverArchived: "never archived",
 	ledger.Unavailable:   "unavailable",
 	ledger.Behind:        "behind",
+	ledger.Tampered:      "tampered with",
 }
 
 // judge gathers the ledger's reasons by cause, since a sentence for each view would fill the page.
@@ -118,8 +119,8 @@ func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 	for _, v := range p.Views {
 		for _, reason := range holdings.Reasons(v.View, period) {
 			switch reason.Cause {
-			case ledger.NeverArchived, ledger.Unavailable, ledger.Behind, ledger.StartsLater:
-				affected[reason.Cause] = append(affected[reason.Cause], v.Name.Display())
+			case ledger.NeverArchived, ledger.Unavailable, ledger.Behind, ledger.StartsLater, ledger.Tampered:
+				affected[reason.Cause] = including(affected[reason.Cause], v.Name.Display())
 				v.Trouble = cmp.Or(v.Trouble, troubles[reason.Cause])
 			case ledger.HasGap: // told below, if it lies in the time that is kept
 			case ledger.NeverFilled: // told with the lineage, which it leaves incomplete
@@ -147,6 +148,9 @@ func (p *coverage) judge(holdings ledger.Holdings, period ledger.Period) {
 	}
 	if names := affected[ledger.Unavailable]; names != nil {
 		p.lacks("the account leaves %s empty, as on Standard Edition", some(names))
+	}
+	if names := affected[ledger.Tampered]; names != nil {
+		p.lacks("what the archive holds of %s differs from its evidence", some(names))
 	}
 	if names := affected[ledger.StartsLater]; names != nil {
 		p.lacks("the period starts before the archive of %s", some(names))

@@ -38,7 +38,7 @@ func TestAViewThatTheEditionLeavesEmptyIsNotCovered(t *testing.T) {
 		SELECT 'q', DATEADD(DAY, -3, CURRENT_TIMESTAMP()), DATEADD(DAY, -3, CURRENT_TIMESTAMP())`)
 	a.run()
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unknown checks=unused loads=unused lineage=unknown jobs=ok access=unused")
+	expect(t, "parts", verdicts(r), "archive=unknown checks=unused loads=unused lineage=unknown jobs=ok access=unused evidence=unused")
 	expectIn(t, a.page(r), "the account leaves ACCESS_HISTORY empty", "1 of 2 views up to date")
 	expect(t, "days that are not archived", r.content.Archive.Views[1].Days[0], stretch{outside, 395})
 }

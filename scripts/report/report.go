@@ -8,10 +8,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"firn/scripts/health"
 	"firn/shared/config"
+	"firn/shared/evidence/chain"
 	"firn/shared/lineage"
 )
 
@@ -37,24 +39,30 @@ type Report struct {
 	// State is the worst of the parts'.
 	State State   `json:"state"`
 	Parts []*Part `json:"parts"`
+	// Head is that of the evidence's chain. It is zero if nothing is sealed.
+	Head chain.Head `json:"head,omitzero"`
 
 	content content
 }
 
 // content is what the page shows below the verdicts.
 type content struct {
-	Jobs    jobs
-	Archive coverage
-	Checks  checks
-	Loads   loads
-	Lineage graph
-	Access  access
+	Jobs     jobs
+	Archive  coverage
+	Checks   checks
+	Loads    loads
+	Lineage  graph
+	Access   access
+	Evidence evidence
 }
 
 // Gather reads every part. One that cannot be read says so, and does not stop the others.
 func Gather(ctx context.Context, source Source) (*Report, error) {
 	r := &Report{Environment: source.Env.Name, Account: source.Env.Snowflake.Account, From: source.Since, Through: source.Now}
 	source.Reader = source.Cached()
+	readStatus := source.Status
+	status := sync.OnceValues(func() (health.Status, error) { return readStatus(ctx) })
+	source.Status = func(context.Context) (health.Status, error) { return status() }
 	c := &r.content
 	steps := []struct {
 		part        *Part
@@ -67,6 +75,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 		{&c.Lineage.Part, "lineage", "Lineage", func(ctx context.Context, s Source) error { return c.Lineage.read(ctx, s, c.Checks.Rules) }},
 		{&c.Jobs.Part, "jobs", "Jobs", func(ctx context.Context, s Source) error { return c.Jobs.read(ctx, s, c.Checks.State) }},
 		{&c.Access.Part, "access", "Access", c.Access.read},
+		{&c.Evidence.Part, "evidence", "Evidence", c.Evidence.read},
 	}
 	for i, step := range steps {
 		source.Progress("parts", i, len(steps))
@@ -82,6 +91,7 @@ func Gather(ctx context.Context, source Source) (*Report, error) {
 			r.From = config.Earlier(r.From, step.part.from)
 		}
 	}
+	r.Head = c.Evidence.Head
 	if r.State == Unused {
 		r.State = Unknown
 	}

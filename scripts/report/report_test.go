@@ -18,18 +18,18 @@ func TestNothingIsHealthyUntilItHasRun(t *testing.T) {
 	t.Parallel()
 	a := newShop(t)
 	r := a.report()
-	expect(t, "before any run", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=unknown jobs=unknown access=unused")
+	expect(t, "before any run", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=unknown jobs=unknown access=unused evidence=unused")
 	expect(t, "healthy", strings.Contains(a.page(r), "Healthy"), false)
 	expectIn(t, a.page(r), "No history is on record", "FIRN.ARCHIVE.BATCHES does not exist yet, or this role cannot read it")
 
 	a.run()
 	r = a.report()
-	expect(t, "after a run", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=ok access=unused")
+	expect(t, "after a run", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=ok access=unused evidence=unused")
 	expect(t, "start", r.From, daysAgo(a, 365))
 
 	a.Advance(3 * config.Day)
 	r = a.report()
-	expect(t, "after three days with no run", verdicts(r), "archive=attention checks=attention loads=ok lineage=unknown jobs=ok access=unused")
+	expect(t, "after three days with no run", verdicts(r), "archive=attention checks=attention loads=ok lineage=unknown jobs=ok access=unused evidence=unused")
 	expectIn(t, a.page(r), "The archive is behind for LOGIN_HISTORY", "has no verdict on SHOP.PUBLIC.ORDERS: not measured for two intervals")
 }
 
@@ -37,7 +37,7 @@ func TestNothingConfiguredIsNotHealthy(t *testing.T) {
 	t.Parallel()
 	a := newAccount(t, "archive: {views: []}")
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unused checks=unused loads=unused lineage=unused jobs=unused access=unused")
+	expect(t, "parts", verdicts(r), "archive=unused checks=unused loads=unused lineage=unused jobs=unused access=unused evidence=unused")
 	expect(t, "state", r.State, Unknown)
 	expectIn(t, a.page(r), "Not configured")
 }
@@ -46,11 +46,11 @@ func TestWhatWasAddedSinceTheLastRunIsMissed(t *testing.T) {
 	t.Parallel()
 	a := newShop(t)
 	a.run()
-	a.Reconfigure(strings.NewReplacer(
+	a.reconfigure(strings.NewReplacer(
 		"[LOGIN_HISTORY,", "[LOGIN_HISTORY, SESSIONS,", "rules: [", "rules: [{metric: ROW_COUNT, anomaly: true}, ", "loads: [", "loads: [{name: app, table: APP}, ",
 	).Replace(shopConfig))
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=ok jobs=unknown access=unused")
+	expect(t, "parts", verdicts(r), "archive=unknown checks=unknown loads=unknown lineage=ok jobs=unknown access=unused evidence=unused")
 	expectIn(t, a.page(r), "nothing has been archived of SESSIONS", "no result is on record for ROW_COUNT on SHOP.PUBLIC.*", "no file of this period is on record for app")
 
 	a.run()
@@ -91,7 +91,7 @@ func TestWhatCannotBeReadSpoilsItsPartAlone(t *testing.T) {
 	a.Snowflake.Intercept(nil)
 	all.Status = func(context.Context) (health.Status, error) { return health.Status{}, errors.New("sign in first") }
 	r := a.gather(all)
-	expect(t, "without AWS", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=unknown access=unused")
+	expect(t, "without AWS", verdicts(r), "archive=ok checks=ok loads=ok lineage=ok jobs=unknown access=unused evidence=unused")
 	expectIn(t, a.page(r), "this part could not be read: sign in first")
 }
 
@@ -104,7 +104,7 @@ func TestAHiddenTableIsNotAnEmptyOne(t *testing.T) {
 		a.Exec("REVOKE SELECT ON TABLE FIRN." + table + " FROM ROLE FIRN_AUDITOR")
 	}
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=unknown checks=ok loads=unknown lineage=unknown jobs=ok access=unused")
+	expect(t, "parts", verdicts(r), "archive=unknown checks=ok loads=unknown lineage=unknown jobs=ok access=unused evidence=unused")
 	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 1)
 }
 
@@ -114,7 +114,7 @@ func TestAnAuditorsReportSaysWhatItCannotSee(t *testing.T) {
 	_, err := a.reader.Exec(t.Context(), "USE ROLE FIRN_AUDITOR")
 	a.Must(err)
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=unknown lineage=warning jobs=ok access=unused")
+	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=unknown lineage=warning jobs=ok access=unused evidence=unused")
 	expect(t, "a part that failed", r.Unread(), nil)
 	expect(t, "times that it says not known", strings.Count(a.page(r), ">Not known<"), 2)
 	expectIn(t, a.page(r), "3 records from 2 files", "this role lacks FIRN_OPERATOR",
@@ -138,7 +138,7 @@ func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {
 		a.flow("SHOP.PUBLIC."+table, "ID", "SHOP.MARTS."+table, "ID")
 		a.tag(table, "ID", "")
 	}
-	a.Reconfigure(strings.Replace(shopConfig, "loads: [", "loads: [{name: app, table: APP}, ", 1))
+	a.reconfigure(strings.Replace(shopConfig, "loads: [", "loads: [{name: app, table: APP}, ", 1))
 	a.Drop("app/1.json", `{"a":1}`)
 	a.Advance(config.Day)
 	a.run()
@@ -152,7 +152,7 @@ func TestItOnlyReadsAndAsksNoMoreOfALargerAccount(t *testing.T) {
 
 func TestAReportWithEveryPartSendsFewStatements(t *testing.T) {
 	t.Parallel()
-	a := newShopWith(t, strings.Replace(shopConfig, "[LOGIN_HISTORY,", `[USERS, ROLES, GRANTS_TO_USERS, GRANTS_TO_ROLES,
+	a := newShopWith(t, sealing+strings.Replace(shopConfig, "[LOGIN_HISTORY,", `[USERS, ROLES, GRANTS_TO_USERS, GRANTS_TO_ROLES,
   GRANTS_TO_SHARES, SHARES, MASKING_POLICIES, TABLE_STORAGE_METRICS, LOGIN_HISTORY,`, 1))
 	a.tag("ORDERS", "ID", "")
 	a.run()
@@ -173,7 +173,7 @@ func TestTroubleIsToldWithoutEventData(t *testing.T) {
 	t.Parallel()
 	a := newTroubledShop(t)
 	r := a.report()
-	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=attention lineage=warning jobs=ok access=unused")
+	expect(t, "parts", verdicts(r), "archive=ok checks=attention loads=attention lineage=warning jobs=ok access=unused evidence=unused")
 	loads := r.content.Loads
 	expect(t, "quarantine, in one group although the bytes differ", fmt.Sprint(loads.Quarantine.Total, len(loads.Quarantine.Groups)), "2 1")
 	expect(t, "unmapped", fmt.Sprintf("%q %d", loads.Unmapped.Groups[0].Column, loads.Unmapped.Total), `"PRICE" 2`)

@@ -34,12 +34,15 @@ const mostStatements = 35
 
 const readerTag = "firn:local:command"
 
+// newAccount seals only if the settings have the key evidence.
 func newAccount(t testing.TB, yaml string) *account {
-	a := &account{Account: sandboxtest.New(t, yaml)}
+	a := &account{Account: sandboxtest.New(t, sandboxtest.Unsealed(yaml))}
 	a.SandboxOnly()
 	a.signIn()
 	return a
 }
+
+func (a *account) reconfigure(yaml string) { a.Reconfigure(sandboxtest.Unsealed(yaml)) }
 
 func (a *account) signIn() {
 	session, err := a.Connect(a.T.Context(), readerTag)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -77,6 +78,15 @@ func start(t testing.TB, yaml string, account *snowflake.Options) *Account {
 	a.Must(err)
 	t.Cleanup(a.Session.Close)
 	return a
+}
+
+// Unsealed turns sealing off in a firn.yaml that says nothing of it. It is for tests that edit the archive's
+// tables, or that are about what reads them.
+func Unsealed(yaml string) string {
+	if strings.Contains(yaml, "evidence:") {
+		return yaml
+	}
+	return yaml + "\nevidence: {seal: false}"
 }
 
 // In returns the same account, reporting to a subtest.

@@ -27,7 +27,7 @@ type auditing struct {
 
 func newAuditing(t *testing.T, yaml string) auditing {
 	t.Parallel()
-	account := sandboxtest.New(t, yaml)
+	account := sandboxtest.New(t, sandboxtest.Unsealed(yaml))
 	return auditing{account, account.Command()}
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 )
@@ -31,7 +32,7 @@ func TestWatchReads(t *testing.T) {
 	a.access("before", "EARLY", "2026-03-01", email, email)
 	a.finds()
 
-	a.Reconfigure(archive + "watch: [{name: named, reads: [D.S.T.EMAIL, D.VAULT], allow: [dbt, ana@example.com]}, {name: tagged, tag: PII, allow: DBT}]")
+	a.Reconfigure(sandboxtest.Unsealed(archive + "watch: [{name: named, reads: [D.S.T.EMAIL, D.VAULT], allow: [dbt, ana@example.com]}, {name: tagged, tag: PII, allow: DBT}]"))
 	a.insert("TAG_REFERENCES", tagColumns, "'G', 'G', 'PII', 'v', 'SCHEMA', 'D', NULL, 'HR', NULL, NULL", "'G', 'G', 'PII', 'v', 'COLUMN', 'D', 'S', 'U', 'PHONE', NULL")
 	a.access("1", "DBT", "2026-03-02", email, email)
 	a.access("2", "ANA@EXAMPLE.COM", "2026-03-02", email, email)
@@ -81,7 +82,7 @@ func TestWatchQueryOutlastsFaults(t *testing.T) {
 	if findings := a.archive(); len(findings) != 2 || findings[0].Detail != "Rows: 1." || !findings[1].Failed || a.told("watch all cannot look") != 1 {
 		t.Fatalf("findings: %+v", findings)
 	}
-	a.Reconfigure(settings("USER_NAME"))
+	a.Reconfigure(sandboxtest.Unsealed(settings("USER_NAME")))
 	login("2")
 	a.finds("failures: Rows: 1.", "all: Rows: 2.")
 

@@ -24,7 +24,7 @@ type tracing struct {
 
 func newTracing(t testing.TB, yaml string) tracing {
 	t.Helper()
-	account := sandboxtest.New(t, yaml)
+	account := sandboxtest.New(t, sandboxtest.Unsealed(yaml))
 	return tracing{account, account.Command()}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"firn/functions/loader/handler"
+	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
 	"firn/shared/lineage"
 	"firn/shared/sqltext"
@@ -80,7 +81,7 @@ func TestLineageSaysWhatItDoesNotKnow(t *testing.T) {
 	a.wantReasons(a.ask("impact ORDERS"), "ACCESS_HISTORY has a gap from 2026-03-02")
 	a.wantReasons(a.ask("impact ORDERS @2027-01-01.."))
 
-	a.Reconfigure("archive: {views: [{name: ACCESS_HISTORY, exclude: [OBJECTS_MODIFIED, POLICIES_REFERENCED]}]}")
+	a.Reconfigure(sandboxtest.Unsealed("archive: {views: [{name: ACCESS_HISTORY, exclude: [OBJECTS_MODIFIED, POLICIES_REFERENCED]}]}"))
 	a.wantReasons(a.ask("impact ORDERS @2027-01-01.."), "OBJECT_DEPENDENCIES is not archived", "archived without OBJECTS_MODIFIED")
 }
 
