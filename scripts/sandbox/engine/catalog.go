@@ -123,6 +123,8 @@ func (s *statement) loadCatalog() {
 		c.objects[o.key()] = &o
 		c.lastID = max(c.lastID, o.ID)
 	}
+	// A temporary table leaves its load history behind, which a later table with its id would inherit.
+	c.lastID = max(c.lastID, integer(s.rows("SELECT max(id) FROM load_history")[0][0]))
 	surplus := int64(0)
 	for _, row := range s.rows("SELECT id, max(token), count(*) FROM changes GROUP BY id") {
 		id := integer(row[0])
