@@ -109,6 +109,7 @@ func (a *Account) parse(yaml string) *config.Env {
 	a.Must(err)
 	env := file.Envs[0]
 	env.AWS.Prefix = a.prefix
+	env.Evidence.Seal = env.Evidence.Seal && !a.live // a real account cannot unload to the sandbox's S3
 	return env
 }
 

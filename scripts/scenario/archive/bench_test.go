@@ -18,7 +18,7 @@ const (
 // BenchmarkArchive counts what each night of a whole cycle of reconciliation sends and
 // reads, for a busy view. Half way, the archive gains older rows, which no night may read.
 func BenchmarkArchive(b *testing.B) {
-	a := newArchiving(b, "archive: {views: [LOGIN_HISTORY]}")
+	a := newArchiving(b, unsealed+"archive: {views: [LOGIN_HISTORY]}")
 	a.busyDays("SRC.LOGIN_HISTORY", 365, 365)
 
 	// A benchmark that fails prints its log, but no metrics.

@@ -56,6 +56,7 @@ type sealing struct{ *sandboxtest.Account }
 func newSealing(t testing.TB, more string) sealing {
 	t.Helper()
 	s := sealing{sandboxtest.New(t, "archive: {views: []}")}
+	s.SandboxOnly()
 	s.Exec(sources)
 	s.Reconfigure(views + more)
 	return s
