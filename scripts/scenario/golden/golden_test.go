@@ -36,6 +36,7 @@ func TestGolden(t *testing.T) {
 		"load_stream":  loadStream,
 		"load_changes": loadChanges,
 		"erase":        erasePerson,
+		"evidence":     restoreFromEvidence,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
