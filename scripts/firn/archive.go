@@ -18,7 +18,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-func (a *app) archiveCommand() *cobra.Command {
+func archiveCommand(a *app) *cobra.Command {
 	request := handler.Request{Action: handler.ActionArchive}
 	command := &cobra.Command{
 		Use:   "archive [VIEW…]",
@@ -30,14 +30,14 @@ The first run copies all that Snowflake still holds. Running it again doubles no
   firn archive --confirm-keep`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
-			response, err := a.runArchiver(command.Context(), request, views)
+			response, err := runArchiver(command.Context(), a, request, views)
 			if err != nil {
 				return err
 			}
-			if err := a.printViews(response.Views); err != nil {
+			if err := printViews(a.printer, response.Views); err != nil {
 				return err
 			}
-			return a.explainViews(response)
+			return explainViews(a, response)
 		},
 	}
 	command.Flags().BoolVar(&request.ConfirmKeep, "confirm-keep", false, "accept a shorter keep, and delete the rows that are older")
@@ -49,7 +49,7 @@ The first run copies all that Snowflake still holds. Running it again doubles no
 const mostListed = 20
 
 // printViews lists the views. Of many, it only counts those that are empty or that the account lacks.
-func (a *app) printViews(outcomes []archive.Outcome) error {
+func printViews(out *printer, outcomes []archive.Outcome) error {
 	result := table{header: []string{"VIEW", "STATUS", "ADDED", "UPDATED", "REMOVED", "READ THROUGH"}}
 	var empty, unchanged, skipped int
 	for _, o := range outcomes {
@@ -72,18 +72,18 @@ func (a *app) printViews(outcomes []archive.Outcome) error {
 	if result.rows == nil {
 		result.header = nil
 	}
-	if err := a.print(outcomes, result); err != nil {
+	if err := out.print(outcomes, result); err != nil {
 		return err
 	}
 	if rest := empty + unchanged + skipped; rest > 0 {
-		a.say("Not listed, of %d views: %d with nothing new, %d empty, %d skipped. --json lists them all.",
+		out.say("Not listed, of %d views: %d with nothing new, %d empty, %d skipped. --json lists them all.",
 			len(outcomes), unchanged, empty, skipped)
 	}
 	return nil
 }
 
 // runArchiver invokes the archiver until no view is unfinished, and adds up its answers.
-func (a *app) runArchiver(ctx context.Context, request handler.Request, views []string) (total handler.Response, _ error) {
+func runArchiver(ctx context.Context, a *app, request handler.Request, views []string) (total handler.Response, _ error) {
 	env, err := a.env()
 	if err != nil {
 		return total, err
@@ -126,7 +126,7 @@ func someViews(names []sqltext.Ident) string {
 }
 
 // explainViews tells what needs a person, and returns the command's exit status.
-func (a *app) explainViews(response handler.Response) error {
+func explainViews(a *app, response handler.Response) error {
 	gaps := map[string][]string{}
 	for _, o := range response.Views {
 		for _, note := range o.Notes {
@@ -155,7 +155,7 @@ func (a *app) explainViews(response handler.Response) error {
 	for _, note := range slices.Concat(response.Notices, response.Notes()) {
 		a.warn("%s", note)
 	}
-	a.explainEvidence(response.Evidence)
+	explainEvidence(a, response.Evidence)
 	switch {
 	case len(response.Problems) > 0 || slices.ContainsFunc(response.Views, archive.Outcome.Incomplete):
 		return errIncomplete
@@ -167,7 +167,7 @@ func (a *app) explainViews(response handler.Response) error {
 }
 
 // explainEvidence leaves the exit status alone where sealing fails, since the archiving was done.
-func (a *app) explainEvidence(report evidence.Report) {
+func explainEvidence(a *app, report evidence.Report) {
 	env, _ := a.env() // it has been read by now
 	problems := report.Problems(env)
 	for _, key := range slices.Sorted(maps.Keys(problems)) {

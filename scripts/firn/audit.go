@@ -61,7 +61,7 @@ var auditQuestions = []auditQuestion{{
 	example: "spend --json", ask: always(audit.Spend),
 }}
 
-func (a *app) auditCommand() *cobra.Command {
+func auditCommand(a *app) *cobra.Command {
 	var flags auditFlags
 	command := &cobra.Command{
 		Use:   "audit",
@@ -89,12 +89,12 @@ Every answer says what period it covers and why it may be incomplete. A DATE is 
 	shared.BoolVar(&flags.SQLOnly, "sql", false, "print the query instead of its rows")
 	shared.IntVar(&flags.Limit, "limit", 0, fmt.Sprintf("show at most this many `rows` of each table, or 0 for all (default %d, or %d as CSV or JSON)", tableRows, fileRows))
 	for _, question := range auditQuestions {
-		command.AddCommand(a.questionCommand(question, &flags))
+		command.AddCommand(questionCommand(a, question, &flags))
 	}
 	return command
 }
 
-func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.Command {
+func questionCommand(a *app, question auditQuestion, flags *auditFlags) *cobra.Command {
 	command := &cobra.Command{
 		Use: question.use, Short: question.short, Example: "  firn audit " + question.example, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -106,7 +106,7 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 			if err != nil {
 				return err
 			}
-			if err := a.settleAuditFlags(flags, command.Flags().Changed); err != nil {
+			if err := settleAuditFlags(a, flags, command.Flags().Changed); err != nil {
 				return err
 			}
 			session, err := a.session(command.Context(), noEvents)
@@ -121,7 +121,7 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 			if err != nil {
 				return err
 			}
-			return a.printAnswer(answer, flags)
+			return printAnswer(a.printer, answer, flags)
 		},
 	}
 	if strings.Contains(question.takes, "each") {
@@ -142,7 +142,7 @@ func (a *app) questionCommand(question auditQuestion, flags *auditFlags) *cobra.
 
 const tableRows, fileRows = 200, 100_000
 
-func (a *app) settleAuditFlags(flags *auditFlags, given func(flag string) bool) (err error) {
+func settleAuditFlags(a *app, flags *auditFlags, given func(flag string) bool) (err error) {
 	if err := flags.settle(a, given); err != nil {
 		return err
 	}

@@ -12,17 +12,17 @@ import (
 // widestCell keeps a long query from stretching a table. CSV and JSON have it whole.
 const widestCell = 100
 
-func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
-	a.progress.Clear()
-	tell := a.warn
+func printAnswer(out *printer, answer *audit.Answer, flags *auditFlags) error {
+	out.progress.Clear()
+	tell := out.warn
 	switch {
-	case a.json:
-		if err := console.JSON(a.stdout, answerJSON(answer, flags.SQLOnly)); err != nil {
+	case out.json:
+		if err := console.JSON(out.stdout, answerJSON(answer, flags.SQLOnly)); err != nil {
 			return err
 		}
 	case flags.SQLOnly:
 		for _, section := range answer.Sections {
-			a.say("-- %s. Days and months follow the session's TIMEZONE; firn's is UTC.\n%s;\n", section.Name, section.SQL)
+			out.say("-- %s. Days and months follow the session's TIMEZONE; firn's is UTC.\n%s;\n", section.Name, section.SQL)
 		}
 	case flags.csv:
 		whole := joinSections(answer.Sections)
@@ -36,13 +36,13 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 				}
 			}
 		}
-		if err := console.CSV(a.stdout, whole.header, whole.rows); err != nil {
+		if err := console.CSV(out.stdout, whole.header, whole.rows); err != nil {
 			return err
 		}
 	default:
-		tell = a.say
+		tell = out.say
 		for _, section := range answer.Sections {
-			a.printSection(section, len(answer.Incomplete) > 0)
+			printSection(out, section, len(answer.Incomplete) > 0)
 		}
 	}
 	tell("%s", answer.Coverage)
@@ -55,10 +55,10 @@ func (a *app) printAnswer(answer *audit.Answer, flags *auditFlags) error {
 	return nil
 }
 
-func (a *app) printSection(section audit.Section, incomplete bool) {
+func printSection(out *printer, section audit.Section, incomplete bool) {
 	switch title := console.Clean(section.Title); {
 	case len(section.Rows) > 0:
-		a.say("%s:", title)
+		out.say("%s:", title)
 		for _, row := range section.Rows {
 			for i, value := range row {
 				row[i] = audit.Plain(value)
@@ -68,14 +68,14 @@ func (a *app) printSection(section audit.Section, incomplete bool) {
 				}
 			}
 		}
-		console.Table(a.stdout, section.Header(), section.Rows)
-		a.say("")
+		console.Table(out.stdout, section.Header(), section.Rows)
+		out.say("")
 	case section.Unasked != "":
-		a.say("%s: %s.\n", title, section.Unasked)
+		out.say("%s: %s.\n", title, section.Unasked)
 	case incomplete:
-		a.say("%s: unknown. The archive shows none, but is incomplete.\n", title)
+		out.say("%s: unknown. The archive shows none, but is incomplete.\n", title)
 	default:
-		a.say("%s: none recorded.\n", title)
+		out.say("%s: none recorded.\n", title)
 	}
 }
 

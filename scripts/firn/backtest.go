@@ -22,7 +22,7 @@ type backtestPoint struct {
 	Anomaly bool      `json:"anomaly"`
 }
 
-func (a *app) backtestCommand() *cobra.Command {
+func backtestCommand(a *app) *cobra.Command {
 	levels := []string{string(anomaly.Low), string(anomaly.Medium), string(anomaly.High)}
 	var sensitivity string
 	command := &cobra.Command{
@@ -38,7 +38,7 @@ Needs no configuration. Lists the anomalies, or with --json every row, and exits
 			if !slices.Contains(levels, sensitivity) {
 				return fmt.Errorf("--sensitivity is %q: use low, medium or high", sensitivity)
 			}
-			return a.backtest(args[0], anomaly.Sensitivity(sensitivity))
+			return runBacktest(a.printer, args[0], anomaly.Sensitivity(sensitivity))
 		},
 	}
 	command.Flags().StringVar(&sensitivity, "sensitivity", string(anomaly.Medium), "low, medium or high, which flags the most")
@@ -46,7 +46,7 @@ Needs no configuration. Lists the anomalies, or with --json every row, and exits
 	return command
 }
 
-func (a *app) backtest(path string, sensitivity anomaly.Sensitivity) error {
+func runBacktest(out *printer, path string, sensitivity anomaly.Sensitivity) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -70,12 +70,12 @@ func (a *app) backtest(path string, sensitivity anomaly.Sensitivity) error {
 			shown.rows = append(shown.rows, []any{points[i].Time, v.Value, v.Low, v.High})
 		}
 	}
-	if err := a.print(points, shown); err != nil {
+	if err := out.print(points, shown); err != nil {
 		return err
 	}
-	a.say("Anomalies: %d of %d rows judged, after %d to learn from.", len(shown.rows), judged, len(points)-judged)
+	out.say("Anomalies: %d of %d rows judged, after %d to learn from.", len(shown.rows), judged, len(points)-judged)
 	if judged == 0 {
-		a.warn("Nothing was judged: the detector learns for a week, and 14 rows.")
+		out.warn("Nothing was judged: the detector learns for a week, and 14 rows.")
 	}
 	if len(shown.rows) > 0 {
 		return errFound

@@ -16,7 +16,7 @@ import (
 	"firn/shared/quality"
 )
 
-func (a *app) checkCommand() *cobra.Command {
+func checkCommand(a *app) *cobra.Command {
 	var suggest, all bool
 	command := &cobra.Command{
 		Use:   "check [TABLE...]",
@@ -30,9 +30,9 @@ Exits 1 if a rule of severity error fails, and 2 if a rule could not be checked.
   firn check --suggest SHOP.PUBLIC.ORDERS 'SHOP.MARTS.*'`,
 		RunE: func(command *cobra.Command, tables []string) error {
 			if suggest {
-				return a.suggestRules(command.Context(), tables)
+				return suggestRules(command.Context(), a, tables)
 			}
-			return a.check(command.Context(), tables, all)
+			return runChecks(command.Context(), a, tables, all)
 		},
 	}
 	command.Flags().BoolVar(&suggest, "suggest", false, "profile the tables and print rules to paste under checks:")
@@ -40,7 +40,7 @@ Exits 1 if a rule of severity error fails, and 2 if a rule could not be checked.
 	return command
 }
 
-func (a *app) check(ctx context.Context, tables []string, all bool) error {
+func runChecks(ctx context.Context, a *app, tables []string, all bool) error {
 	env, err := a.env()
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (a *app) check(ctx context.Context, tables []string, all bool) error {
 			return err
 		}
 	}
-	response, err := a.checkWhenFree(ctx, env, request)
+	response, err := checkWhenFree(ctx, a, env, request)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (a *app) check(ctx context.Context, tables []string, all bool) error {
 		a.warn("There are no checks. `firn check --suggest TABLE` writes some.")
 	}
 
-	if err := a.printResults(response.Results, all); err != nil {
+	if err := printResults(a.printer, response.Results, all); err != nil {
 		return err
 	}
 	if response.Error != "" {
@@ -69,7 +69,7 @@ func (a *app) check(ctx context.Context, tables []string, all bool) error {
 }
 
 // checkWhenFree waits out a scheduled run, so that a dbt job which ends on the hour is not failed by it.
-func (a *app) checkWhenFree(ctx context.Context, env *config.Env, request handler.Request) (response handler.Response, err error) {
+func checkWhenFree(ctx context.Context, a *app, env *config.Env, request handler.Request) (response handler.Response, err error) {
 	patience := job.Timeout + job.LeaseMargin
 	if env.Name == config.Local {
 		patience = 0 // the sandbox runs one command at a time, so there is no run to wait for
@@ -84,7 +84,7 @@ func (a *app) checkWhenFree(ctx context.Context, env *config.Env, request handle
 	return response, err
 }
 
-func (a *app) printResults(results []quality.Result, all bool) error {
+func printResults(out *printer, results []quality.Result, all bool) error {
 	var shown table
 	for _, r := range results {
 		if !all && !r.IsProblem() {
@@ -97,31 +97,31 @@ func (a *app) printResults(results []quality.Result, all bool) error {
 		shown.header = []string{"table", "rule", "value", "status"}
 		shown.rows = append(shown.rows, []any{r.Table, r.Rule(), value, statusOf(r)})
 	}
-	if err := a.print(results, shown); err != nil {
+	if err := out.print(results, shown); err != nil {
 		return err
 	}
 	for _, r := range results {
 		if r.IsProblem() {
-			a.explainResult(r)
+			explainResult(out, r)
 		}
 	}
 	if len(shown.rows) > 0 {
-		a.say("")
+		out.say("")
 	}
 	if len(results) > 0 {
-		a.say("%s", summarise(results))
+		out.say("%s", summarise(results))
 	}
 	return nil
 }
 
-func (a *app) explainResult(r quality.Result) {
+func explainResult(out *printer, r quality.Result) {
 	name := r.Table + " " + r.Rule()
 	if r.Owner != "" {
 		name += " (owner: " + r.Owner + ")"
 	}
-	a.say("\n%s: %s", name, r.Message)
+	out.say("\n%s: %s", name, r.Message)
 	if r.Query != "" {
-		a.say("  %s", r.Query)
+		out.say("  %s", r.Query)
 	}
 }
 
@@ -159,7 +159,7 @@ func exitStatusOf(results []quality.Result) error {
 	}
 }
 
-func (a *app) suggestRules(ctx context.Context, tables []string) error {
+func suggestRules(ctx context.Context, a *app, tables []string) error {
 	if len(tables) == 0 {
 		return errors.New("--suggest needs a table or a pattern, as in: firn check --suggest SHOP.PUBLIC.ORDERS")
 	}

@@ -27,3 +27,12 @@ func (w *workspace) completeViews(_ *cobra.Command, given []string, _ string) (n
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
+
+func (w *workspace) completeEnvironments(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	if file, err := w.file(); err == nil {
+		for _, env := range file.Envs {
+			names = append(names, env.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -10,7 +10,7 @@ import (
 	"firn/shared/config"
 )
 
-func (a *app) demoCommand() *cobra.Command {
+func demoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Watch all three functions work on a simulated account",

@@ -9,7 +9,7 @@ import (
 	"firn/shared/quality/native"
 )
 
-func (a *app) dmfCommand() *cobra.Command {
+func dmfCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "dmf", Short: "Work with Snowflake's own data metric functions"}
 	command.AddCommand(&cobra.Command{
 		Use:   "plan",
@@ -23,25 +23,25 @@ the checker's next run, or firn check, applies them. Exits 1 if there are any, a
 			if err := a.invoke(command.Context(), config.Checker, handler.Request{Action: handler.ActionPlan}, &plan); err != nil {
 				return err
 			}
-			return a.showDMFPlan(plan)
+			return showDMFPlan(a.printer, plan)
 		},
 	})
 	return command
 }
 
-func (a *app) showDMFPlan(plan quality.Plan) error {
-	if err := a.print(plan, table{}); err != nil {
+func showDMFPlan(out *printer, plan quality.Plan) error {
+	if err := out.print(plan, table{}); err != nil {
 		return err
 	}
 	for _, change := range plan.Changes {
-		a.say("%s;", change.SQL)
+		out.say("%s;", change.SQL)
 	}
 	for _, r := range plan.Problems {
-		a.warn("%s %s: %s", r.Table, r.Rule(), r.Message)
+		out.warn("%s %s: %s", r.Table, r.Rule(), r.Message)
 	}
-	a.say("-- Changes: %d. Associations afterwards: %d.", len(plan.Changes), plan.Associations)
+	out.say("-- Changes: %d. Associations afterwards: %d.", len(plan.Changes), plan.Associations)
 	if len(plan.Changes) > 0 {
-		a.warn("%s.", native.Requirements)
+		out.warn("%s.", native.Requirements)
 	}
 	switch {
 	case len(plan.Problems) > 0:

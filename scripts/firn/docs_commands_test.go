@@ -164,7 +164,7 @@ func (r *reader) exec(ctx context.Context, args []string) error {
 
 func findCommand(args []string) (*app, *cobra.Command, []string, error) {
 	a := newApp(io.Discard, io.Discard)
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	command, rest, err := root.Find(args)

@@ -18,7 +18,7 @@ type diagnosis struct {
 	job.Finding
 }
 
-func (a *app) doctorCommand() *cobra.Command {
+func doctorCommand(a *app) *cobra.Command {
 	request := job.CheckupRequest{Action: job.ActionDoctor}
 	command := &cobra.Command{
 		Use:   "doctor",
@@ -34,11 +34,11 @@ It wakes the warehouse once, and exits 1 if a link or a trial fails.`,
 		Example: "  firn doctor --env prod\n  firn doctor --env prod --links-only --send-alert",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			diagnoses, complete, err := a.examine(command.Context(), request)
+			diagnoses, complete, err := examine(command.Context(), a, request)
 			if err != nil {
 				return err
 			}
-			return a.reportDiagnoses(diagnoses, complete)
+			return reportDiagnoses(a.printer, diagnoses, complete)
 		},
 	}
 	command.Flags().BoolVar(&request.SendAlert, "send-alert", false, "send a test alert along every route")
@@ -47,7 +47,7 @@ It wakes the warehouse once, and exits 1 if a link or a trial fails.`,
 }
 
 // examine asks the functions side by side, so that they share a wake-up of the warehouse.
-func (a *app) examine(ctx context.Context, request job.CheckupRequest) (diagnoses []diagnosis, complete bool, err error) {
+func examine(ctx context.Context, a *app, request job.CheckupRequest) (diagnoses []diagnosis, complete bool, err error) {
 	env, local, err := a.target(ctx)
 	if err != nil {
 		return nil, false, err
@@ -92,21 +92,21 @@ func (a *app) examine(ctx context.Context, request job.CheckupRequest) (diagnose
 	return diagnoses, errors.Join(failures...) == nil, nil
 }
 
-func (a *app) reportDiagnoses(diagnoses []diagnosis, complete bool) error {
+func reportDiagnoses(out *printer, diagnoses []diagnosis, complete bool) error {
 	links, counts := table{header: []string{"Function", "Link", "Status"}}, map[string]int{}
 	for _, d := range diagnoses {
 		links.rows = append(links.rows, []any{d.Function, d.Link, d.Status})
 		counts[d.Status]++
 	}
-	if err := a.print(diagnoses, links); err != nil {
+	if err := out.print(diagnoses, links); err != nil {
 		return err
 	}
 	for _, d := range diagnoses {
 		if d.Status != job.LinkOK {
-			a.say("\n%s: %s: %s\n    %s\n    Fix: %s", d.Status, d.Function, d.Link, d.Detail, d.Fix)
+			out.say("\n%s: %s: %s\n    %s\n    Fix: %s", d.Status, d.Function, d.Link, d.Detail, d.Fix)
 		}
 	}
-	a.say("\n%d ok, %d warn, %d fail", counts[job.LinkOK], counts[job.LinkWarn], counts[job.LinkFail])
+	out.say("\n%d ok, %d warn, %d fail", counts[job.LinkOK], counts[job.LinkWarn], counts[job.LinkFail])
 	switch {
 	case !complete:
 		return errIncomplete

@@ -18,7 +18,7 @@ import (
 	"firn/shared/erasure"
 )
 
-func (a *app) eraseCommand() *cobra.Command {
+func eraseCommand(a *app) *cobra.Command {
 	var request erasure.Request
 	var reason string
 	command := &cobra.Command{
@@ -34,7 +34,7 @@ rows are deleted, for good. Who did what, when and to which object is never eras
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, values []string) error {
 			request.Values = values
-			return a.erase(command.Context(), request, reason)
+			return runErasure(command.Context(), a, request, reason)
 		},
 	}
 	command.Flags().StringVar(&reason, "reason", "", "why, for the receipt: `text` that does not name the person")
@@ -43,7 +43,7 @@ rows are deleted, for good. Who did what, when and to which object is never eras
 	return command
 }
 
-func (a *app) erase(ctx context.Context, request erasure.Request, reason string) error {
+func runErasure(ctx context.Context, a *app, request erasure.Request, reason string) error {
 	env, err := a.env()
 	if err != nil {
 		return err
@@ -54,9 +54,9 @@ func (a *app) erase(ctx context.Context, request erasure.Request, reason string)
 		return err
 	}
 	if !request.Apply {
-		return a.printFound(env, asked.Find(ctx))
+		return printFound(a.printer, env, asked.Find(ctx))
 	}
-	asked.AskedBy, err = a.whoAsks(ctx, env)
+	asked.AskedBy, err = whoAsks(ctx, a, env)
 	if err != nil {
 		return err
 	}
@@ -64,11 +64,11 @@ func (a *app) erase(ctx context.Context, request erasure.Request, reason string)
 	if err != nil {
 		return err
 	}
-	return a.printReceipt(receipt)
+	return printReceipt(a.printer, receipt)
 }
 
 // whoAsks names the identity with which the functions are invoked, as CloudTrail does.
-func (a *app) whoAsks(ctx context.Context, env *config.Env) (string, error) {
+func whoAsks(ctx context.Context, a *app, env *config.Env) (string, error) {
 	if env.Name == config.Local {
 		person, err := user.Current()
 		if err != nil {
@@ -87,55 +87,55 @@ func (a *app) whoAsks(ctx context.Context, env *config.Env) (string, error) {
 	return aws.ToString(identity.Arn), nil
 }
 
-func (a *app) printFound(env *config.Env, found erasure.Findings) error {
+func printFound(out *printer, env *config.Env, found erasure.Findings) error {
 	words := map[erasure.Action]string{erasure.Blank: "to blank", erasure.Delete: "to delete", erasure.Keep: "kept: not free text"}
-	if err := a.printCounts(found, found, words); err != nil {
+	if err := printCounts(out, found, found, words); err != nil {
 		return err
 	}
 	if err := erasure.CheckHold(env); err != nil {
-		a.warn("Nothing has changed, and %v.", err)
+		out.warn("Nothing has changed, and %v.", err)
 	} else if len(found.Counts) > 0 {
-		a.say("Nothing has changed: run this again with --apply.")
+		out.say("Nothing has changed: run this again with --apply.")
 	}
-	return a.explainFailures(found)
+	return explainFailures(out, found)
 }
 
-func (a *app) printReceipt(receipt erasure.Receipt) error {
+func printReceipt(out *printer, receipt erasure.Receipt) error {
 	words := map[erasure.Action]string{erasure.Blank: "blanked", erasure.Delete: "deleted"}
-	if err := a.printCounts(receipt, receipt.Findings, words); err != nil {
+	if err := printCounts(out, receipt, receipt.Findings, words); err != nil {
 		return err
 	}
-	a.say("Receipt %s, of %s\nAsked by: %s\nReason: %s", receipt.ID, receipt.At.Format(time.RFC3339), receipt.AskedBy, receipt.Reason)
-	a.say("What remains:")
+	out.say("Receipt %s, of %s\nAsked by: %s\nReason: %s", receipt.ID, receipt.At.Format(time.RFC3339), receipt.AskedBy, receipt.Reason)
+	out.say("What remains:")
 	for _, remnant := range receipt.Remains {
 		if remnant.Until.IsZero() {
-			a.say("- %s.", remnant.What)
+			out.say("- %s.", remnant.What)
 		} else {
-			a.say("- %s: until %s at the latest.", remnant.What, remnant.Until.Format(time.DateOnly))
+			out.say("- %s: until %s at the latest.", remnant.What, remnant.Until.Format(time.DateOnly))
 		}
 	}
-	return a.explainFailures(receipt.Findings)
+	return explainFailures(out, receipt.Findings)
 }
 
-func (a *app) printCounts(result any, found erasure.Findings, words map[erasure.Action]string) error {
+func printCounts(out *printer, result any, found erasure.Findings, words map[erasure.Action]string) error {
 	var counts table
 	for _, c := range found.Counts {
 		counts.header = []string{"Table", "Column", "Rows", "Action"}
 		counts.rows = append(counts.rows, []any{c.Table.Display(), c.Column.Display(), c.Rows, words[c.Action]})
 	}
-	if err := a.print(result, counts); err != nil {
+	if err := out.print(result, counts); err != nil {
 		return err
 	}
 	if len(found.Counts) == 0 && len(found.Failures) == 0 {
-		a.say("Nothing was found.")
+		out.say("Nothing was found.")
 	}
 	for _, place := range found.Unsearched {
-		a.say("Not searched: %s.", place)
+		out.say("Not searched: %s.", place)
 	}
 	return nil
 }
 
-func (a *app) explainFailures(found erasure.Findings) error {
+func explainFailures(out *printer, found erasure.Findings) error {
 	if len(found.Failures) == 0 {
 		return nil
 	}

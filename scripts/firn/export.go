@@ -14,7 +14,7 @@ import (
 	"firn/shared/evidence/chain"
 )
 
-func (a *app) exportCommand() *cobra.Command {
+func exportCommand(a *app) *cobra.Command {
 	var since, until string
 	command := &cobra.Command{
 		Use:   "export FOLDER",
@@ -30,7 +30,7 @@ Files are by month, so --since and --until take in the whole of their months.`,
 			if err != nil {
 				return err
 			}
-			return a.export(command.Context(), args[0], period)
+			return exportEvidence(command.Context(), a, args[0], period)
 		},
 	}
 	command.Flags().StringVar(&since, "since", "", "leave out the history before this date")
@@ -38,7 +38,7 @@ Files are by month, so --since and --until take in the whole of their months.`,
 	return command
 }
 
-func (a *app) export(ctx context.Context, path string, period ledger.Period) error {
+func exportEvidence(ctx context.Context, a *app, path string, period ledger.Period) error {
 	if entries, err := os.ReadDir(path); len(entries) > 0 || err != nil && !errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("%s is a file, or a folder that is not empty: name a new folder", path)
 	}
@@ -68,12 +68,12 @@ func (a *app) export(ctx context.Context, path string, period ledger.Period) err
 		return err
 	}
 	a.say("Exported to %s.", path)
-	a.describeExport(export)
+	describeExport(a.printer, export)
 	return nil
 }
 
 // checkExport needs no account and no firn.yaml.
-func (a *app) checkExport(ctx context.Context, path string) error {
+func checkExport(ctx context.Context, out *printer, path string) error {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return fmt.Errorf("--export: there is no folder %s", path)
 	}
@@ -81,32 +81,32 @@ func (a *app) checkExport(ctx context.Context, path string) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
 	}
-	if err := a.print(checked, table{}); err != nil {
+	if err := out.print(checked, table{}); err != nil {
 		return err
 	}
 	for _, fault := range checked.Faults {
-		a.say("%s", fault)
+		out.say("%s", fault)
 	}
 	if len(checked.Faults) > 0 {
-		a.say("%s is not as it was exported.", path)
+		out.say("%s is not as it was exported.", path)
 		return errFound
 	}
-	a.say("%s is whole.", path)
-	a.describeExport(checked.Export)
-	a.say("Compare that head with one that was noted elsewhere: whoever holds the folder could have made a whole new chain.")
+	out.say("%s is whole.", path)
+	describeExport(out, checked.Export)
+	out.say("Compare that head with one that was noted elsewhere: whoever holds the folder could have made a whole new chain.")
 	return nil
 }
 
-func (a *app) describeExport(export chain.Export) {
-	a.say("Data files: %d, with %d lines.", export.Files, export.Rows)
+func describeExport(out *printer, export chain.Export) {
+	out.say("Data files: %d, with %d lines.", export.Files, export.Rows)
 	if !export.Since.IsZero() {
-		a.say("History before %s may be left out.", export.Since.Format(time.DateOnly))
+		out.say("History before %s may be left out.", export.Since.Format(time.DateOnly))
 	}
 	if !export.Until.IsZero() {
-		a.say("What came after %s may be left out.", export.Until.Add(-time.Millisecond).Format(time.DateOnly))
+		out.say("What came after %s may be left out.", export.Until.Add(-time.Millisecond).Format(time.DateOnly))
 	}
 	if export.Unsealed != nil {
-		a.say("Not all rows were sealed yet in %s.", strings.Join(export.Unsealed, ", "))
+		out.say("Not all rows were sealed yet in %s.", strings.Join(export.Unsealed, ", "))
 	}
-	a.say("The chain's head: %s.", export.Head)
+	out.say("The chain's head: %s.", export.Head)
 }

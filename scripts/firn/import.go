@@ -19,7 +19,7 @@ const (
 	maxManifestBytes = 512 << 20
 )
 
-func (a *app) importCommand() *cobra.Command {
+func importCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "import",
 		Short:   "Print a firn.yaml for another tool's configuration",
@@ -39,7 +39,7 @@ It copies no secret, and lists what it did not carry over and why. A placeholder
 ${env.NAME} is filled in from this command's environment.`,
 		Example: "  firn import jitsu eventnative.yaml > firn.yaml\n  firn import jitsu eventnative.yaml --destination warehouse_eu",
 		Args:    cobra.ExactArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.importJitsu(args[0], options) },
+		RunE:    func(_ *cobra.Command, args []string) error { return importJitsu(a.printer, args[0], options) },
 	}
 	fromJitsu.Flags().StringSliceVar(&options.Destinations, "destination", nil, "import only the destination of this `name`; may be repeated")
 	fromDBT := &cobra.Command{
@@ -51,13 +51,13 @@ what it could not carry over and why. MANIFEST may be - for standard input.
 Run dbt compile first, with the target whose tables are to be checked.`,
 		Example: "  dbt compile --target prod && firn import dbt target/manifest.json > firn.yaml",
 		Args:    cobra.ExactArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.importDBT(args[0]) },
+		RunE:    func(_ *cobra.Command, args []string) error { return importDBT(a.printer, args[0]) },
 	}
 	command.AddCommand(fromDBT, fromJitsu)
 	return command
 }
 
-func (a *app) importDBT(path string) error {
+func importDBT(out *printer, path string) error {
 	text, err := readImport(path, maxManifestBytes, "import a manifest with fewer models")
 	if err != nil {
 		return err
@@ -66,10 +66,10 @@ func (a *app) importDBT(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return a.printImport(imported, imported.Config, dbt.Describe(imported.Notes))
+	return printImport(out, imported, imported.Config, dbt.Describe(imported.Notes))
 }
 
-func (a *app) importJitsu(path string, options jitsu.Options) error {
+func importJitsu(out *printer, path string, options jitsu.Options) error {
 	text, err := readImport(path, maxJitsuBytes, "give Jitsu's configuration, not its events")
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (a *app) importJitsu(path string, options jitsu.Options) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	return a.printImport(imported, imported.Config, jitsu.Describe(imported.Notes))
+	return printImport(out, imported, imported.Config, jitsu.Describe(imported.Notes))
 }
 
 // readImport reads a file, or standard input for -.
@@ -97,16 +97,16 @@ func readImport(path string, limit int64, wayOut string) (text []byte, err error
 	return text, err
 }
 
-func (a *app) printImport(imported any, config, notes string) error {
-	if a.json {
-		return a.print(imported, table{})
+func printImport(out *printer, imported any, config, notes string) error {
+	if out.json {
+		return out.print(imported, table{})
 	}
-	if _, err := io.WriteString(a.stdout, config); err != nil {
+	if _, err := io.WriteString(out.stdout, config); err != nil {
 		return err
 	}
 	// The file ends with the notes, so a terminal has just shown them.
-	if out, ok := a.stdout.(*os.File); notes != "" && (!ok || !term.IsTerminal(int(out.Fd()))) {
-		a.warn("%s", notes)
+	if file, ok := out.stdout.(*os.File); notes != "" && (!ok || !term.IsTerminal(int(file.Fd()))) {
+		out.warn("%s", notes)
 	}
 	return nil
 }

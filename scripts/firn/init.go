@@ -19,7 +19,7 @@ var starter []byte
 // cdkApp is the compiled CDK app, which stands beside this command in the release archive.
 const cdkApp = "firn-cdk"
 
-func (a *app) initCommand() *cobra.Command {
+func initCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "init",
 		Short: "Write a starter firn.yaml, and the cdk.json that deploys it",
@@ -29,11 +29,11 @@ Beside it, write a cdk.json that runs the release's CDK app, ` + cdkApp + `, whi
 A file that exists is never changed. If that is firn.yaml, the exit status is 2.`,
 		Example: "  firn init\n  firn init --config audit.yaml",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.writeStarter() },
+		RunE:    func(*cobra.Command, []string) error { return writeStarter(a) },
 	}
 }
 
-func (a *app) writeStarter() error {
+func writeStarter(a *app) error {
 	wroteConfig, err := writeNewFile(a.configPath, starter)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (a *app) writeStarter() error {
 	if wroteConfig {
 		a.say("Wrote %s. Edit it, then run `firn validate`. To try it with no account: firn load web FILE", a.configPath)
 	}
-	cdkPath, err := a.writeCDKSettings()
+	cdkPath, err := writeCDKSettings(a)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (a *app) writeStarter() error {
 }
 
 // writeCDKSettings writes cdk.json beside the configuration. It returns the path, or nothing if the file was there already.
-func (a *app) writeCDKSettings() (string, error) {
+func writeCDKSettings(a *app) (string, error) {
 	path, config := filepath.Join(filepath.Dir(a.configPath), "cdk.json"), filepath.Base(a.configPath)
 	text, err := json.MarshalIndent(map[string]any{
 		"app": cdkApp, "versionReporting": false, "context": map[string]any{"config": config, "cli-telemetry": false},

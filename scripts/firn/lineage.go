@@ -20,8 +20,8 @@ import (
 	"firn/shared/store"
 )
 
-func (a *app) impactCommand() *cobra.Command {
-	return a.walkCommand(lineage.Downstream, &cobra.Command{
+func impactCommand(a *app) *cobra.Command {
+	return walkCommand(a, lineage.Downstream, &cobra.Command{
 		Use:   "impact NAME",
 		Short: "Show what is downstream of an object or column, and who reads it",
 		Example: `  firn impact SHOP.RAW.ORDERS
@@ -30,8 +30,8 @@ func (a *app) impactCommand() *cobra.Command {
 	})
 }
 
-func (a *app) lineageCommand() *cobra.Command {
-	return a.walkCommand(lineage.Upstream, &cobra.Command{
+func lineageCommand(a *app) *cobra.Command {
+	return walkCommand(a, lineage.Upstream, &cobra.Command{
 		Use:   "lineage NAME",
 		Short: "Show what is upstream of an object or column",
 		Example: `  firn lineage SHOP.MARTS.REVENUE
@@ -40,7 +40,7 @@ func (a *app) lineageCommand() *cobra.Command {
 	})
 }
 
-func (a *app) walkCommand(direction lineage.Direction, command *cobra.Command) *cobra.Command {
+func walkCommand(a *app, direction lineage.Direction, command *cobra.Command) *cobra.Command {
 	formats := []string{"tree", "json", "mermaid", "openlineage"}
 	var asOf, since, format string
 	command.Long = command.Short + `.
@@ -69,11 +69,11 @@ since dropped. It says what period it covers, and why it may be incomplete.`
 		if question.Period, err = ledger.ParsePeriod(since, asOf); err != nil {
 			return err
 		}
-		env, answer, err := a.askLineage(command.Context(), question)
+		env, answer, err := askLineage(command.Context(), a, question)
 		if err != nil {
 			return err
 		}
-		return a.printLineage(env, answer, format)
+		return printLineage(a, env, answer, format)
 	}
 	command.Flags().StringVar(&asOf, "as-of", "", "answer as of the end of this UTC `date`, or of a time in RFC 3339")
 	command.Flags().StringVar(&since, "since", "", "leave out what was last seen before this `date` or time")
@@ -82,7 +82,7 @@ since dropped. It says what period it covers, and why it may be incomplete.`
 	return command
 }
 
-func (a *app) askLineage(ctx context.Context, question lineage.Question) (*config.Env, *lineage.Answer, error) {
+func askLineage(ctx context.Context, a *app, question lineage.Question) (*config.Env, *lineage.Answer, error) {
 	env, local, err := a.target(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -94,7 +94,7 @@ func (a *app) askLineage(ctx context.Context, question lineage.Question) (*confi
 	if err != nil {
 		return nil, nil, err
 	}
-	templated, unread := a.templatedTables(ctx, env)
+	templated, unread := templatedTables(ctx, a, env)
 	answer, err := lineage.Reader{Session: session, Env: env, Now: a.now(), Templated: templated}.Ask(ctx, question)
 	if err == nil && unread != nil {
 		answer.Incomplete = append(answer.Incomplete, fmt.Sprintf("the tables of loads with a template could not be listed from S3: %v", unread))
@@ -103,7 +103,7 @@ func (a *app) askLineage(ctx context.Context, question lineage.Question) (*confi
 }
 
 // templatedTables reads which tables each template has made. Only the loader's records know.
-func (a *app) templatedTables(ctx context.Context, env *config.Env) (map[string][]sqltext.Name, error) {
+func templatedTables(ctx context.Context, a *app, env *config.Env) (map[string][]sqltext.Name, error) {
 	tables := map[string][]sqltext.Name{}
 	for _, l := range env.Loads {
 		if l.Table.Template == "" {
@@ -122,13 +122,13 @@ func (a *app) templatedTables(ctx context.Context, env *config.Env) (map[string]
 	return tables, nil
 }
 
-func (a *app) printLineage(env *config.Env, answer *lineage.Answer, format string) error {
+func printLineage(a *app, env *config.Env, answer *lineage.Answer, format string) error {
 	a.progress.Clear()
 	var lines []string
 	switch {
 	case format == "openlineage":
 		a.warn("%s", strings.Join(answer.Caveats(), "\n"))
-		return a.printEvents(answer.Events(env.Snowflake.Account, a.now()))
+		return printEvents(a.printer, answer.Events(env.Snowflake.Account, a.now()))
 	case format == "json" || a.json:
 		return console.JSON(a.stdout, answer)
 	case format == "mermaid":
@@ -145,9 +145,9 @@ func (a *app) printLineage(env *config.Env, answer *lineage.Answer, format strin
 }
 
 // printEvents writes one event a line, as OpenLineage's file transport does, or a list under --json.
-func (a *app) printEvents(events []lineage.Event) error {
-	if a.json {
-		return a.print(events, table{})
+func printEvents(out *printer, events []lineage.Event) error {
+	if out.json {
+		return out.print(events, table{})
 	}
 	for _, event := range events {
 		var indented, line bytes.Buffer
@@ -157,7 +157,7 @@ func (a *app) printEvents(events []lineage.Event) error {
 		if err := json.Compact(&line, indented.Bytes()); err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintln(a.stdout, line.String()); err != nil {
+		if _, err := fmt.Fprintln(out.stdout, line.String()); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"firn/shared/store"
 )
 
-func (a *app) loadCommand() *cobra.Command {
+func loadCommand(a *app) *cobra.Command {
 	var noWait, dryRun bool
 	command := &cobra.Command{
 		Use:   "load NAME PATH...",
@@ -47,16 +47,16 @@ The same name with the same bytes loads once; the same bytes under a new name ar
 				a.warn("Left out as hidden or excluded: %d, such as %s", len(plan.leftOut), plan.leftOut[0])
 			}
 			if dryRun {
-				return a.dryRun(cmd.Context(), env, plan)
+				return previewLoad(cmd.Context(), a, env, plan)
 			}
-			objects, err := a.upload(cmd.Context(), plan)
+			objects, err := uploadFiles(cmd.Context(), a, plan)
 			if err != nil {
 				return err
 			}
 			if noWait {
-				return a.leaveToLoader(cmd.Context(), plan)
+				return leaveToLoader(cmd.Context(), a, plan)
 			}
-			return a.loadNow(cmd.Context(), target, objects)
+			return loadNow(cmd.Context(), a, target, objects)
 		},
 	}
 	command.Flags().BoolVar(&noWait, "no-wait", false, "only upload, and leave the load to its own rules, as a producer would")
@@ -65,15 +65,15 @@ The same name with the same bytes loads once; the same bytes under a new name ar
 	return command
 }
 
-func (a *app) loadNow(ctx context.Context, target *config.Load, objects []load.Object) error {
-	response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionLoad, Load: target.Name, Objects: objects})
+func loadNow(ctx context.Context, a *app, target *config.Load, objects []load.Object) error {
+	response, err := askLoader(ctx, a, handler.Request{Action: handler.ActionLoad, Load: target.Name, Objects: objects})
 	if err != nil {
 		return fmt.Errorf("the files are uploaded, and `firn sweep` will load them: %w", err)
 	}
 	if response.Error != "" {
 		response.Error += "; what was uploaded and not loaded stays pending, and a later run loads it"
 	}
-	return a.printLoaded(response)
+	return printLoaded(a.printer, response)
 }
 
 // uploaded is the result of --no-wait.
@@ -85,7 +85,7 @@ type uploaded struct {
 }
 
 // leaveToLoader ends --no-wait. On local it delivers S3's notifications, since the queue ends with the command.
-func (a *app) leaveToLoader(ctx context.Context, plan *uploadPlan) error {
+func leaveToLoader(ctx context.Context, a *app, plan *uploadPlan) error {
 	_, local, err := a.target(ctx)
 	if err != nil {
 		return err
@@ -99,11 +99,11 @@ func (a *app) leaveToLoader(ctx context.Context, plan *uploadPlan) error {
 	}
 	a.say("Files uploaded to s3://%s/%s: %d", plan.bucket, plan.load.Prefix, len(plan.keys))
 	a.say("`firn status` shows how many are pending, and when the next batch is due.")
-	a.sayAlerts(result.Alerts)
+	sayAlerts(a.printer, result.Alerts)
 	return a.print([]uploaded{result}, table{})
 }
 
-func (a *app) upload(ctx context.Context, plan *uploadPlan) ([]load.Object, error) {
+func uploadFiles(ctx context.Context, a *app, plan *uploadPlan) ([]load.Object, error) {
 	credentials, err := a.aws(ctx)
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func putFile(ctx context.Context, landing *store.Store, path string, object *loa
 }
 
 // askLoader waits a while for the lease, which the upload's own notification often has.
-func (a *app) askLoader(ctx context.Context, request handler.Request) (response handler.Response, err error) {
+func askLoader(ctx context.Context, a *app, request handler.Request) (response handler.Response, err error) {
 	err = awaitLease(ctx, a.printer, 3*time.Minute, func() (string, error) {
 		response = handler.Response{}
 		if err := a.invoke(ctx, config.Loader, request, &response); err != nil || !response.Busy {

@@ -16,10 +16,10 @@ import (
 	"firn/shared/sqltext"
 )
 
-// dryRun reads the files on this machine. Only the names of tables leave it.
-func (a *app) dryRun(ctx context.Context, env *config.Env, plan *uploadPlan) error {
+// previewLoad reads the files on this machine. Only the names of tables leave it.
+func previewLoad(ctx context.Context, a *app, env *config.Env, plan *uploadPlan) error {
 	describe := func(ctx context.Context, object sqltext.Ident) (*load.Description, error) {
-		response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionDescribe, Load: plan.load.Name, Table: string(object)})
+		response, err := askLoader(ctx, a, handler.Request{Action: handler.ActionDescribe, Load: plan.load.Name, Table: string(object)})
 		if err == nil && response.Error != "" {
 			err = errors.New(response.Error)
 		}
@@ -43,8 +43,8 @@ func (a *app) dryRun(ctx context.Context, env *config.Env, plan *uploadPlan) err
 	if err := a.print([]load.Result{result}, filesTable(result)); err != nil {
 		return err
 	}
-	a.explainFiles(result)
-	a.explainForeseen(result)
+	explainFiles(a.printer, result)
+	explainForeseen(a.printer, result)
 	switch {
 	case result.Pending > 0:
 		return fmt.Errorf("%d of the files could not be read", result.Pending)
@@ -54,21 +54,21 @@ func (a *app) dryRun(ctx context.Context, env *config.Env, plan *uploadPlan) err
 	return nil
 }
 
-func (a *app) explainForeseen(result load.Result) {
+func explainForeseen(out *printer, result load.Result) {
 	for _, t := range result.Tables {
 		name := t.Table.Display()
-		a.say("%s: records: %d; new columns: %d", name, t.Rows, len(t.NewColumns))
+		out.say("%s: records: %d; new columns: %d", name, t.Rows, len(t.NewColumns))
 		for _, column := range t.NewColumns {
-			a.say("%s: %s would be added as %s", name, column, t.NewTypes[column])
+			out.say("%s: %s would be added as %s", name, column, t.NewTypes[column])
 		}
 		for _, column := range slices.Sorted(maps.Keys(t.Widened)) {
-			a.say("%s: %s would be widened to %s", name, column, t.Widened[column])
+			out.say("%s: %s would be widened to %s", name, column, t.Widened[column])
 		}
 		if len(t.Unmapped) > 0 {
-			a.say("%s: values of %s would go to _UNMAPPED_DATA", name, strings.Join(t.Unmapped, ", "))
+			out.say("%s: values of %s would go to _UNMAPPED_DATA", name, strings.Join(t.Unmapped, ", "))
 		}
 	}
-	a.say("Nothing was stored. A dry run does not look for files or keys that are loaded already.")
+	out.say("Nothing was stored. A dry run does not look for files or keys that are loaded already.")
 }
 
 // localFiles gives the path of each key's file.

@@ -12,7 +12,7 @@ import (
 )
 
 // printLoaded reports on load, sweep and replay: as JSON, a list with a result for each load.
-func (a *app) printLoaded(responses ...handler.Response) error {
+func printLoaded(out *printer, responses ...handler.Response) error {
 	results := []load.Result{}
 	var failures []error
 	found := false
@@ -29,11 +29,11 @@ func (a *app) printLoaded(responses ...handler.Response) error {
 			failures = append(failures, fmt.Errorf("%s: the loader's time ran out with work left; run the command again", result.Load))
 		}
 	}
-	if err := a.print(results, filesTable(results...)); err != nil {
+	if err := out.print(results, filesTable(results...)); err != nil {
 		return err
 	}
 	for _, result := range results {
-		a.explainLoaded(result)
+		explainLoaded(out, result)
 	}
 	if len(failures) == 0 && found {
 		return errFound
@@ -51,45 +51,45 @@ func filesTable(results ...load.Result) (files table) {
 	return files
 }
 
-func (a *app) explainFiles(result load.Result) {
+func explainFiles(out *printer, result load.Result) {
 	for _, f := range result.Files {
 		for _, note := range f.Notes {
-			a.warn("%s: %s", f.File, note)
+			out.warn("%s: %s", f.File, note)
 		}
 		if f.Reason != "" {
-			a.warn("%s: %s", f.File, f.Reason)
+			out.warn("%s: %s", f.File, f.Reason)
 		}
 	}
 }
 
-func (a *app) explainLoaded(result load.Result) {
-	a.explainFiles(result)
+func explainLoaded(out *printer, result load.Result) {
+	explainFiles(out, result)
 	if result.Loaded+result.Repeats > int64(len(result.Files)) {
-		a.say("Not every file is listed: %d were loaded, and %d had been already.", result.Loaded, result.Repeats)
+		out.say("Not every file is listed: %d were loaded, and %d had been already.", result.Loaded, result.Repeats)
 	}
 	for _, t := range result.Tables {
 		changes := ""
 		if t.Updated+t.Deleted > 0 {
 			changes = fmt.Sprintf("; updated: %d; deleted: %d", t.Updated, t.Deleted)
 		}
-		a.say("%s: rows added: %d%s; columns added: %d", t.Table.Display(), t.Rows, changes, len(t.NewColumns))
+		out.say("%s: rows added: %d%s; columns added: %d", t.Table.Display(), t.Rows, changes, len(t.NewColumns))
 		for _, column := range slices.Sorted(maps.Keys(t.Widened)) {
-			a.say("%s: %s was widened to %s", t.Table.Display(), column, t.Widened[column])
+			out.say("%s: %s was widened to %s", t.Table.Display(), column, t.Widened[column])
 		}
 		if len(t.Unmapped) > 0 {
-			a.warn("%s: values of %s are in _UNMAPPED_DATA; `firn retype %s COLUMN TYPE` brings them back",
+			out.warn("%s: values of %s are in _UNMAPPED_DATA; `firn retype %s COLUMN TYPE` brings them back",
 				t.Table.Display(), strings.Join(t.Unmapped, ", "), t.Table.Display())
 		}
 	}
 	if result.Duplicates > 0 {
-		a.say("Records left out because their key is stored already: %d", result.Duplicates)
-		a.say("If they are updates, set `write: merge`, which keeps the newest record of each key.")
+		out.say("Records left out because their key is stored already: %d", result.Duplicates)
+		out.say("If they are updates, set `write: merge`, which keeps the newest record of each key.")
 	}
 	if result.Quarantined > 0 {
-		a.warnQuarantined(result.Load, result.Quarantined)
+		warnQuarantined(out, result.Load, result.Quarantined)
 	}
 }
 
-func (a *app) warnQuarantined(load string, count int64) {
-	a.warn("%d in quarantine: see `firn quarantine %s`, mend the cause, then run `firn replay %s`", count, load, load)
+func warnQuarantined(out *printer, load string, count int64) {
+	out.warn("%d in quarantine: see `firn quarantine %s`, mend the cause, then run `firn replay %s`", count, load, load)
 }

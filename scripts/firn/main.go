@@ -29,7 +29,7 @@ func main() {
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
 	a := newApp(stdout, stderr)
-	root := a.rootCommand()
+	root := rootCommand(a)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.SetArgs(keepSQLComments(args))
@@ -65,7 +65,7 @@ func keepSQLComments(args []string) []string {
 	return kept
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "firn",
 		Short: "Archive ACCOUNT_USAGE, check data quality and load event files, for Snowflake",
@@ -97,22 +97,14 @@ Exit status: 0 all is well, 1 it ran and found something, 2 it could not do all 
 			root.AddCommand(command)
 		}
 	}
-	group("Start here", a.demoCommand(), a.initCommand(), a.importCommand(), a.validateCommand(), a.schemaCommand(), a.sqlCommand(), a.versionCommand())
-	group("Archive", a.archiveCommand(), a.verifyCommand(), a.exportCommand(), a.eraseCommand())
-	group("Ask the archive", a.impactCommand(), a.lineageCommand(), a.auditCommand())
-	group("Load", a.loadCommand(), a.sendCommand(), a.sweepCommand(), a.quarantineCommand(), a.replayCommand(),
-		a.retractCommand(), a.reloadCommand(), a.retypeCommand())
-	group("Check", a.checkCommand(), a.backtestCommand(), a.dmfCommand())
-	group("Operate", a.setupCommand(), a.doctorCommand(), a.statusCommand(), a.reportCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.tickCommand())
+	group("Start here", demoCommand(a), initCommand(a), importCommand(a), validateCommand(a),
+		schemaCommand(a), sqlCommand(a), versionCommand(a))
+	group("Archive", archiveCommand(a), verifyCommand(a), exportCommand(a), eraseCommand(a))
+	group("Ask the archive", impactCommand(a), lineageCommand(a), auditCommand(a))
+	group("Load", loadCommand(a), sendCommand(a), sweepCommand(a), quarantineCommand(a), replayCommand(a),
+		retractCommand(a), reloadCommand(a), retypeCommand(a))
+	group("Check", checkCommand(a), backtestCommand(a), dmfCommand(a))
+	group("Operate", setupCommand(a), doctorCommand(a), statusCommand(a), reportCommand(a),
+		pauseCommand(a), resumeCommand(a), tickCommand(a))
 	return root
-}
-
-func (a *app) completeEnvironments(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
-	if file, err := a.file(); err == nil {
-		for _, env := range file.Envs {
-			names = append(names, env.Name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -65,7 +65,7 @@ func exitStatus(script *testscript.TestScript, command string, args ...string) i
 
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	t.Parallel()
-	for commands := newApp(io.Discard, io.Discard).rootCommand().Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
+	for commands := rootCommand(newApp(io.Discard, io.Discard)).Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
 		if command := commands[0]; command.Short == "" || command.Runnable() && command.Example == "" {
 			t.Errorf("%s lacks a summary or an example", command.CommandPath())
 		}

@@ -13,9 +13,9 @@ import (
 	"firn/shared/store"
 )
 
-func (a *app) pauseCommand() *cobra.Command {
+func pauseCommand(a *app) *cobra.Command {
 	var reason string
-	command := a.switchCommand("paused", func(ctx context.Context, state *store.Store, function config.Function) error {
+	command := switchCommand(a, "paused", func(ctx context.Context, state *store.Store, function config.Function) error {
 		pause, err := job.ReadPause(ctx, state, function)
 		if err != nil {
 			return err
@@ -33,8 +33,8 @@ way finishes, dropped files wait, and commands still work. After a day an alarm 
 	return command
 }
 
-func (a *app) resumeCommand() *cobra.Command {
-	command := a.switchCommand("resumed", func(ctx context.Context, state *store.Store, function config.Function) error {
+func resumeCommand(a *app) *cobra.Command {
+	command := switchCommand(a, "resumed", func(ctx context.Context, state *store.Store, function config.Function) error {
 		return state.Delete(ctx, job.PauseKey(function))
 	})
 	command.Use, command.Short = "resume [FUNCTION…]", "End a pause; the next tick catches up"
@@ -43,7 +43,7 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 // switchCommand does something to each function that is named, or to all.
-func (a *app) switchCommand(outcome string, do func(context.Context, *store.Store, config.Function) error) *cobra.Command {
+func switchCommand(a *app, outcome string, do func(context.Context, *store.Store, config.Function) error) *cobra.Command {
 	var names []string
 	for _, function := range config.Functions() {
 		names = append(names, string(function))

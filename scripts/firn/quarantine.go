@@ -14,7 +14,7 @@ import (
 	"firn/shared/snowflake"
 )
 
-func (a *app) quarantineCommand() *cobra.Command {
+func quarantineCommand(a *app) *cobra.Command {
 	var limit int
 	var discard bool
 	cmd := &cobra.Command{
@@ -30,11 +30,11 @@ func (a *app) quarantineCommand() *cobra.Command {
 			case discard && len(args) < 2:
 				return errors.New("--discard deletes for good, so name the load and each file")
 			case discard:
-				return a.discardQuarantine(cmd.Context(), args[0], args[1:])
+				return discardQuarantine(cmd.Context(), a, args[0], args[1:])
 			case limit < 1:
 				return errors.New("--limit must be at least 1")
 			default:
-				return a.listQuarantine(cmd.Context(), args, limit)
+				return listQuarantine(cmd.Context(), a, args, limit)
 			}
 		},
 	}
@@ -43,7 +43,7 @@ func (a *app) quarantineCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) listQuarantine(ctx context.Context, args []string, limit int) error {
+func listQuarantine(ctx context.Context, a *app, args []string, limit int) error {
 	env, err := a.env()
 	if err != nil {
 		return err
@@ -94,8 +94,8 @@ func (a *app) listQuarantine(ctx context.Context, args []string, limit int) erro
 	return errFound
 }
 
-func (a *app) discardQuarantine(ctx context.Context, name string, files []string) error {
-	response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionDiscard, Load: name, Files: files})
+func discardQuarantine(ctx context.Context, a *app, name string, files []string) error {
+	response, err := askLoader(ctx, a, handler.Request{Action: handler.ActionDiscard, Load: name, Files: files})
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"firn/shared/load"
 )
 
-func (a *app) reloadCommand() *cobra.Command {
-	return a.correctionCommand(handler.ActionReload, &cobra.Command{
+func reloadCommand(a *app) *cobra.Command {
+	return correctionCommand(a, handler.ActionReload, &cobra.Command{
 		Use:   "reload NAME [KEY...]",
 		Short: "Replace the rows of some files, or of all, by reading them again",
 		Long: `Reads files again under today's settings, as after a TRUNCATE, a changed setting or a new table.
@@ -27,7 +27,7 @@ Without --apply, it only shows what it would do.`,
 }
 
 // correctionCommand completes retract or reload.
-func (a *app) correctionCommand(action string, command *cobra.Command) *cobra.Command {
+func correctionCommand(a *app, action string, command *cobra.Command) *cobra.Command {
 	apply := command.Flags().Bool("apply", false, "make the change")
 	command.ValidArgsFunction = a.completeLoad
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -35,11 +35,11 @@ func (a *app) correctionCommand(action string, command *cobra.Command) *cobra.Co
 		if err != nil {
 			return err
 		}
-		result, failure := a.correct(command.Context(), handler.Request{Action: action, Load: target.Name, Files: args[1:], Apply: *apply})
+		result, failure := correctLoad(command.Context(), a, handler.Request{Action: action, Load: target.Name, Files: args[1:], Apply: *apply})
 		if failure != nil && len(result.Files) == 0 {
 			return failure
 		}
-		if err := a.printCorrected(result, *apply); err != nil {
+		if err := printCorrected(a.printer, result, *apply); err != nil {
 			return err
 		}
 		switch {
@@ -56,11 +56,11 @@ func (a *app) correctionCommand(action string, command *cobra.Command) *cobra.Co
 	return command
 }
 
-// correct invokes the loader as often as the work needs.
-func (a *app) correct(ctx context.Context, request handler.Request) (load.Result, error) {
+// correctLoad invokes the loader as often as the work needs.
+func correctLoad(ctx context.Context, a *app, request handler.Request) (load.Result, error) {
 	total := load.Result{Load: request.Load, Files: []load.FileResult{}, Tables: []load.TableResult{}}
 	for {
-		response, err := a.askLoader(ctx, request)
+		response, err := askLoader(ctx, a, request)
 		if err != nil {
 			return total, err
 		}
@@ -77,23 +77,23 @@ func (a *app) correct(ctx context.Context, request handler.Request) (load.Result
 	}
 }
 
-func (a *app) printCorrected(result load.Result, applied bool) error {
+func printCorrected(out *printer, result load.Result, applied bool) error {
 	var files table
 	for _, f := range result.Files {
 		files.header = []string{"File", "Status", "Rows removed", "Records read", "Quarantined"}
 		files.rows = append(files.rows, []any{f.File, string(f.Status), f.Removed, f.Records, f.Quarantined})
 	}
-	if err := a.print([]load.Result{result}, files); err != nil {
+	if err := out.print([]load.Result{result}, files); err != nil {
 		return err
 	}
-	a.explainLoaded(result)
+	explainLoaded(out, result)
 	if result.Kept > 0 {
-		a.warn("Files that cannot be read again, and keep the rows that they have: %d", result.Kept)
+		out.warn("Files that cannot be read again, and keep the rows that they have: %d", result.Kept)
 	}
 	if applied {
-		a.say("Rows removed: %d", result.Removed)
+		out.say("Rows removed: %d", result.Removed)
 	} else {
-		a.say("Rows that would be removed: %d. Nothing has changed: run this again with --apply.", result.Removed)
+		out.say("Rows that would be removed: %d. Nothing has changed: run this again with --apply.", result.Removed)
 	}
 	return nil
 }

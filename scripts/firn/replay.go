@@ -6,7 +6,7 @@ import (
 	"firn/functions/loader/handler"
 )
 
-func (a *app) replayCommand() *cobra.Command {
+func replayCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "replay [NAME [FILE...]]",
 		Short: "Try quarantined records and files again",
@@ -24,7 +24,7 @@ quarantine, what is still bad stays, and nothing that loaded before is loaded tw
 			}
 			responses := make([]handler.Response, len(loads))
 			for i, l := range loads {
-				responses[i], err = a.askLoader(cmd.Context(), handler.Request{Action: handler.ActionReplay, Load: l.Name, Files: args[named:]})
+				responses[i], err = askLoader(cmd.Context(), a, handler.Request{Action: handler.ActionReplay, Load: l.Name, Files: args[named:]})
 				if err != nil {
 					return err
 				}
@@ -32,7 +32,7 @@ quarantine, what is still bad stays, and nothing that loaded before is loaded tw
 					a.say("%s: nothing to replay", l.Name)
 				}
 			}
-			return a.printLoaded(responses...)
+			return printLoaded(a.printer, responses...)
 		},
 	}
 }

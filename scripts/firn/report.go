@@ -14,7 +14,7 @@ import (
 	"firn/shared/lineage"
 )
 
-func (a *app) reportCommand() *cobra.Command {
+func reportCommand(a *app) *cobra.Command {
 	var output, since string
 	command := &cobra.Command{
 		Use:   "report",
@@ -27,15 +27,17 @@ The file is written whatever it finds. The exit status is 1 if something needs a
 and 2 if a part could not be read.`,
 		Example: "  firn report\n  firn report --env prod --since 2026-01-01 --output audit-2026.html",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.report(command.Context(), output, since) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			return writeReport(command.Context(), a, output, since)
+		},
 	}
 	command.Flags().StringVarP(&output, "output", "o", "firn-report.html", "the `file` to write")
 	command.Flags().StringVar(&since, "since", "", "start at this `date` or time, and not with the oldest that firn holds")
 	return command
 }
 
-func (a *app) report(ctx context.Context, output, since string) error {
-	source, err := a.reportSource(ctx, output, since)
+func writeReport(ctx context.Context, a *app, output, since string) error {
+	source, err := reportSource(ctx, a, output, since)
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,7 @@ func (a *app) report(ctx context.Context, output, since string) error {
 }
 
 // reportSource signs in only once the flags are known to be good, since reading wakes the warehouse.
-func (a *app) reportSource(ctx context.Context, output, since string) (source report.Source, _ error) {
+func reportSource(ctx context.Context, a *app, output, since string) (source report.Source, _ error) {
 	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
 		return source, fmt.Errorf("--output: there is no folder %s", filepath.Dir(output))
 	}
@@ -101,7 +103,7 @@ func (a *app) reportSource(ctx context.Context, output, since string) (source re
 	if err != nil {
 		return source, err
 	}
-	templated, _ := a.templatedTables(ctx, env) // the report tells of each load that this lacks
+	templated, _ := templatedTables(ctx, a, env) // the report tells of each load that this lacks
 	return report.Source{
 		Reader: lineage.Reader{Session: session, Env: env, Now: a.now(), Templated: templated},
 		Since:  period.Since, Progress: a.progress.Show,

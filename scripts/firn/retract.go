@@ -6,8 +6,8 @@ import (
 	"firn/functions/loader/handler"
 )
 
-func (a *app) retractCommand() *cobra.Command {
-	return a.correctionCommand(handler.ActionRetract, &cobra.Command{
+func retractCommand(a *app) *cobra.Command {
+	return correctionCommand(a, handler.ActionRetract, &cobra.Command{
 		Use:   "retract NAME KEY...",
 		Short: "Take the rows of some files out, for good",
 		Long: `Takes the files' rows and their quarantine out. No sweep, replay or redelivery brings them back,

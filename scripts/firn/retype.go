@@ -8,7 +8,7 @@ import (
 	"firn/functions/loader/handler"
 )
 
-func (a *app) retypeCommand() *cobra.Command {
+func retypeCommand(a *app) *cobra.Command {
 	request := handler.Request{Action: handler.ActionRetype}
 	command := &cobra.Command{
 		Use:   "retype TABLE COLUMN TYPE",
@@ -23,7 +23,7 @@ max_columns held back. TABLE may be the name of a load, and COLUMN the path of a
 		ValidArgsFunction: a.completeLoad,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request.Table, request.Column, request.Type = args[0], args[1], args[2]
-			response, err := a.askLoader(cmd.Context(), request)
+			response, err := askLoader(cmd.Context(), a, request)
 			if err != nil {
 				return err
 			}

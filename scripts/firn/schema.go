@@ -12,7 +12,7 @@ import (
 //go:embed firn.schema.json
 var schema string
 
-func (a *app) schemaCommand() *cobra.Command {
+func schemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of firn.yaml, for completion in editors",

@@ -29,7 +29,7 @@ type sent struct {
 	Messages int    `json:"messages"`
 }
 
-func (a *app) sendCommand() *cobra.Command {
+func sendCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "send NAME [FILE...]",
 		Short: "Post JSON events to the queue of a load in stream mode",
@@ -55,18 +55,18 @@ On a deployed environment it returns when SQS has the events; the loader takes t
 			}
 			var messages []message
 			for _, path := range paths {
-				packed, err := a.readEvents(target, path, cmd.InOrStdin())
+				packed, err := readEvents(a.printer, target, path, cmd.InOrStdin())
 				if err != nil {
 					return fmt.Errorf("%w; nothing was sent, and `firn load %s FILE` takes what SQS cannot", err, target.Name)
 				}
 				messages = append(messages, packed...)
 			}
-			return a.send(cmd.Context(), target, messages)
+			return sendMessages(cmd.Context(), a, target, messages)
 		},
 	}
 }
 
-func (a *app) readEvents(target *config.Load, path string, input io.Reader) ([]message, error) {
+func readEvents(out *printer, target *config.Load, path string, input io.Reader) ([]message, error) {
 	name := "stdin-" + rand.Text() // what is typed twice is meant twice
 	if path != "-" {
 		file, err := os.Open(path)
@@ -82,12 +82,12 @@ func (a *app) readEvents(target *config.Load, path string, input io.Reader) ([]m
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	for _, note := range notes {
-		a.warn("%s: %s", path, note)
+		out.warn("%s: %s", path, note)
 	}
 	return messages, nil
 }
 
-func (a *app) send(ctx context.Context, target *config.Load, messages []message) error {
+func sendMessages(ctx context.Context, a *app, target *config.Load, messages []message) error {
 	env, local, err := a.target(ctx)
 	if err != nil {
 		return err
@@ -119,11 +119,11 @@ func (a *app) send(ctx context.Context, target *config.Load, messages []message)
 	if err := a.print(result, table{}); err != nil || local == nil {
 		return err
 	}
-	return a.deliverLocally(ctx, local, target)
+	return deliverLocally(ctx, a, local, target)
 }
 
 // deliverLocally plays Lambda's part, as the sandbox's queues end with the command.
-func (a *app) deliverLocally(ctx context.Context, local *sandbox.Sandbox, target *config.Load) error {
+func deliverLocally(ctx context.Context, a *app, local *sandbox.Sandbox, target *config.Load) error {
 	state := store.New(local.Cloud.Config("person"), local.Env.StateBucket())
 	before, err := job.ReadRecord[load.State](ctx, state, load.TaskName(target))
 	if err != nil {
@@ -133,7 +133,7 @@ func (a *app) deliverLocally(ctx context.Context, local *sandbox.Sandbox, target
 		return err
 	}
 	// Nothing ticks here by itself, so `every` or a back-off would leave the events waiting for good.
-	response, err := a.askLoader(ctx, handler.Request{Action: handler.ActionLoad, Load: target.Name})
+	response, err := askLoader(ctx, a, handler.Request{Action: handler.ActionLoad, Load: target.Name})
 	if err != nil {
 		return err
 	}
@@ -144,6 +144,6 @@ func (a *app) deliverLocally(ctx context.Context, local *sandbox.Sandbox, target
 	if err != nil || after.State.Quarantined <= before.State.Quarantined {
 		return err
 	}
-	a.warnQuarantined(target.Name, after.State.Quarantined-before.State.Quarantined)
+	warnQuarantined(a.printer, target.Name, after.State.Quarantined-before.State.Quarantined)
 	return errFound
 }

@@ -16,7 +16,7 @@ import (
 	"firn/shared/snowflake"
 )
 
-func (a *app) setupCommand() *cobra.Command {
+func setupCommand(a *app) *cobra.Command {
 	var apply, remove bool
 	command := &cobra.Command{
 		Use:   "setup",
@@ -33,9 +33,9 @@ configuration, which is all that the deployment needs from Snowflake.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if apply {
-				return a.applySetup(command.Context(), remove)
+				return applySetup(command.Context(), a, remove)
 			}
-			return a.printSetup(remove)
+			return printSetup(a, remove)
 		},
 	}
 	command.Flags().BoolVar(&apply, "apply", false, "run the SQL")
@@ -43,19 +43,19 @@ configuration, which is all that the deployment needs from Snowflake.`,
 	return command
 }
 
-func (a *app) setupScript(env *config.Env, remove bool) setup.Script {
+func setupScript(a *app, env *config.Env, remove bool) setup.Script {
 	if remove {
 		return setup.Remove(env, sandbox.Functions(), a.config.Envs)
 	}
 	return setup.Install(env, sandbox.Functions())
 }
 
-func (a *app) printSetup(remove bool) error {
+func printSetup(a *app, remove bool) error {
 	env, err := a.env()
 	if err != nil {
 		return err
 	}
-	script := a.setupScript(env, remove)
+	script := setupScript(a, env, remove)
 	if !remove && env.Name != config.Local && env.Snowflake.IAMUser == "" {
 		last := &script[len(script)-1]
 		last.Statements = append(last.Statements, setup.DescribeIntegration(env))
@@ -65,13 +65,13 @@ func (a *app) printSetup(remove bool) error {
 	return a.print(script, table{})
 }
 
-func (a *app) applySetup(ctx context.Context, remove bool) error {
-	env, session, err := a.adminSession(ctx)
+func applySetup(ctx context.Context, a *app, remove bool) error {
+	env, session, err := adminSession(ctx, a)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	outcomes, err := a.setupScript(env, remove).Apply(ctx, session)
+	outcomes, err := setupScript(a, env, remove).Apply(ctx, session)
 	summary := table{header: []string{"Role", "Part", "Ran", "Of"}}
 	failed := false
 	for _, outcome := range outcomes {
@@ -98,7 +98,7 @@ func (a *app) applySetup(ctx context.Context, remove bool) error {
 	if remove {
 		return nil
 	}
-	if err := a.recordIAMUser(ctx, session, env); err != nil {
+	if err := recordIAMUser(ctx, a, session, env); err != nil {
 		return err
 	}
 	if env.Google != nil {
@@ -113,7 +113,7 @@ func (a *app) applySetup(ctx context.Context, remove bool) error {
 }
 
 // adminSession also returns the environment, since the sandbox has its own account and sign-in.
-func (a *app) adminSession(ctx context.Context) (*config.Env, *snowflake.Session, error) {
+func adminSession(ctx context.Context, a *app) (*config.Env, *snowflake.Session, error) {
 	env, local, err := a.target(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -127,7 +127,7 @@ func (a *app) adminSession(ctx context.Context) (*config.Env, *snowflake.Session
 	return env, session, err
 }
 
-func (a *app) recordIAMUser(ctx context.Context, session *snowflake.Session, env *config.Env) error {
+func recordIAMUser(ctx context.Context, a *app, session *snowflake.Session, env *config.Env) error {
 	arn, err := setup.IAMUser(ctx, session, env)
 	if err != nil || arn == env.Snowflake.IAMUser {
 		return err

@@ -21,7 +21,7 @@ import (
 	"firn/shared/sqltext"
 )
 
-func (a *app) sqlCommand() *cobra.Command {
+func sqlCommand(a *app) *cobra.Command {
 	var path string
 	var format formatFlags
 	command := &cobra.Command{
@@ -60,7 +60,7 @@ Both are read-only, and your secondary roles are switched off.`,
 					return fmt.Errorf("statement %d of %d: %s", i+1, len(statements), snowflake.Detail(err))
 				}
 			}
-			return a.printResult(result, format.csv)
+			return printResult(a.printer, result, format.csv)
 		},
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "read the statements from a `file`, or from standard input if it is -")
@@ -92,7 +92,7 @@ func readScript(stdin io.Reader, path string, args []string) (string, error) {
 	return string(text), nil
 }
 
-func (a *app) printResult(result snowflake.Table, asCSV bool) error {
+func printResult(out *printer, result snowflake.Table, asCSV bool) error {
 	header := result.Header()
 	keys := distinctKeys(header)
 	objects := make([]rowObject, len(result.Rows))
@@ -103,10 +103,10 @@ func (a *app) printResult(result snowflake.Table, asCSV bool) error {
 		objects[i] = rowObject{keys, row}
 	}
 	if asCSV {
-		a.progress.Clear()
-		return console.CSV(a.stdout, header, result.Rows)
+		out.progress.Clear()
+		return console.CSV(out.stdout, header, result.Rows)
 	}
-	return a.print(objects, table{header, result.Rows})
+	return out.print(objects, table{header, result.Rows})
 }
 
 // printable turns into text the values that JSON has no form for.

@@ -14,7 +14,7 @@ import (
 	"firn/shared/config"
 )
 
-func (a *app) statusCommand() *cobra.Command {
+func statusCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
 		Short: "Show how each job is doing",
@@ -24,11 +24,11 @@ It reads only S3, so it costs no credit and works while Snowflake is down.
 It exits 1 if a job is failing, late or paused, or has an error or quarantined records standing.`,
 		Example: "  firn status --env prod\n  firn status --env prod --json | jq '.jobs[] | select(.state != \"ok\")'",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.status(command.Context()) },
+		RunE:    func(command *cobra.Command, _ []string) error { return showStatus(command.Context(), a) },
 	}
 }
 
-func (a *app) status(ctx context.Context) error {
+func showStatus(ctx context.Context, a *app) error {
 	env, state, err := a.stateBucket(ctx)
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (a *app) status(ctx context.Context) error {
 		return err
 	}
 	for _, job := range status.Jobs {
-		a.explainStatus(job)
+		explainStatus(a.printer, job)
 	}
 	if sealed := status.Evidence; sealed != nil {
 		a.say("evidence: %s", sealed.Head)
@@ -91,29 +91,29 @@ func notesOn(job health.Job) string {
 	return strings.Join(notes, ", ")
 }
 
-func (a *app) explainStatus(job health.Job) {
+func explainStatus(out *printer, job health.Job) {
 	if job.Pause != nil {
-		a.say("%s: paused since %s. %s", job.Name, minute(job.Pause.Since), job.Pause.Reason)
+		out.say("%s: paused since %s. %s", job.Name, minute(job.Pause.Since), job.Pause.Reason)
 	}
 	if job.LeaseHolder != "" {
-		a.say("%s: run %s holds the lease, until %s at the latest", job.Name, job.LeaseHolder, minute(job.LeaseExpires))
+		out.say("%s: run %s holds the lease, until %s at the latest", job.Name, job.LeaseHolder, minute(job.LeaseExpires))
 	}
 	if job.Error != "" && !slices.ContainsFunc(job.Problems, func(p health.Problem) bool { return p.Detail == job.Error }) {
-		a.say("%s: the last run failed: %s", job.Name, job.Error)
+		out.say("%s: the last run failed: %s", job.Name, job.Error)
 	}
 	if job.State != health.OK && lagOf(job) != "-" {
-		a.say("%s: %s is %s behind", job.Name, job.LagOf, lagOf(job))
+		out.say("%s: %s is %s behind", job.Name, job.LagOf, lagOf(job))
 	}
 	for _, view := range slices.Sorted(maps.Keys(job.Gaps)) {
 		for _, gap := range job.Gaps[view] {
-			a.say("%s: gap in %s: %s", job.Name, view, gap)
+			out.say("%s: gap in %s: %s", job.Name, view, gap)
 		}
 	}
 	for _, problem := range job.Problems {
-		a.say("%s: %s, since %s: %s", job.Name, problem.Severity, minute(problem.Since), problem.Title)
+		out.say("%s: %s, since %s: %s", job.Name, problem.Severity, minute(problem.Since), problem.Title)
 		for line := range strings.Lines(problem.Detail + "\n" + problem.Action) {
 			if line = strings.TrimSpace(line); line != "" {
-				a.say("    %s", line)
+				out.say("    %s", line)
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"firn/functions/loader/handler"
 )
 
-func (a *app) sweepCommand() *cobra.Command {
+func sweepCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "sweep [NAME...]",
 		Short: "Load the files that were never announced",
@@ -22,12 +22,12 @@ that have not been. It starts the warehouse only if it finds one.`,
 			}
 			responses := make([]handler.Response, len(loads))
 			for i, l := range loads {
-				if responses[i], err = a.askLoader(cmd.Context(), handler.Request{Action: handler.ActionSweep, Load: l.Name}); err != nil {
+				if responses[i], err = askLoader(cmd.Context(), a, handler.Request{Action: handler.ActionSweep, Load: l.Name}); err != nil {
 					return err
 				}
 				a.say("%s: files found: %d", l.Name, responses[i].Result.Found)
 			}
-			return a.printLoaded(responses...)
+			return printLoaded(a.printer, responses...)
 		},
 	}
 }

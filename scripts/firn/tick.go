@@ -20,7 +20,7 @@ type ticked struct {
 	Jobs   []health.Job `json:"jobs"`
 }
 
-func (a *app) tickCommand() *cobra.Command {
+func tickCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "tick",
 		Short: "Do the work that is due on local, as AWS would every five minutes",
@@ -30,11 +30,11 @@ at firn's clock, which FIRN_NOW sets, and nothing else. The alerts that they sen
 It exits 0 whatever the jobs find, as they report by alerts. firn status exits 1 for those.`,
 		Example: "  firn tick\n  FIRN_NOW=2026-03-03T07:00:00Z FIRN_TRACE=night.ndjson firn tick --json",
 		Args:    cobra.NoArgs,
-		RunE:    func(command *cobra.Command, _ []string) error { return a.tick(command.Context()) },
+		RunE:    func(command *cobra.Command, _ []string) error { return runTick(command.Context(), a) },
 	}
 }
 
-func (a *app) tick(ctx context.Context) error {
+func runTick(ctx context.Context, a *app) error {
 	if a.envName != config.Local {
 		return fmt.Errorf("tick works on local only, since Scheduler ticks %s: to start a job there now, use archive, check or sweep", a.envName)
 	}
@@ -46,18 +46,18 @@ func (a *app) tick(ctx context.Context) error {
 
 	state := store.New(local.Cloud.Config("person"), local.Env.StateBucket())
 	status, err := health.Read(ctx, local.Env, state, a.now())
-	return errors.Join(failure, err, a.printTicked(ticked{Alerts: sentAlerts(local), Jobs: status.Jobs}))
+	return errors.Join(failure, err, printTicked(a.printer, ticked{Alerts: sentAlerts(local), Jobs: status.Jobs}))
 }
 
-func (a *app) printTicked(result ticked) error {
+func printTicked(out *printer, result ticked) error {
 	jobs := table{header: []string{"Job", "State", "Last run (UTC)", "Next run", "Notes"}}
 	for _, job := range result.Jobs {
 		jobs.rows = append(jobs.rows, []any{job.Name, job.State, minute(job.LastRun), minute(job.NextRun), notesOn(job)})
 	}
-	if err := a.print(result, jobs); err != nil {
+	if err := out.print(result, jobs); err != nil {
 		return err
 	}
-	a.sayAlerts(result.Alerts)
+	sayAlerts(out, result.Alerts)
 	return nil
 }
 
@@ -70,8 +70,8 @@ func sentAlerts(local *sandbox.Sandbox) []string {
 	return alerts
 }
 
-func (a *app) sayAlerts(alerts []string) {
+func sayAlerts(out *printer, alerts []string) {
 	for _, alert := range alerts {
-		a.say("\nAlert:\n%s", alert)
+		out.say("\nAlert:\n%s", alert)
 	}
 }

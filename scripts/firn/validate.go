@@ -28,7 +28,7 @@ type validatedEnv struct {
 	Warnings   []string      `json:"warnings,omitempty"`
 }
 
-func (a *app) validateCommand() *cobra.Command {
+func validateCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate",
 		Short: "Check firn.yaml, and show the least that its schedules will cost",
@@ -39,11 +39,11 @@ each wake-up is billed: first for the schedules alone, and then with files that 
 for as long as their load's "every". With --env, only that environment's are shown.`,
 		Example: "  firn validate\n  firn validate --env prod --json",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.validate() },
+		RunE:    func(*cobra.Command, []string) error { return validateConfig(a) },
 	}
 }
 
-func (a *app) validate() error {
+func validateConfig(a *app) error {
 	if _, err := os.Stat(a.configPath); errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("%s does not exist: name another file with --config, or write one with `firn init`", a.configPath)
 	}

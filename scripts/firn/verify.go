@@ -13,7 +13,7 @@ import (
 	"firn/shared/archive/ledger"
 )
 
-func (a *app) verifyCommand() *cobra.Command {
+func verifyCommand(a *app) *cobra.Command {
 	request := handler.Request{Action: handler.ActionVerify}
 	var export string
 	command := &cobra.Command{
@@ -30,12 +30,12 @@ On a live account, rows that arrived since the last run count as missing.`,
 		ValidArgsFunction: a.completeViews,
 		RunE: func(command *cobra.Command, views []string) error {
 			if !command.Flags().Changed("export") {
-				return a.verify(command.Context(), request, views)
+				return verifyArchive(command.Context(), a, request, views)
 			}
 			if request.Repair || len(views) > 0 {
 				return errors.New("--export checks a whole folder, and changes nothing: leave out the views and --repair")
 			}
-			return a.checkExport(command.Context(), export)
+			return checkExport(command.Context(), a.printer, export)
 		},
 	}
 	command.Flags().BoolVar(&request.Repair, "repair", false, "restore the archive from its evidence, and merge what is missing or outdated")
@@ -43,15 +43,15 @@ On a live account, rows that arrived since the last run count as missing.`,
 	return command
 }
 
-func (a *app) verify(ctx context.Context, request handler.Request, views []string) error {
-	response, err := a.runArchiver(ctx, request, views)
+func verifyArchive(ctx context.Context, a *app, request handler.Request, views []string) error {
+	response, err := runArchiver(ctx, a, request, views)
 	if err != nil {
 		return err
 	}
 	if err := a.print(response.Views, sourceDifferences(response.Views)); err != nil {
 		return err
 	}
-	a.printTampering(response.Views, request.Repair)
+	printTampering(a.printer, response.Views, request.Repair)
 	var verified, expected int
 	var repaired ledger.Counts
 	for _, o := range response.Views {
@@ -72,7 +72,7 @@ func (a *app) verify(ctx context.Context, request handler.Request, views []strin
 	}
 	// The outcomes tell of what was asked for, which is newer than what stood.
 	response.Evidence.Differences = nil
-	return a.explainViews(response)
+	return explainViews(a, response)
 }
 
 func sourceDifferences(outcomes []archive.Outcome) (result table) {
@@ -86,21 +86,21 @@ func sourceDifferences(outcomes []archive.Outcome) (result table) {
 	return result
 }
 
-func (a *app) printTampering(outcomes []archive.Outcome, repaired bool) {
+func printTampering(out *printer, outcomes []archive.Outcome, repaired bool) {
 	var rows [][]any
 	for _, o := range outcomes {
 		for _, d := range o.Tampered {
 			rows = append(rows, []any{o.Table.Display(), d.Days(), d.Edited, d.Deleted, d.Forged})
 		}
 	}
-	if rows == nil || a.json {
+	if rows == nil || out.json {
 		return
 	}
-	a.say("Rows that differ from the evidence:")
-	console.Table(a.stdout, []string{"TABLE", "DAY", "EDITED", "DELETED", "FORGED"}, rows)
+	out.say("Rows that differ from the evidence:")
+	console.Table(out.stdout, []string{"TABLE", "DAY", "EDITED", "DELETED", "FORGED"}, rows)
 	if repaired {
-		a.say("A repair restores these from the evidence, and keeps the edited and forged rows in ARCHIVE.SET_ASIDE.")
+		out.say("A repair restores these from the evidence, and keeps the edited and forged rows in ARCHIVE.SET_ASIDE.")
 	} else {
-		a.say("Run `firn verify --repair` to restore them.")
+		out.say("Run `firn verify --repair` to restore them.")
 	}
 }

@@ -36,7 +36,7 @@ func amend(ctx context.Context, v *viewRun, a amendment) (int64, error) {
 	err := v.Session.Each(ctx, func(row snowflake.Row) error {
 		found = row.Int("FOUND")
 		if v.View.Kind != config.StateView {
-			left = diff.Rows{Spans: []diff.Span{{From: later(row.Time("OLDEST"), diff.MinTime)}}, Undated: true}
+			left = diff.Rows{Spans: []diff.Span{{From: config.Later(row.Time("OLDEST"), diff.MinTime)}}, Undated: true}
 		}
 		return nil
 	}, sqltext.Fill("SELECT COUNT(*) AS FOUND, MIN({time}) AS OLDEST FROM {table}{joined} WHERE {condition}", parts))

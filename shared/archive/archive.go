@@ -114,18 +114,3 @@ func Select(env *config.Env, names []sqltext.Ident) ([]config.View, error) {
 		return len(names) > 0 && !slices.Contains(names, view.Name)
 	}), nil
 }
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
-
-// earlier ignores a time that is zero.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}

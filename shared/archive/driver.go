@@ -146,7 +146,7 @@ func (d *driver) readClock(ctx context.Context, session *snowflake.Session) erro
 	if err != nil {
 		return fmt.Errorf("read Snowflake's clock: %w", err)
 	}
-	d.now = earlier(own, theirs).Truncate(time.Millisecond)
+	d.now = config.Earlier(own, theirs).Truncate(time.Millisecond)
 	d.ahead = own.Sub(theirs)
 	return nil
 }

@@ -70,7 +70,7 @@ func tendErasures(ctx context.Context, run *job.Run, news *openErasure) (finishe
 		Now:  news != nil,
 		Next: func(record *job.Record[erasures]) (next time.Time) {
 			for _, open := range record.State.Open {
-				next = earlier(next, open.due())
+				next = config.Earlier(next, open.due())
 			}
 			return next
 		},

@@ -65,10 +65,10 @@ func (s *viewSearch) inSlices(ctx context.Context, visit func(inSlice string, in
 	if s.View.Kind == config.StateView {
 		return s.pacer.probe(ctx, s.Table, func() error { return visit("TRUE", true) })
 	}
-	oldest := earlier(s.horizon(), s.Position.Oldest)
+	oldest := config.Earlier(s.horizon(), s.Position.Oldest)
 	left := diff.Rows{Spans: []diff.Span{{From: s.outcome.Resume}}}
 	if s.outcome.Resume.IsZero() {
-		start := earlier(oldest, s.Position.Since)
+		start := config.Earlier(oldest, s.Position.Since)
 		left = diff.Rows{Spans: []diff.Span{{To: start}, {From: start}}, Undated: true}
 	}
 	return s.pacer.inSlices(ctx, s.Table, left, func(rows diff.Rows) (int64, error) {

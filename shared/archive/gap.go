@@ -31,7 +31,7 @@ func findOldest(ctx context.Context, t *Table) (time.Time, error) {
 	if !t.floor().Before(t.horizon()) {
 		return t.floor(), nil
 	}
-	first, err := firstTime(ctx, t, t.Layout.Source, diff.Span{From: later(diff.MinTime, t.floor()), To: t.horizon()})
+	first, err := firstTime(ctx, t, t.Layout.Source, diff.Span{From: config.Later(diff.MinTime, t.floor()), To: t.horizon()})
 	return cmp.Or(first, t.horizon()), err
 }
 
@@ -77,7 +77,7 @@ func recordGap(ctx context.Context, v *viewRun) error {
 	if !v.Position.Resume.Equal(complete) {
 		complete = complete.Add(-v.View.Latency)
 	}
-	complete = later(complete, v.floor())
+	complete = config.Later(complete, v.floor())
 	if !complete.Before(v.horizon()) {
 		return nil
 	}

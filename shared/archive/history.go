@@ -8,6 +8,7 @@ import (
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
+	"firn/shared/config"
 )
 
 // history brings an event or bucket view up to date. What is new and the share of
@@ -58,12 +59,12 @@ func (h *history) plan(ctx context.Context) ([]diff.Span, error) {
 		}
 		position.Reconciled = h.Now
 	}
-	window := diff.Span{From: later(earlier(position.Through, h.Now).Add(-h.View.Window.Duration), h.floor())}
+	window := diff.Span{From: config.Later(config.Earlier(position.Through, h.Now).Add(-h.View.Window.Duration), h.floor())}
 	unread := window
 	switch {
 	case !position.Resume.IsZero():
 		h.purpose = ledger.PurposeBackfill
-		unread.From = later(position.Resume, h.floor())
+		unread.From = config.Later(position.Resume, h.floor())
 	case position.Rows <= h.run.Env.Archive.SmallView && h.pacer.length >= h.View.Retention.Duration:
 		h.purpose = ledger.PurposeWhole
 		unread.From = h.floor()
@@ -71,7 +72,7 @@ func (h *history) plan(ctx context.Context) ([]diff.Span, error) {
 	default:
 		h.purpose = ledger.PurposeWindow
 	}
-	h.ring = ring{bottom: later(h.horizon(), h.floor()), top: window.From, now: h.Now}
+	h.ring = ring{bottom: config.Later(h.horizon(), h.floor()), top: window.From, now: h.Now}
 	shares, err := planShares(ctx, h.viewRun, h.ring)
 	if shares != nil && h.onlyReconciling() {
 		h.outcome.caughtUp = true
@@ -116,9 +117,9 @@ func (h *history) read(ctx context.Context, rows diff.Rows) (int64, error) {
 func advance(position *ledger.Position, read diff.Span, now time.Time) {
 	reached := cmp.Or(read.To, now)
 	if !reached.Before(position.Through) || read.To.IsZero() {
-		position.Since = earlier(position.Since, position.Rewound)
+		position.Since = config.Earlier(position.Since, position.Rewound)
 		position.Rewound = time.Time{}
 	}
 	position.Resume = read.To
-	position.Through = later(position.Through, reached)
+	position.Through = config.Later(position.Through, reached)
 }

@@ -90,9 +90,9 @@ func merge(ctx context.Context, t *Table, c diff.Comparison, b Batch) error {
 		if b.Next.Newest.IsZero() && t.Position.Rows > 0 {
 			b.Next.Newest = t.Position.Through
 		}
-		b.Next.Newest = later(b.Next.Newest, earlier(found.To, t.Now))
+		b.Next.Newest = config.Later(b.Next.Newest, config.Earlier(found.To, t.Now))
 		if b.Next.Rewound.IsZero() {
-			b.Next.Since = earlier(b.Next.Since, found.From)
+			b.Next.Since = config.Earlier(b.Next.Since, found.From)
 		}
 	}
 	b.Seal.Noticed = true

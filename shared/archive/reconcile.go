@@ -28,8 +28,8 @@ func (r ring) shares(position ledger.Position) (spans []diff.Span) {
 		return nil
 	}
 	owed := scale(r.top.Sub(r.bottom), passed, lap).Truncate(time.Second) + time.Second
-	for _, from := range []time.Time{later(position.Reconcile, r.bottom), r.bottom} {
-		if to := earlier(from.Add(owed), r.top); to.After(from) {
+	for _, from := range []time.Time{config.Later(position.Reconcile, r.bottom), r.bottom} {
+		if to := config.Earlier(from.Add(owed), r.top); to.After(from) {
 			spans = append(spans, diff.Span{From: from, To: to})
 			owed -= to.Sub(from)
 		}
@@ -40,9 +40,9 @@ func (r ring) shares(position ledger.Position) (spans []diff.Span) {
 // advance moves a position past spans that have been reconciled.
 func (r ring) advance(position *ledger.Position, done []diff.Span) {
 	for _, span := range done {
-		earned := scale(lap, max(0, span.To.Sub(later(span.From, r.bottom))), r.top.Sub(r.bottom))
+		earned := scale(lap, max(0, span.To.Sub(config.Later(span.From, r.bottom))), r.top.Sub(r.bottom))
 		position.Reconcile = span.To
-		position.Reconciled = earlier(later(position.Reconciled, r.now.Add(-lap)).Add(earned), r.now)
+		position.Reconciled = config.Earlier(config.Later(position.Reconciled, r.now.Add(-lap)).Add(earned), r.now)
 	}
 }
 
@@ -52,7 +52,7 @@ func scale(length, part, whole time.Duration) time.Duration {
 
 // planShares returns the ring's shares. Once a quarter, the one that begins a lap reaches back past the horizon.
 func planShares(ctx context.Context, v *viewRun, r ring) ([]diff.Span, error) {
-	v.Position.Reconciled = earlier(v.Position.Reconciled, v.Now) // the clock may have been set back
+	v.Position.Reconciled = config.Earlier(v.Position.Reconciled, v.Now) // the clock may have been set back
 	spans := r.shares(v.Position)
 	first := slices.IndexFunc(spans, func(span diff.Span) bool { return span.From.Equal(r.bottom) })
 	if first < 0 {
@@ -63,7 +63,7 @@ func planShares(ctx context.Context, v *viewRun, r ring) ([]diff.Span, error) {
 	case age >= probeEvery:
 		spans[first].From, err = probeOldest(ctx, v)
 	case v.Position.Oldest.Before(v.Position.Probed.Add(-v.View.Retention.Duration - 28*config.Day)):
-		spans[first].From = later(v.Position.Oldest, v.floor()) // this source is known to hold much more
+		spans[first].From = config.Later(v.Position.Oldest, v.floor()) // this source is known to hold much more
 	}
 	return spans, err
 }

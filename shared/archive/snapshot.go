@@ -6,12 +6,13 @@ import (
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
+	"firn/shared/config"
 )
 
 // readSnapshot brings a state view's versions up to date. A view that is too large for one statement goes in parts.
 func readSnapshot(ctx context.Context, v *viewRun) error {
 	// A clock that was set back must not date a version before the last one.
-	v.Now = later(v.Now, v.Position.Through)
+	v.Now = config.Later(v.Now, v.Position.Through)
 	// Parts that an earlier night read cannot count towards a snapshot of this one.
 	if v.Now.Sub(v.Position.RunAt) >= oneNight {
 		v.Position.Part = 0
@@ -42,7 +43,7 @@ func readSnapshot(ctx context.Context, v *viewRun) error {
 }
 
 func noteSnapshot(t *Table, position *ledger.Position) {
-	position.Since = earlier(position.Since, t.Now)
+	position.Since = config.Earlier(position.Since, t.Now)
 	position.Through = t.Now
 	position.Columns = t.Layout.Columns.Names()
 }

@@ -66,7 +66,7 @@ func (s State) Next(env *config.Env, now time.Time) (first time.Time) {
 		return now
 	}
 	for _, view := range env.Archive.Views {
-		first = earlier(first, s.Views[view.Name].Due(view, now))
+		first = config.Earlier(first, s.Views[view.Name].Due(view, now))
 	}
 	return first
 }
@@ -82,7 +82,7 @@ func (s ViewState) Lag(env *config.Env, view config.View, reached, now time.Time
 func (s State) lag(run *job.Run) (longest time.Duration) {
 	for _, view := range run.Env.Archive.Views {
 		if state := s.Views[view.Name]; !state.Began.IsZero() && state.Status != Skipped {
-			longest = max(longest, state.Lag(run.Env, view, later(state.Began, state.CaughtUp), run.Now()))
+			longest = max(longest, state.Lag(run.Env, view, config.Later(state.Began, state.CaughtUp), run.Now()))
 		}
 	}
 	return longest
@@ -139,7 +139,7 @@ func (s *ViewState) note(view config.View, o Outcome, started time.Time) {
 	s.Status = o.Status
 	s.Optional = o.Optional
 	s.Through = o.Through
-	s.Began = earlier(cmp.Or(s.Began, started), started)
+	s.Began = config.Earlier(cmp.Or(s.Began, started), started)
 	s.Settings = settingsDigest(view)
 	if o.caughtUp {
 		s.CaughtUp = started

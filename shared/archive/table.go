@@ -68,7 +68,7 @@ func (t *Table) horizon() time.Time {
 	if t.View.Kind == config.StateView {
 		return t.Now
 	}
-	return later(t.Now.Add(-t.View.Retention.Duration), diff.MinTime)
+	return config.Later(t.Now.Add(-t.View.Retention.Duration), diff.MinTime)
 }
 
 // floor is the time before which nothing is kept, or read. It is zero for forever.
@@ -115,7 +115,7 @@ func (t *Table) Commit(ctx context.Context, b Batch) error {
 		entry.Reconciled = append(entry.Reconciled, ledger.Stretch(span))
 	}
 	entry.Position.Batch = max(b.Next.Batch, t.Position.Batch) + int64(len(b.Reconciled)) + 1
-	entry.Position.RunAt = later(t.Now, t.Position.RunAt)
+	entry.Position.RunAt = config.Later(t.Now, t.Position.RunAt)
 
 	var next ledger.Position
 	apply := func() (_ ledger.Counts, err error) {

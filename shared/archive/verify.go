@@ -104,8 +104,8 @@ func differ(days []Day, repaired bool) bool {
 
 // verifyForgotten searches the years that the source has forgotten for doubles, and returns the rows that are left to compare.
 func verifyForgotten(ctx context.Context, v *viewRun) (diff.Rows, error) {
-	bottom := later(v.horizon(), v.floor())
-	oldest := later(earlier(v.Position.Oldest, bottom), v.floor())
+	bottom := config.Later(v.horizon(), v.floor())
+	oldest := config.Later(config.Earlier(v.Position.Oldest, bottom), v.floor())
 	var err error
 	if v.outcome.Resume.IsZero() {
 		if oldest, err = probeOldest(ctx, v); err != nil {
@@ -115,7 +115,7 @@ func verifyForgotten(ctx context.Context, v *viewRun) (diff.Rows, error) {
 		if err != nil {
 			return diff.Rows{}, err
 		}
-		v.outcome.Resume = earlier(first, oldest)
+		v.outcome.Resume = config.Earlier(first, oldest)
 	}
 	from := v.outcome.Resume
 	if from.Before(oldest) {
@@ -166,7 +166,7 @@ func repair(ctx context.Context, t *Table, c diff.Comparison) error {
 		return merge(ctx, t, c, b)
 	}
 	// A clock that was set back must not date a version before the last one.
-	t.Now = later(t.Now, t.Position.Through)
+	t.Now = config.Later(t.Now, t.Position.Through)
 	c.Now = t.Now
 	if c.Rows.AllParts() {
 		noteSnapshot(t, &b.Next)

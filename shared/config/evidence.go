@@ -65,7 +65,7 @@ func (e *Env) s3URL(bucket, folder string) string {
 	return strings.ToLower(e.StorageProvider()) + "://" + bucket + "/" + folder
 }
 
-func (e *Env) resolveEvidence(at place) {
+func (e resolver) resolveEvidence(at place) {
 	lock := e.Evidence.Lock
 	if lock == nil {
 		return

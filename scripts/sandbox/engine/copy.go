@@ -16,6 +16,11 @@ import (
 	"firn/shared/sqltext"
 )
 
+// copier runs COPY INTO, and reads the files of a stage.
+type copier struct{ *statement }
+
+func (s *statement) copier() copier { return copier{s} }
+
 const (
 	maxFiles         = 1000
 	loadHistoryLasts = 64 * 24 * time.Hour
@@ -35,7 +40,7 @@ var copyOptions = []string{
 }
 
 // copyInto loads files from an external stage.
-func (s *statement) copyInto(c *dialect.Cursor) Result {
+func (s copier) copyInto(c *dialect.Cursor) Result {
 	c.Expect("INTO")
 	if c.Peek(0).Kind == dialect.Stage {
 		return s.unload(c)
@@ -124,11 +129,11 @@ func failedRow(file File, err error) []any {
 	return []any{file.URL, "LOAD_FAILED", 0, 0, 1, 1, failure.Message, line, nil, nil}
 }
 
-func (s *statement) readLocation(c *dialect.Cursor) string { return s.locate(c.Next().Text) }
+func (s copier) readLocation(c *dialect.Cursor) string { return s.locate(c.Next().Text) }
 
 // locate takes @stage/path and returns its URL. Snowflake adds no slash
 // between a stage's URL and the path.
-func (s *statement) locate(location string) string {
+func (s copier) locate(location string) string {
 	text, isStage := strings.CutPrefix(location, "@")
 	if !isStage {
 		dialect.Fail(dialect.Unsupported("COPY from anything but a named stage"))
@@ -149,7 +154,7 @@ func (s *statement) locate(location string) string {
 }
 
 // selectFiles leaves a named file that is not there to fail in its turn.
-func (s *statement) selectFiles(location, list string, named bool) []File {
+func (s copier) selectFiles(location, list string, named bool) []File {
 	found, err := s.engine.Files.List(s.ctx, location)
 	if err != nil {
 		dialect.Fail(dialect.Errorf(91003, "22000", "Failure using stage area. Cause: %v", err))
@@ -174,7 +179,7 @@ func (s *statement) selectFiles(location, list string, named bool) []File {
 }
 
 // withFile returns an *Error or nil.
-func (s *statement) withFile(file File, read func(io.Reader) error) error {
+func (s copier) withFile(file File, read func(io.Reader) error) error {
 	body, err := s.engine.Files.Open(s.ctx, file.URL)
 	if err != nil {
 		dialect.Check(s.ctx.Err())
@@ -189,7 +194,7 @@ func (s *statement) withFile(file File, read func(io.Reader) error) error {
 }
 
 // throughText lets fill append rows of text, and converts them into the columns.
-func (s *statement) throughText(target dialect.Target, columns []dialect.Column, reader fileReader, fill func(*duckdb.Appender)) {
+func (s copier) throughText(target dialect.Target, columns []dialect.Column, reader fileReader, fill func(*duckdb.Appender)) {
 	fields := make([]string, reader.width)
 	for i := range fields {
 		fields[i] = fmt.Sprintf("f%d VARCHAR", i)

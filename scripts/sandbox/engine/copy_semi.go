@@ -31,7 +31,7 @@ type transform struct {
 }
 
 // readTransform takes SELECT … FROM @stage [alias], which allows no further clause.
-func (s *statement) readTransform(c *dialect.Cursor) (t transform, location string) {
+func (s copier) readTransform(c *dialect.Cursor) (t transform, location string) {
 	c.Expect("SELECT")
 	list := c.Until("FROM")
 	checkTransform(list)
@@ -86,7 +86,7 @@ func checkSemiFormat(format map[string]string) {
 }
 
 // semiReader reads JSON or Parquet, each record of which is one VARIANT.
-func (s *statement) semiReader(format map[string]string, t transform, match string, columns []dialect.Column) fileReader {
+func (s copier) semiReader(format map[string]string, t transform, match string, columns []dialect.Column) fileReader {
 	checkSemiFormat(format)
 	var values []string
 	switch {

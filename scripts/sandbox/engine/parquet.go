@@ -18,7 +18,7 @@ import (
 )
 
 // queryParquet has DuckDB read a file, on a connection that is not the session's: a failure would end its transaction.
-func (s *statement) queryParquet(file io.Reader, use func(*sql.Rows, []*sql.ColumnType) error) error {
+func (s copier) queryParquet(file io.Reader, use func(*sql.Rows, []*sql.ColumnType) error) error {
 	local, err := os.CreateTemp("", "firn-parquet-")
 	dialect.Check(err)
 	defer os.Remove(local.Name())
@@ -38,7 +38,7 @@ func (s *statement) queryParquet(file io.Reader, use func(*sql.Rows, []*sql.Colu
 }
 
 // readParquet gives each row as one object, as the vectorized scanner does: with its NULLs, maps and logical types.
-func (s *statement) readParquet(file io.Reader) (records []string, err error) {
+func (s copier) readParquet(file io.Reader) (records []string, err error) {
 	err = s.queryParquet(file, func(rows *sql.Rows, columns []*sql.ColumnType) error {
 		values, targets := make([]any, len(columns)), make([]any, len(columns))
 		for i := range values {
@@ -114,7 +114,7 @@ func parquetValue(value any, duck string) string {
 }
 
 // inferSchema stands for INFER_SCHEMA over Parquet. Where files differ it gives a row for each type.
-func (s *statement) inferSchema(arguments []dialect.Node) string {
+func (s copier) inferSchema(arguments []dialect.Node) string {
 	named := dialect.Named(arguments)
 	text := func(name string) string { return dialect.Over(named[name]).Take(dialect.String).Text }
 	format := s.need(kindFileFormat, s.qualify(kindFileFormat, dialect.Over(dialect.Parse(text("FILE_FORMAT"))).Name()), "USAGE")

@@ -132,7 +132,7 @@ func (s *statement) Call(name sqltext.Name, arguments []dialect.Node) (string, b
 		return s.tagger().tableDDL(arguments), true
 	}
 	if name.Display() == "INFER_SCHEMA" {
-		return s.inferSchema(arguments), true
+		return s.copier().inferSchema(arguments), true
 	}
 	if sql, known := s.lister().recentHistory(name, arguments); known {
 		return sql, true

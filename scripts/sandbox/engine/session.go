@@ -166,7 +166,7 @@ func (s *statement) execute(c *dialect.Cursor) Result {
 	case "INSERT", "UPDATE", "DELETE", "TRUNCATE", "MERGE":
 		return s.modifier().modify(verb, c)
 	case "COPY":
-		return s.copyInto(c)
+		return s.copier().copyInto(c)
 	case "BEGIN", "START", "COMMIT", "ROLLBACK":
 		return s.control(verb, c)
 	case "CREATE":

@@ -17,7 +17,7 @@ import (
 var unloadOptions = map[string]string{"FILE_FORMAT": "TYPE = JSON COMPRESSION = GZIP", "DETAILED_OUTPUT": "TRUE"}
 
 // unload is COPY INTO @stage FROM (query) PARTITION BY (expression). It writes a file for each partition.
-func (s *statement) unload(c *dialect.Cursor) Result {
+func (s copier) unload(c *dialect.Cursor) Result {
 	location := s.readLocation(c)
 	c.Expect("FROM")
 	query := s.translator().Query(c.Take(dialect.Parens).Children)
