@@ -92,6 +92,14 @@ func (n *Namer) Column(field string) string {
 	return best
 }
 
+// ColumnOfSetting is Column for a field that a setting names. It returns nothing if the setting is empty.
+func (n *Namer) ColumnOfSetting(field string) string {
+	if field == "" {
+		return ""
+	}
+	return n.Column(field)
+}
+
 // Claim notes that a field has made a new column, so that it keeps that column if a twin comes later.
 func (n *Namer) Claim(field string) { n.remember(field, n.Column(field)) }
 

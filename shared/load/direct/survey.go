@@ -149,12 +149,8 @@ func (s *columnSet) columnOf(field string) *fileColumn {
 	return c
 }
 
-// columnNamed returns the column of a field that a setting names, or nothing if that is not set.
 func (s *columnSet) columnNamed(field string) sqltext.Ident {
-	if field == "" {
-		return ""
-	}
-	return sqltext.Ident(s.names.Column(field))
+	return sqltext.Ident(s.names.ColumnOfSetting(field))
 }
 
 // describe fills in what a share says of its columns, once they have their types.

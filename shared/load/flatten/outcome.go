@@ -60,8 +60,8 @@ func (t *table) share(sum tableTally) Table {
 	if key := t.key(); !slices.ContainsFunc(key, isMissing) {
 		share.Key = key
 	}
-	share.Order = t.columnNamed(t.rules.OrderBy)
-	share.Marker = t.columnNamed(t.rules.DeleteField)
+	share.Order = t.names.ColumnOfSetting(t.rules.OrderBy)
+	share.Marker = t.names.ColumnOfSetting(t.rules.DeleteField)
 	share.Fields = t.names.Remembered()
 	share.Waiting = slices.Sorted(maps.Keys(t.deferred))
 	return share

@@ -104,14 +104,6 @@ func (t *table) key() (names []string) {
 	return names
 }
 
-// columnNamed returns the column of a field that a setting names, or nothing if that is not set.
-func (t *table) columnNamed(field string) string {
-	if field == "" {
-		return ""
-	}
-	return t.names.Column(field)
-}
-
 // slot returns a column's place in t.staged, or the reason that it has none. blank says what the value at hand is like.
 func (t *table) slot(c *stagedColumn, blank bool) int {
 	if t.rules.dropped.Names(c.field, t.names.Twins(c.field)) {
@@ -120,7 +112,7 @@ func (t *table) slot(c *stagedColumn, blank bool) int {
 	if slot, ok := t.slots[c.Name]; ok {
 		return slot
 	}
-	ranks := slices.Contains(t.key(), c.Name) || c.Name == t.columnNamed(t.rules.OrderBy)
+	ranks := slices.Contains(t.key(), c.Name) || c.Name == t.names.ColumnOfSetting(t.rules.OrderBy)
 	if c.New && !c.Pinned && !ranks && (t.rules.NoNewColumns || t.width >= t.rules.MaxColumns) {
 		return noColumn
 	}
@@ -155,7 +147,7 @@ func (t *table) assignType(c *stagedColumn) (sameText bool) {
 	case hint != nil:
 		c.Type = *hint
 		t.hinted = append(t.hinted, c.Name)
-	case c.Name == t.columnNamed(t.rules.OrderBy):
+	case c.Name == t.names.ColumnOfSetting(t.rules.OrderBy):
 		c.Type, sameText = c.Census.OrderType()
 	case slices.Contains(t.key(), c.Name): // no key is a stray, as its record would be refused
 		c.Type, sameText = c.Census.Profile.AsKey().Type()
