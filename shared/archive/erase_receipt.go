@@ -121,7 +121,7 @@ func carryOut(ctx context.Context, run *job.Run, receipt erasure.Receipt) (erasu
 		if err != nil {
 			return err
 		}
-		if err := d.rewriteEvidence(ctx); err != nil {
+		if err := d.rewriteEvidence(ctx, receipt); err != nil {
 			return err
 		}
 		blanked.Add(receipt.Findings)
@@ -136,9 +136,9 @@ func carryOut(ctx context.Context, run *job.Run, receipt erasure.Receipt) (erasu
 	return receipt, err
 }
 
-// rewriteEvidence returns nil once no file holds a version of a row that the search has not seen.
-func (d *driver) rewriteEvidence(ctx context.Context) error {
-	views := d.run.Env.Archive.Views
+// rewriteEvidence returns nil once no file of the searched views holds a version of a row that the search has not seen.
+func (d *driver) rewriteEvidence(ctx context.Context, receipt erasure.Receipt) error {
+	views := slices.DeleteFunc(slices.Clone(d.run.Env.Archive.Views), func(view config.View) bool { return !receipt.Reaches(view.Table) })
 	for _, view := range views {
 		guard := d.sealer.Guard(view.Table)
 		textChanges := slices.ContainsFunc(guard.Columns(), func(c sqltext.Column) bool {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"firn/shared/config"
+	"firn/shared/sqltext"
 )
 
 // Receipt is the record of an erasure. It holds no value.
@@ -19,6 +20,12 @@ type Receipt struct {
 	Complete bool `json:"complete"`
 	Findings
 	Remains []Remnant `json:"remains,omitempty"`
+}
+
+// Reaches reports whether the erasure may have searched a table.
+func (r Receipt) Reaches(table sqltext.Name) bool {
+	places, _ := parsePlaces(r.In) // with none, it reaches every table
+	return Search{places: places}.Reaches(table)
 }
 
 // Remnant is a copy that an erasure cannot reach.
@@ -47,7 +54,7 @@ func Remains(env *config.Env, at time.Time) []Remnant {
 	remains = append(remains, inEvidence(env, at)...)
 	remains = append(remains, inFiles(env, at)...)
 	return append(remains,
-		Remnant{"Old versions of the state bucket's records may hold a message or a check's group", afterLifecycle(at, oldRecords)},
+		Remnant{"Old versions in the state bucket may hold rows in transit, a message or a check's group", afterLifecycle(at, oldRecords)},
 		Remnant{What: "The archive keeps who did what, when and to which object, and the loader the names of files and columns"},
 		Remnant{What: "Copies made elsewhere stay: exports, reports, alerts, clones, and tables that firn does not write today"},
 	)

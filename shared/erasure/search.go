@@ -61,13 +61,11 @@ func (r Request) Parse(env *config.Env) (Search, error) {
 	case len(r.Values) == 0 || len(r.Values) > mostValues:
 		return s, fmt.Errorf("give from 1 to %d values, and split a longer list", mostValues)
 	}
-	for _, text := range r.In {
-		path, err := sqltext.ParsePath(text)
-		if err != nil {
-			return s, fmt.Errorf("--in takes TABLE or TABLE.COLUMN: %w", err)
-		}
-		s.places = append(s.places, place{text, path})
+	places, err := parsePlaces(r.In)
+	if err != nil {
+		return s, err
 	}
+	s.places = places
 	for i, value := range r.Values {
 		value = strings.TrimSpace(value)
 		if err := checkValue(value); err != nil {
@@ -79,6 +77,17 @@ func (r Request) Parse(env *config.Env) (Search, error) {
 		return s, errShort
 	}
 	return s, nil
+}
+
+func parsePlaces(in []string) (places []place, _ error) {
+	for _, text := range in {
+		path, err := sqltext.ParsePath(text)
+		if err != nil {
+			return nil, fmt.Errorf("--in takes TABLE or TABLE.COLUMN: %w", err)
+		}
+		places = append(places, place{text, path})
+	}
+	return places, nil
 }
 
 // CheckHold fails while a legal hold stands.

@@ -1,10 +1,14 @@
 package erase_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	archiver "firn/functions/archiver/handler"
+	"firn/scripts/sandbox/sandboxtest"
+	"firn/shared/archive"
 	"firn/shared/config"
 	"firn/shared/erasure"
 )
@@ -43,6 +47,7 @@ func TestEraseBlanksFreeTextForGood(t *testing.T) {
 	a.compareAll()
 	a.TickAfter(29*config.Day, config.Archiver)
 	a.Expect(archivedQueries, erasedQueries...)
+	a.expectNotSealed("no " + ada)
 	a.Equal(a.erase(ada), []string(nil))
 	a.Equal(a.Alerts(), []string(nil))
 }
@@ -50,7 +55,7 @@ func TestEraseBlanksFreeTextForGood(t *testing.T) {
 func TestRowsThatAreNotArchivedYetBringNothingIn(t *testing.T) {
 	for name, archived := range map[string]bool{"late rows": true, "no table yet": false} {
 		t.Run(name, func(t *testing.T) {
-			a := newAccount(t, queries)
+			a := newAccount(t, sandboxtest.Unsealed(queries))
 			if archived {
 				a.archiveNow()
 			}
@@ -67,7 +72,7 @@ func TestRowsThatAreNotArchivedYetBringNothingIn(t *testing.T) {
 }
 
 func TestAStateViewLosesTheValueInEveryVersion(t *testing.T) {
-	a := newAccount(t, "archive: {views: [ROLES]}")
+	a := newAccount(t, sandboxtest.Unsealed("archive: {views: [ROLES]}"))
 	comment := func(id, text string) {
 		a.Exec("UPDATE SNOWFLAKE.ACCOUNT_USAGE.ROLES SET COMMENT = '" + text + "' WHERE ROLE_ID = " + id)
 	}
@@ -92,11 +97,11 @@ func TestOwnViewsOfEachKindKeepAnErasureThroughDrift(t *testing.T) {
 		"kind: event, time: AT, key: [ID]", "kind: event, time: AT", "kind: bucket, time: AT, key: [ID]", "kind: state, key: [ID]", "kind: state",
 	} {
 		t.Run(settings, func(t *testing.T) {
-			a := newAccount(t, queries)
+			a := newAccount(t, noArchive)
 			a.Exec(`CREATE SCHEMA FIRN.APP; CREATE TABLE FIRN.APP.NOTES (ID NUMBER, AT TIMESTAMP_NTZ, AUTHOR_NAME VARCHAR, NOTE VARCHAR);
 				INSERT INTO FIRN.APP.NOTES VALUES (1, '2026-02-01', 'BOB', 'call ada@example.com'), (1, '2026-02-01', 'BOB', 'mail ada@example.com'),
 				  (2, '2026-02-02', 'BOB', 'call eve')`)
-			a.Reconfigure("archive: {views: [ROLES], also: [{name: NOTES, from: FIRN.APP.NOTES, " + settings + "}]}")
+			a.Reconfigure(sandboxtest.Unsealed("archive: {views: [{name: NOTES, from: FIRN.APP.NOTES, " + settings + "}]}"))
 			a.archiveNow()
 			retype := func(columns string) {
 				a.Exec(`CREATE TABLE FIRN.APP.NEXT (` + columns + `); INSERT INTO FIRN.APP.NEXT
@@ -115,8 +120,38 @@ func TestOwnViewsOfEachKindKeepAnErasureThroughDrift(t *testing.T) {
 	}
 }
 
+func TestRowsThatARepairSetAsideAreDeleted(t *testing.T) {
+	a := newSmallAccount(t, notes)
+	a.Exec("INSERT INTO NOTES SELECT COLUMN1, CURRENT_TIMESTAMP(), 'hello' FROM VALUES ('1'), ('2')")
+	a.archiveNow()
+	a.Exec("UPDATE ACCOUNT_USAGE.NOTES SET NOTE = IFF(ID = '1', 'call Ada@example.com', 'call eve')")
+	refused := a.apply(erasure.Request{Values: []string{ada}})
+	a.Equal([]any{refused.Complete, strings.Contains(fmt.Sprint(refused.Failures), "firn verify --repair")}, []any{false, true})
+
+	a.archive(archiver.Request{Action: archiver.ActionVerify, Request: archive.Request{Repair: true}}, archive.Verified)
+	a.Equal(a.find(erasure.Request{Values: []string{ada}}), []string{"SET_ASIDE.DATA 1 delete"})
+	a.Equal(a.erase(ada), []string{"SET_ASIDE.DATA 1 delete"})
+	a.Expect("SELECT DATA:NOTE::VARCHAR FROM ARCHIVE.SET_ASIDE", "call eve")
+	a.expectNowhere(ada)
+}
+
+// Only the evidence still has the earlier text, so no search finds it.
+func TestEarlierVersionsLeaveTheEvidenceOfTheViewsThatAreSearched(t *testing.T) {
+	a := newSmallAccount(t, strings.Replace(notes, "key: [ID]", "key: [ID], changing: [NOTE]", 1))
+	a.Exec("INSERT INTO NOTES SELECT '1', CURRENT_TIMESTAMP(), 'call ada@example.com'")
+	a.archiveNow()
+	a.Exec("UPDATE NOTES SET NOTE = 'done'")
+	a.archiveNow()
+	a.load("1.json", `{"id": 1}`)
+
+	a.apply(erasure.Request{Values: []string{ada}, In: []string{"EVENTS"}})
+	a.Equal(strings.Contains(a.sealed(), ada), true)
+	a.Equal(a.erase(ada), []string(nil))
+	a.expectNowhere(ada)
+}
+
 func TestAValueIsTextInAnySpelling(t *testing.T) {
-	a := newAccount(t, queries)
+	a := newAccount(t, sandboxtest.Unsealed(queries))
 	a.Exec(`INSERT INTO SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY (QUERY_ID, END_TIME, QUERY_TEXT)
 		SELECT COLUMN1, CURRENT_TIMESTAMP(), COLUMN2 FROM VALUES
 		  ('doubled', $$WHERE N = 'O''Néill'$$), ('escaped', $$WHERE N = 'o\'néill'$$), ('json', $$"O'N\u00e9ill"$$), ('url', '?n=O%27N%C3%A9ill'),
@@ -127,7 +162,7 @@ func TestAValueIsTextInAnySpelling(t *testing.T) {
 }
 
 func TestMistakenRequestsAreRefusedBeforeAnythingChanges(t *testing.T) {
-	a := newAccount(t, queries+"loads: [{name: web, table: EVENTS}]")
+	a := newAccount(t, sandboxtest.Unsealed(queries+"loads: [{name: web, table: EVENTS}]"))
 	a.Exec(someQueries)
 	a.archiveNow()
 	a.load("1.json", `{"user_id": 42}`)

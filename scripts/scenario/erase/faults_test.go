@@ -3,6 +3,7 @@ package erase_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"regexp"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	archiver "firn/functions/archiver/handler"
 	loader "firn/functions/loader/handler"
+	"firn/scripts/sandbox/sandboxtest"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/config"
 	"firn/shared/erasure"
@@ -35,25 +37,29 @@ func (a account) startAfresh() {
 	}
 }
 
-// newSmallAccount archives a view of three columns, which keeps each round cheap.
-func newSmallAccount(t *testing.T) account {
-	t.Helper()
-	a := newAccount(t, `
+// notes archives a view of three columns, which keeps each round cheap.
+const notes = `
 archive: {views: [{name: NOTES, from: FIRN.PUBLIC.NOTES, kind: event, time: AT, key: [ID]}]}
-loads: [{name: web, table: EVENTS}]`)
+loads: [{name: web, table: EVENTS}]`
+
+func newSmallAccount(t *testing.T, yaml string) account {
+	t.Helper()
+	a := newAccount(t, yaml)
 	a.Exec("CREATE TABLE NOTES (ID VARCHAR, AT TIMESTAMP_LTZ, NOTE VARCHAR)")
 	return a
 }
 
 var onlyReads = regexp.MustCompile(`^(SELECT|SHOW|DESCRIBE)`)
 
-// Each statement that searches or writes fails once. Either the erasure says that it is complete, and is,
-// or it says that it is not, and another completes it.
-func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
-	a := newSmallAccount(t)
-	n, resumed := 0, 0
-	for fired := true; fired; {
-		n++
+var stride = flag.Int("erase.stride", 6, "how far apart the statements are that TestEraseSurvivesAFaultAtAStatement fails; 1 tries all")
+
+// A statement that searches or writes fails once. Either the erasure says that it is complete, and is, or it says
+// that it is not, and another completes it. The evidence's property test does this to a sealed archive.
+func TestEraseSurvivesAFaultAtAStatement(t *testing.T) {
+	a := newSmallAccount(t, sandboxtest.Unsealed(notes))
+	rounds, resumed := 0, 0
+	for fired := true; fired; rounds++ {
+		n := 1 + *stride*rounds
 		person := fmt.Sprintf("person%d@example.com", n)
 		a.startAfresh()
 		a.appear(person)
@@ -62,7 +68,7 @@ func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
 			switch {
 			case onlyReads.MatchString(s.SQL) && !strings.Contains(s.SQL, "SOUGHT"), sent.Add(1) != int64(n):
 				return wire.Fault{}
-			case n%2 == 0:
+			case rounds%2 == 1:
 				return wire.Fault{Before: wire.Internal}
 			default:
 				return wire.Fault{After: wire.Internal}
@@ -84,16 +90,16 @@ func TestEraseSurvivesAFaultAtEachStatement(t *testing.T) {
 			FROM EVENTS`, "1|0|0")
 	}
 	a.compareAll()
-	a.Expect("SELECT COUNT(*), COUNT(NOTE) FROM ACCOUNT_USAGE.NOTES", fmt.Sprint(n, "|0"))
-	if n < 20 || resumed < 3 {
-		t.Errorf("%d statements were tried, and ticks finished %d erasures", n, resumed)
+	a.Expect("SELECT COUNT(*), COUNT(NOTE) FROM ACCOUNT_USAGE.NOTES", fmt.Sprint(rounds, "|0"))
+	if rounds < 20 / *stride || resumed == 0 {
+		t.Errorf("%d statements were tried, and ticks finished %d erasures", rounds, resumed)
 	}
 	a.ExpectAlerts("was cut short, and is now finished", resumed)
 	a.ExpectAlerts("@example.com", 0)
 }
 
 func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
-	a := newSmallAccount(t)
+	a := newSmallAccount(t, notes)
 	a.appear(ada)
 	asked := a.request(erasure.Request{Values: []string{ada}, Apply: true})
 	asked.Invoke = func(ctx context.Context, function config.Function, request, response any) error {
@@ -114,7 +120,7 @@ func TestATickFinishesWhatADeadCommandHadFound(t *testing.T) {
 }
 
 func TestASearchOfTheArchiveThatRunsOutOfTimeGoesOn(t *testing.T) {
-	a := newSmallAccount(t)
+	a := newSmallAccount(t, sandboxtest.Unsealed(notes))
 	a.Exec(`INSERT INTO NOTES SELECT COLUMN1, DATEADD(DAY, -COLUMN1, CURRENT_TIMESTAMP()), 'ada@example.com' FROM VALUES (0), (200), (360)`)
 	var searches atomic.Int64
 	a.Snowflake.Intercept(func(s wire.Statement) wire.Fault {

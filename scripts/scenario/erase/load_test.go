@@ -13,8 +13,11 @@ import (
 	"firn/shared/erasure"
 )
 
+// noArchive keeps an erasure of loaded rows cheap.
+const noArchive = "archive: {views: []}\nevidence: {seal: false}\n"
+
 func webLoad(settings ...string) string {
-	return "archive: {views: [ROLES]}\nloads: [{" + strings.Join(append(settings, "name: web", "table: EVENTS"), ", ") + "}]\n"
+	return noArchive + "loads: [{" + strings.Join(append(settings, "name: web", "table: EVENTS"), ", ") + "}]\n"
 }
 
 // inModes runs a test for both readers. ids lists the loaded rows.
@@ -149,7 +152,7 @@ func TestAStreamAndARemovedLoadLoseTheValue(t *testing.T) {
 	a.Expect("SELECT ID FROM EVENTS", "2")
 	a.expectNowhere(ada)
 
-	a.Reconfigure("archive: {views: [ROLES]}")
+	a.Reconfigure(noArchive)
 	receipt := a.apply(erasure.Request{Values: []string{"bob@example.com"}})
 	a.Equal(a.counts(receipt.Findings), []string{"QUARANTINE.RAW 1 delete"})
 	a.expectNowhere("bob@example.com")

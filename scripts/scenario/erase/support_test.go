@@ -1,13 +1,17 @@
 package erase_test
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	archiver "firn/functions/archiver/handler"
@@ -17,6 +21,7 @@ import (
 	"firn/shared/archive"
 	"firn/shared/config"
 	"firn/shared/erasure"
+	"firn/shared/evidence/chain"
 )
 
 const ada = "ada@example.com"
@@ -119,9 +124,36 @@ func (a account) ask(action string, files ...string) loader.Response {
 	return response
 }
 
-// expectNowhere looks for a text in every table of firn's, in the state bucket, in each statement and in the alerts.
+// sealed returns the text of the evidence's data files and manifests, in lower case.
+func (a account) sealed() string {
+	a.T.Helper()
+	bucket := chain.Open(a.Cloud.Config("person"), a.Env)
+	var text strings.Builder
+	for _, key := range a.Keys(bucket.Store, "") {
+		object, err := bucket.Client.GetObject(a.T.Context(), &s3.GetObjectInput{Bucket: &bucket.Bucket, Key: &key})
+		a.Must(err)
+		var content io.Reader = object.Body
+		if strings.HasSuffix(key, ".gz") {
+			content, err = gzip.NewReader(content)
+			a.Must(err)
+		}
+		_, err = io.Copy(&text, content)
+		a.Must(errors.Join(err, object.Body.Close()))
+	}
+	return strings.ToLower(text.String())
+}
+
+func (a account) expectNotSealed(text string) {
+	a.T.Helper()
+	if strings.Contains(a.sealed(), text) {
+		a.T.Errorf("the evidence holds %s", text)
+	}
+}
+
+// expectNowhere looks for a text in the evidence, in every table of firn's, in the state bucket and in each statement.
 func (a account) expectNowhere(text string) {
 	a.T.Helper()
+	a.expectNotSealed(text)
 	look := func(where string, content any) {
 		a.T.Helper()
 		if strings.Contains(strings.ToLower(fmt.Sprint(content)), text) {
