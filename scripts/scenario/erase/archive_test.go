@@ -72,7 +72,7 @@ func TestRowsThatAreNotArchivedYetBringNothingIn(t *testing.T) {
 }
 
 func TestAStateViewLosesTheValueInEveryVersion(t *testing.T) {
-	a := newAccount(t, sandboxtest.Unsealed("archive: {views: [ROLES]}"))
+	a := newAccount(t, "archive: {views: [ROLES]}")
 	comment := func(id, text string) {
 		a.Exec("UPDATE SNOWFLAKE.ACCOUNT_USAGE.ROLES SET COMMENT = '" + text + "' WHERE ROLE_ID = " + id)
 	}
