@@ -49,7 +49,7 @@ func TestOutsidePageLeadsToDetails(t *testing.T) {
 	_, text := b.print()
 	pages := strings.Split(strings.TrimSuffix(text, "\f"), "\f")
 	expectIn(t, strings.Join(strings.Fields(text), " "), "SELECT * FROM")
-	expectIn(t, pages[len(pages)-1], "on schedule", "Written by")
+	expectIn(t, pages[len(pages)-1], "Evidence", "Written by")
 }
 
 func TestOutsideSearchAndAddresses(t *testing.T) {

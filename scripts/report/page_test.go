@@ -172,7 +172,7 @@ func TestOutsideBrowser(t *testing.T) {
 
 	t.Run("an account with no data", func(t *testing.T) {
 		b := openTab(t, newShop(t).report())
-		expect(t, "tiles", b.text(".tile .state"), strings.Repeat("Incomplete|", 5)+"Not in use")
+		expect(t, "tiles", b.text(".tile .state"), strings.Repeat("Incomplete|", 5)+"Not in use|Not in use")
 		expect(t, "backticks", strings.Contains(b.eval("document.body.innerText"), "`"), false)
 	})
 }
