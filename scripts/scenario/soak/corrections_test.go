@@ -21,7 +21,7 @@ func (s *soak) planCorrections() {
 		for n, at := range s.moments(s.start.Add(time.Hour), 2*config.Day) {
 			s.at(at, func() { s.sendWrongFile(to, n) })
 			s.at(at.Add(s.within(12*time.Hour)), func() {
-				s.insist(loader.Request{Action: loader.ActionReload, Load: to.Name, Apply: true}, func() {})
+				s.correct(loader.Request{Action: loader.ActionReload, Load: to.Name, Apply: true}, func() {})
 			})
 		}
 	}
@@ -54,7 +54,7 @@ func (s *soak) sendWrongFile(to *config.Load, n int) {
 		s.promise(ledgerFiles, s.Now().Add(healing), rightFile)
 	}
 	s.at(s.Now().Add(job.Tick+s.within(3*time.Hour)), func() {
-		s.insist(loader.Request{Action: loader.ActionRetract, Load: to.Name, Files: []string{file}, Apply: true}, func() {
+		s.correct(loader.Request{Action: loader.ActionRetract, Load: to.Name, Files: []string{file}, Apply: true}, func() {
 			wrong.until = s.Now()
 			right.by = s.Now().Add(healing)
 			if s.Now().Before(s.end) {
@@ -64,28 +64,35 @@ func (s *soak) sendWrongFile(to *config.Load, n int) {
 	})
 }
 
+func (s *soak) correct(request loader.Request, done func()) {
+	succeeded := func(reply []byte) bool {
+		var response loader.Response
+		err := json.Unmarshal(reply, &response)
+		return err == nil && response.Error == "" && !response.Result.Unfinished && response.Result.Pending == 0
+	}
+	s.insist(config.Loader, request, succeeded, func() {
+		s.count(request.Action)
+		done()
+	})
+}
+
 // insist runs a command at each tick until it succeeds, but not during an incident.
-func (s *soak) insist(request loader.Request, done func()) {
+func (s *soak) insist(function config.Function, request any, succeeded func(reply []byte) bool, done func()) {
 	next := func(do func()) { s.at(s.Now().Add(job.Tick), do) }
-	again := func() { s.insist(request, done) }
+	again := func() { s.insist(function, request, succeeded, done) }
 	if s.incidentAt(s.Now(), 0) != nil {
 		next(again)
 		return
 	}
 	payload, err := json.Marshal(request)
 	s.Must(err)
-	s.launch(config.Loader, func(v *invocation) {
-		var response loader.Response
+	s.launch(function, func(v *invocation) {
 		reply, err := v.run(payload)
-		if err == nil {
-			err = json.Unmarshal(reply, &response)
-		}
-		s.note("COMMAND %s: %v %s", payload, err, response.Error)
-		if err != nil || response.Error != "" || response.Result.Unfinished || response.Result.Pending > 0 {
+		s.note("COMMAND %s: %v %.500s", payload, err, reply)
+		if err != nil || !succeeded(reply) {
 			next(again)
 			return
 		}
-		s.count(request.Action)
 		next(done)
 	})
 }

@@ -4,12 +4,14 @@ package soak_test
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"firn/shared/config"
 )
 
-// incident is a failure that lasts, until its cause ends or a person mends that. Nobody touches firn.
+// incident is a failure that lasts, until its cause ends or a person mends that.
+// Only tampering needs a command of firn's.
 type incident struct {
 	name       string
 	begin, end func()
@@ -63,7 +65,8 @@ func (s *soak) catalogueOfIncidents() []*incident {
 		mistake("REVOKE DATABASE ROLE SNOWFLAKE.SECURITY_VIEWER FROM ROLE FIRN_ARCHIVER", "GRANT DATABASE ROLE SNOWFLAKE.SECURITY_VIEWER TO ROLE FIRN_ARCHIVER",
 			"archive of LOGIN_HISTORY: skipped", "archive of GRANTS_TO_USERS: skipped", "archive of GRANTS_TO_ROLES: skipped"),
 		mistake("REVOKE USAGE ON STAGE FIRN.LOADS.STAGE FROM ROLE FIRN_LOADER", "GRANT USAGE ON STAGE FIRN.LOADS.STAGE TO ROLE FIRN_LOADER", loader),
-		mistake("DROP TABLE FIRN.ACCOUNT_USAGE.QUERY_HISTORY", "", "the archive of QUERY_HISTORY has a gap", "rows were deleted from FIRN.ACCOUNT_USAGE.QUERY_HISTORY"),
+		s.tampering("DROP TABLE FIRN.ACCOUNT_USAGE.QUERY_HISTORY", "QUERY_HISTORY"),
+		s.tampering("UPDATE FIRN.ACCOUNT_USAGE.LOGIN_HISTORY SET EVENT_ID = -EVENT_ID - 1 WHERE MOD(EVENT_ID, 2) = 0", "LOGIN_HISTORY"),
 		dropped("FIRN.LOADS.FILES", loader),
 		dropped("FIRN.QUALITY.RESULTS", checker),
 		dropped("FIRN.LINEAGE.EDGES", "archiver/lineage is failing"),
@@ -94,7 +97,7 @@ func (s *soak) planIncidents() {
 	var waiting []*incident
 	for slot := s.start.Add(config.Day); !slot.Add(config.Day).After(s.end); slot = slot.Add(2 * config.Day) {
 		if len(waiting) == 0 {
-			waiting = s.catalogueOfIncidents()
+			waiting = slices.DeleteFunc(s.catalogueOfIncidents(), func(i *incident) bool { return !strings.Contains(i.name, *soakOnly) })
 		}
 		n := s.random.IntN(len(waiting))
 		i := waiting[n]

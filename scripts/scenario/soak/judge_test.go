@@ -119,8 +119,6 @@ func mentions(title string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(title, part) })
 }
 
-var eventsWithNoEnd = []string{"has a gap", "rows were deleted"}
-
 // judgeAlerts wants every incident told while it lasts, and told to be over; and no error for what merely passed.
 func (s *soak) judgeAlerts() {
 	for _, i := range s.incidents {
@@ -138,7 +136,7 @@ func (s *soak) judgeAlerts() {
 		}
 		if over, explained := s.explain(h); !explained {
 			s.T.Errorf("%s: nothing lasting explains the alert %q", timeText(h.at), h.title)
-		} else if !mentions(h.title, eventsWithNoEnd...) && !slices.ContainsFunc(s.news[n:], func(later headline) bool {
+		} else if !slices.ContainsFunc(s.news[n:], func(later headline) bool {
 			return later.level == "RESOLVED" && later.title == h.title && later.at.Before(over)
 		}) {
 			s.T.Errorf("%s: nobody heard in time that %q was over", timeText(h.at), h.title)

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	archiver "firn/functions/archiver/handler"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/config"
 	"firn/shared/job"
@@ -22,6 +21,7 @@ import (
 var (
 	soakSeed = flag.Uint64("soak.seed", 1, "the seed of TestSoak's rows, files and faults")
 	soakDays = flag.Int("soak.days", 30, "how many days TestSoak simulates")
+	soakOnly = flag.String("soak.only", "", "a part of the name of the only incidents that TestSoak stages")
 )
 
 // With no view counted as small, windows and reconciliation must find every row.
@@ -98,13 +98,7 @@ func TestSoak(t *testing.T) {
 	s.SetNow(s.reconciled())
 	s.Must(s.Tick(t.Context(), config.Archiver))
 	s.audit()
-	var verified archiver.Response
-	s.Call(config.Archiver, archiver.Request{Action: archiver.ActionVerify}, &verified)
-	for _, outcome := range verified.Views {
-		if outcome.Status != "verified" {
-			t.Errorf("verify: %+v", outcome)
-		}
-	}
+	s.judgeEvidence()
 	s.summarise()
 }
 
