@@ -64,7 +64,7 @@ func verifyArchive(ctx context.Context, a *app, request handler.Request, views [
 		}
 	}
 	if request.Repair {
-		a.say("Repaired: %d added, %d updated, %d removed.", repaired.Added, repaired.Updated, repaired.Removed)
+		a.say("Repaired: %d added, %d updated, %d removed, from the source.", repaired.Added, repaired.Updated, repaired.Removed)
 	}
 	a.say("Views that match the source: %d of %d.", verified, expected)
 	if head := response.Evidence.Head; head.Number > 0 {
@@ -88,9 +88,12 @@ func sourceDifferences(outcomes []archive.Outcome) (result table) {
 
 func printTampering(out *printer, outcomes []archive.Outcome, repaired bool) {
 	var rows [][]any
+	var restored, setAside int64
 	for _, o := range outcomes {
 		for _, d := range o.Tampered {
 			rows = append(rows, []any{o.Table.Display(), d.Days(), d.Edited, d.Deleted, d.Forged})
+			restored += d.Edited + d.Deleted
+			setAside += d.Edited + d.Forged
 		}
 	}
 	if rows == nil || out.json {
@@ -99,7 +102,7 @@ func printTampering(out *printer, outcomes []archive.Outcome, repaired bool) {
 	out.say("Rows that differ from the evidence:")
 	console.Table(out.stdout, []string{"TABLE", "DAY", "EDITED", "DELETED", "FORGED"}, rows)
 	if repaired {
-		out.say("A repair restores these from the evidence, and keeps the edited and forged rows in ARCHIVE.SET_ASIDE.")
+		out.say("Rows restored from the evidence: %d. Rows moved to ARCHIVE.SET_ASIDE: %d.", restored, setAside)
 	} else {
 		out.say("Run `firn verify --repair` to restore them.")
 	}

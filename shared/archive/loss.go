@@ -5,17 +5,19 @@ import (
 	"fmt"
 
 	"firn/shared/archive/ledger"
+	"firn/shared/evidence"
+	"firn/shared/sqltext"
 )
 
 // recount holds a table's size against the ledger's. Where evidence protects the table, that finds
 // what is lost and a repair restores it. Otherwise only the source can, and what it has forgotten is a gap.
-func recount(ctx context.Context, t *Table, altered bool) error {
+func recount(ctx context.Context, t *Table, described []sqltext.Column) error {
 	rows, err := t.inventory.count(ctx, t.Session, t.View.Table, t.Position.Rows)
 	if err != nil {
 		return fmt.Errorf("count %s: %w", t.View.Table.Display(), err)
 	}
 	protected := t.guard.Protects()
-	if err := t.guard.Opened(ctx, t.Session, t.subject(), t.Columns, altered, rows); err != nil {
+	if err := t.guard.Opened(ctx, t.Session, t.subject(), evidence.Found{Before: described, After: t.Columns, Rows: rows}); err != nil {
 		return err
 	}
 	lost := max(0, t.Position.Rows-rows)

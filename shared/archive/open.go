@@ -3,10 +3,10 @@ package archive
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
+	"firn/shared/evidence"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
 )
@@ -45,7 +45,7 @@ func (t *Table) Open(ctx context.Context) (err error) {
 	case columns != nil && t.Position.Version == 0:
 		err = adopt(ctx, t)
 		if err == nil {
-			err = t.guard.Opened(ctx, t.Session, t.subject(), t.Columns, true, t.Position.Rows)
+			err = t.guard.Opened(ctx, t.Session, t.subject(), evidence.Found{Before: columns, After: t.Columns, Rows: t.Position.Rows})
 		}
 	default:
 		err = t.reopen(ctx, columns)
@@ -75,14 +75,14 @@ func (t *Table) reopen(ctx context.Context, described []sqltext.Column) error {
 	if err := alter(ctx, t); err != nil {
 		return err
 	}
-	return recount(ctx, t, !slices.Equal(described, t.Columns))
+	return recount(ctx, t, described)
 }
 
 func (t *Table) create(ctx context.Context) error {
 	if err := t.createWith(ctx, t.Layout.TableColumns()); err != nil {
 		return err
 	}
-	if err := t.guard.Opened(ctx, t.Session, t.subject(), t.Columns, true, 0); err != nil {
+	if err := t.guard.Opened(ctx, t.Session, t.subject(), evidence.Found{After: t.Columns}); err != nil {
 		return err
 	}
 	if t.Position.Version != 0 {

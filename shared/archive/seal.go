@@ -176,7 +176,7 @@ func compareEvidence(ctx context.Context, v *viewRun) (err error) {
 // stopIfDamaged makes damaged evidence a finding, and not a failure to look.
 func stopIfDamaged(err error) error {
 	if damage, damaged := errors.AsType[*chain.BrokenError](err); damaged {
-		return &stop{status: Differs, reason: damage.Error(), action: "Bring back the object's earlier version in the evidence bucket."}
+		return &stop{status: Differs, reason: damage.Error(), action: evidence.RestoreVersion}
 	}
 	return err
 }

@@ -125,6 +125,12 @@ func (c *commit) run(ctx context.Context, write func() (ledger.Counts, error)) e
 	if c.ownChange(ctx, c.session) != nil {
 		c.doubt() // the batch has committed all the same
 	}
+	if e.Change != nil && len(c.sealed.Unsealed) > 0 && !c.watch.Doubted {
+		// If the run were killed now, its own token would cast doubt on the unsealed rows.
+		e.BeforeCommit = false
+		e.Token = c.watch.Token
+		c.keepFailure(c.sealer.journal.write(ctx, e))
+	}
 	return nil
 }
 
@@ -214,16 +220,21 @@ func (c *commit) unload(ctx context.Context, s shape, written int64) ([]chain.Fi
 	if err != nil {
 		return nil, err
 	}
+	var rows int64
 	for _, file := range files {
 		if !file.removals {
-			written -= file.Rows
+			rows += file.Rows
 		}
 	}
-	if written != 0 {
+	switch {
+	case rows == written:
+		return filesOf(files), nil
+	case rows > written && c.batch.StandIn == (sqltext.Name{}):
 		c.doubt()
 		return nil, ErrDisturbed
+	default:
+		return nil, fmt.Errorf("a batch wrote %d rows to %s, and Snowflake unloaded %d", written, c.name.Display(), rows)
 	}
-	return filesOf(files), nil
 }
 
 // leaveUnsealed notes the periods that the batch has touched, so that they can be sealed from the table later.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"firn/shared/evidence/chain"
@@ -114,22 +115,30 @@ func (g *Guard) ownChange(ctx context.Context, session *snowflake.Session) error
 	return err
 }
 
-// Opened tells the guard of a table that is about to be written to: its columns, whether firn has just
-// changed them, and how many rows it has. An empty table that has no evidence begins here.
-func (g *Guard) Opened(ctx context.Context, session *snowflake.Session, subject Subject, columns []sqltext.Column, altered bool, rows int64) error {
-	g.table = storedAs(g.name, columns)
-	expected := g.watch.Rows
-	g.watch.Rows = &rows
+// Found is a table as the archiver has opened it.
+type Found struct {
+	// Before and After are its columns before and after firn has altered or made it.
+	Before, After []sqltext.Column
+	Rows          int64
+}
+
+// Opened tells the guard of a table that is about to be written to. An empty table that has no evidence begins here.
+func (g *Guard) Opened(ctx context.Context, session *snowflake.Session, subject Subject, found Found) error {
+	g.table = storedAs(g.name, found.After)
+	resized := g.watch.Rows != nil && *g.watch.Rows != found.Rows && len(g.sealed.Differences) == 0
+	reshaped := g.watch.Columns != 0 && g.watch.Columns != digestNames(found.Before)
+	g.watch.Rows = &found.Rows
+	g.watch.Columns = digestNames(found.After)
 	switch {
-	case !g.active() && rows == 0 && len(g.sealed.Files) == 0 && g.sealer.run.Env.Seals() && g.stopped() == nil:
+	case !g.active() && found.Rows == 0 && len(g.sealed.Files) == 0 && g.sealer.run.Env.Seals() && g.stopped() == nil:
 		g.fresh = true
 		return g.begin(ctx, subject, false, nil)
 	case !g.active():
 		return nil
-	case expected != nil && *expected != rows && len(g.sealed.Differences) == 0:
+	case resized || reshaped:
 		g.doubt()
 	}
-	if altered {
+	if !slices.Equal(found.Before, found.After) {
 		if err := g.ownChange(ctx, session); err != nil {
 			return err
 		}
@@ -151,9 +160,17 @@ func (g *Guard) begin(ctx context.Context, subject Subject, daily bool, backlog 
 	if err := g.record(ctx, change); err != nil {
 		return err
 	}
-	*g.watch = watch{Token: g.watch.Token, Rows: g.watch.Rows, Chained: g.watch.Chained, Untold: g.watch.Untold, Compared: g.sealer.Now}
-	g.watch.Doubted = len(g.sealed.Differences) > 0 // only a comparison ends them
+	g.startWatching()
 	return nil
+}
+
+// startWatching forgets what was known of a table before its sealing began.
+func (g *Guard) startWatching() {
+	w := g.watch
+	w.Lapsed = false
+	w.Compared = g.sealer.Now
+	w.Comparison = Progress{}
+	w.Doubted = len(g.sealed.Differences) > 0 // only a comparison ends them
 }
 
 // shape is the sealed one, with what the table has gained since.

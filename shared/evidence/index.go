@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"firn/shared/config"
 	"firn/shared/evidence/chain"
+	"firn/shared/sqltext"
 	"firn/shared/store"
 )
 
@@ -31,6 +33,8 @@ type watch struct {
 	Token int64 `json:"token"`
 	// Rows is how many it should have, if that is known.
 	Rows *int64 `json:"rows,omitempty"`
+	// Columns is a digest of its columns' names, in order. Snowflake promises a new token only for DML.
+	Columns uint32 `json:"columns,omitempty"`
 	// Doubted is set from when somebody else may have written to it until it has been compared.
 	Doubted bool `json:"doubted,omitempty"`
 	// Compared is when a comparison last ended, and Comparison how far the next has come.
@@ -46,6 +50,18 @@ type watch struct {
 	Lapsed bool `json:"lapsed,omitempty"`
 	// Chained is the number of its latest change that a manifest has.
 	Chained int64 `json:"chained,omitempty"`
+}
+
+// resume takes in the token that a run left in the journal, if the index is older. Tokens only grow.
+func (w *watch) resume(token int64) {
+	if token != 0 && token > w.Token {
+		w.Token = token
+		w.Rows = nil
+	}
+}
+
+func digestNames(columns []sqltext.Column) uint32 {
+	return crc32.ChecksumIEEE([]byte(sqltext.List(columns, func(c sqltext.Column) string { return c.Name.String() })))
 }
 
 func readIndex(ctx context.Context, state *store.Store) (*index, error) {

@@ -24,6 +24,8 @@ type entry struct {
 	Receipt *chain.Receipt `json:"receipt,omitempty"`
 	// BeforeCommit is set if the change holds only if its batch has committed.
 	BeforeCommit bool `json:"before_commit,omitempty"`
+	// Token, if set, is the table's change token after the commit.
+	Token int64 `json:"token,omitempty"`
 }
 
 // key gives a change the place of any earlier one with its number, which can only have been rolled back.

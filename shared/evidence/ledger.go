@@ -46,15 +46,16 @@ func (g *ledgerGuard) check(ctx context.Context, session *snowflake.Session) err
 		return nil
 	}
 	var err error
+	restore := s.Repair || g.Urgent && !s.ReadOnly
 	switch {
-	case s.Repair:
+	case restore:
 		var restored Progress
 		err = g.Restore(ctx, session, &restored)
 		g.restored = restored.Found
 	case !s.ReadOnly:
 		err = g.restoreColumns(ctx, session)
 	}
-	if err == nil && !s.Repair {
+	if err == nil && !restore {
 		g.watch.Comparison = Progress{}
 		err = g.review(ctx, session)
 	}
@@ -191,6 +192,6 @@ func (g *ledgerGuard) seal(ctx context.Context, session *snowflake.Session) erro
 	if err := g.record(ctx, change); err != nil {
 		return err
 	}
-	*g.watch = watch{Chained: g.watch.Chained, Compared: g.sealer.Now, Doubted: len(g.sealed.Differences) > 0}
+	g.startWatching()
 	return nil
 }

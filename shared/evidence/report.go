@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,8 @@ type Report struct {
 	Head chain.Head `json:"head,omitzero"`
 	// Differences holds, by table, what stands.
 	Differences map[string][]chain.Difference `json:"differences,omitempty"`
+	// Restored holds what a run that was no repair has had to undo before it could go on.
+	Restored map[string][]chain.Difference `json:"restored,omitempty"`
 	// Unproven names those of the tables whose differences include rows that firn wrote while sealing failed.
 	Unproven []string `json:"unproven,omitempty"`
 	// Uncompared names the tables that somebody else may have written to, and that are yet to be compared.
@@ -28,6 +31,8 @@ type Report struct {
 	Unsealed []string `json:"unsealed,omitempty"`
 	// Failure says why sealing has failed, unless the next tick may mend it.
 	Failure string `json:"failure,omitempty"`
+	// Damaged is set if that is because the evidence itself has been changed.
+	Damaged bool `json:"damaged,omitempty"`
 	// Unfinished is set if the time ran out.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// Saved is set once the index has been stored.
@@ -35,7 +40,7 @@ type Report struct {
 }
 
 func (s *Sealer) report(chainErr error) Report {
-	r := Report{Head: s.index.Head, Differences: map[string][]chain.Difference{}}
+	r := Report{Head: s.index.Head, Differences: map[string][]chain.Difference{}, Restored: map[string][]chain.Difference{}}
 	failures := []error{s.shared, chainErr}
 	for _, name := range slices.SortedFunc(maps.Keys(s.guards), func(a, b sqltext.Name) int { return cmp.Compare(a.Display(), b.Display()) }) {
 		g := s.guards[name]
@@ -43,9 +48,15 @@ func (s *Sealer) report(chainErr error) Report {
 		failures = append(failures, g.failure)
 		r.Unfinished = r.Unfinished || g.wanted && g.stopped() == nil && g.due()
 	}
+	for _, g := range s.ledger {
+		if g.restored != nil && !s.Repair {
+			r.Restored[g.name.Display()] = g.restored
+		}
+	}
 	for _, failure := range failures {
-		if failure != nil && (!passing(failure) || s.index.Failures >= patience || s.ReadOnly) {
-			r.Failure = cmp.Or(r.Failure, failure.Error())
+		if failure != nil && r.Failure == "" && (!passing(failure) || s.index.Failures >= patience || s.ReadOnly) {
+			r.Failure = failure.Error()
+			_, r.Damaged = errors.AsType[*chain.BrokenError](failure)
 		}
 	}
 	// A chain that could not be read left the run's batches unsealed, so the next tick goes on.
@@ -84,7 +95,7 @@ const (
 func (r Report) Problems(env *config.Env) map[string]alert.Alert {
 	problems := map[string]alert.Alert{}
 	for table, differences := range r.Differences {
-		detail := "Somebody else has changed it. " + sqltext.List(differences, func(d chain.Difference) string { return "[" + d.String() + "]" }) + "."
+		detail := describeChanges(differences)
 		if slices.Contains(r.Unproven, table) {
 			detail += " The counts include rows that firn archived while sealing failed, which it can no longer vouch for."
 		}
@@ -98,12 +109,20 @@ func (r Report) Problems(env *config.Env) map[string]alert.Alert {
 		if r.Uncompared != nil {
 			detail += " Somebody else may have written to " + strings.Join(r.Uncompared, ", ") + ", which firn could not compare."
 		}
-		problems[failurePrefix+"seal"] = alert.Alert{
-			Severity: alert.Error, Title: "sealing the archive is failing", Detail: detail,
-			Action: fmt.Sprintf("Run `firn setup --env %s --apply` and `%s`, then `firn doctor`.", env.Name, job.Redeploy(env)),
+		action := fmt.Sprintf("Run `firn setup --env %s --apply` and `%s`, then `firn doctor`.", env.Name, job.Redeploy(env))
+		if r.Damaged {
+			action = RestoreVersion
 		}
+		problems[failurePrefix+"seal"] = alert.Alert{Severity: alert.Error, Title: "sealing the archive is failing", Detail: detail, Action: action}
 	}
 	return problems
+}
+
+// RestoreVersion is what to do about damaged evidence.
+const RestoreVersion = "Bring back the object's earlier version in the evidence bucket."
+
+func describeChanges(differences []chain.Difference) string {
+	return "Somebody else has changed it. " + sqltext.List(differences, func(d chain.Difference) string { return "[" + d.String() + "]" }) + "."
 }
 
 // Raise makes a record's problems of the evidence those of a report. A difference that has changed is told again.
@@ -120,6 +139,12 @@ func Raise[S any](record *job.Record[S], env *config.Env, r Report) {
 	}
 	for key, problem := range problems {
 		record.Raise(key, problem)
+	}
+	for table, differences := range r.Restored {
+		record.Notify("restored/"+table, alert.Alert{
+			Severity: alert.Error, Title: table + " differed from its evidence, and has been restored",
+			Detail: describeChanges(differences), Action: "Find who wrote to it in QUERY_HISTORY.",
+		})
 	}
 }
 

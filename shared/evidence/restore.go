@@ -40,12 +40,17 @@ func (g *Guard) Restore(ctx context.Context, session *snowflake.Session, progres
 	if restored.Found != nil {
 		err = errors.Join(err, g.record(ctx, chain.Change{Reason: chain.Restored, Differences: restored.Found}))
 	}
-	if err != nil || !resumed && restored.Found == nil && !g.InDoubt() {
+	if err != nil {
 		return err
+	}
+	if !resumed && restored.Found == nil && !g.InDoubt() {
+		g.watch.Compared = g.sealer.Now
+		return nil
 	}
 	g.doubt()
 	if g.unsealedRows == "" {
 		g.watch.Rows = nil
+		g.watch.Columns = digestNames(g.table.columns)
 		if err := g.ownChange(ctx, session); err != nil {
 			return err
 		}
@@ -109,10 +114,12 @@ func (g *Guard) restoreColumns(ctx context.Context, session *snowflake.Session) 
 }
 
 // mend sets aside the slice's rows that differ, and puts the sealed rows of their ids in their place, in one transaction.
+// Of a row that has had a cell erased only the id is kept, since somebody may have put the value back.
 func (c comparison) mend(ctx context.Context) error {
 	run := c.sealer.run
 	parts := sqltext.Parts{
-		"aside": SetAside(run.Env), "table": c.name, "differing": c.differing, "id": c.storedID(), "compared": c.compared(),
+		"aside": SetAside(run.Env), "erased": ledger.Of(run.Env).Erased(),
+		"table": c.name, "differing": c.differing, "id": c.storedID(), "compared": c.compared(),
 		"columns": sqltext.List(c.shape.columns(), func(column sqltext.Column) string { return column.Name.String() }),
 		"decode":  c.shape.decode(), "newest": c.newest(c.shape, c.lines),
 	}
@@ -127,8 +134,9 @@ func (c comparison) mend(ctx context.Context) error {
 	return c.session.Transact(ctx, func() error {
 		_, err := c.session.Exec(ctx, sqltext.Fill(`
 			INSERT INTO {aside} (TABLE_NAME, ROW_ID, REASON, DATA, RUN_ID, SET_ASIDE_AT)
-			SELECT ?, ID, KIND, FOUND, ?, ?::TIMESTAMP_LTZ
+			SELECT ?, ID, KIND, IFF(e.ROW_ID IS NULL, FOUND, NULL), ?, ?::TIMESTAMP_LTZ
 			FROM {differing}
+			LEFT JOIN (SELECT DISTINCT ROW_ID FROM {erased}) e ON e.ROW_ID = ID
 			WHERE KIND <> 'deleted'`, parts), c.name.Display(), run.ID, c.sealer.Now)
 		if err != nil {
 			return err

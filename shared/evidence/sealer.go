@@ -126,6 +126,7 @@ func (s *Sealer) replayJournal(ctx context.Context, session *snowflake.Session) 
 		case err != nil:
 		case committed:
 			table.Apply(change)
+			s.index.watch(change.Table.Display()).resume(e.Token)
 		case !s.ReadOnly:
 			err = s.journal.remove(ctx, []entry{e})
 		}

@@ -13,15 +13,35 @@ import (
 // a row that keep has deleted, or an earlier version of a row. textChanges says that a version can have other text than
 // the one before. If not, only a row that has since been dated leaves an earlier version outside its own period.
 func (g *Guard) Purge(ctx context.Context, textChanges bool) error {
-	files := map[chain.Period]int{}
 	periods := g.withExpiredRows()
-	for _, file := range g.sealed.Files {
-		files[file.Period]++
-		if files[file.Period] == 2 && (textChanges || file.Period == chain.Undated) {
-			periods = append(periods, file.Period)
+	for _, period := range g.withFilesBeyond(1) {
+		if textChanges || period == chain.Undated {
+			periods = append(periods, period)
 		}
 	}
 	return g.markStale(ctx, periods)
+}
+
+// tidy has the periods rewritten that have gathered many files, and a state view's that have expired rows.
+// A history view's expired rows go with their whole period.
+func (g *Guard) tidy(ctx context.Context) error {
+	const mostFilesOfPeriod = 90
+	periods := g.withFilesBeyond(mostFilesOfPeriod)
+	if g.sealed.Shape.Lasting {
+		periods = append(periods, g.withExpiredRows()...)
+	}
+	return g.markStale(ctx, periods)
+}
+
+func (g *Guard) withFilesBeyond(most int) (periods []chain.Period) {
+	files := map[chain.Period]int{}
+	for _, file := range g.sealed.Files {
+		files[file.Period]++
+		if files[file.Period] == most+1 {
+			periods = append(periods, file.Period)
+		}
+	}
+	return periods
 }
 
 // withExpiredRows lists the periods whose files may have rows that keep has deleted.
@@ -43,14 +63,14 @@ func (g *Guard) periodsBefore(expiry chain.Expiry) []chain.Period {
 	}))
 }
 
-// markStale has some periods rewritten, which must include those with expired rows.
+// markStale has some periods rewritten.
 func (g *Guard) markStale(ctx context.Context, periods []chain.Period) error {
 	if periods = without(chain.Union(periods), g.sealed.Stale); len(periods) > 0 && g.active() {
 		if err := g.record(ctx, chain.Change{Reason: chain.Purge, Waiting: chain.Waiting{Stale: periods}}); err != nil {
 			return err
 		}
 	}
-	g.watch.HoldsExpired = false
+	g.watch.HoldsExpired = len(without(g.withExpiredRows(), g.sealed.Stale)) > 0
 	return nil
 }
 

@@ -44,8 +44,8 @@ func (g *Guard) reviewDue() bool {
 // reviewIfAble compares a table in doubt even after sealing has failed, since reading the evidence may still work.
 func (g *Guard) reviewIfAble(ctx context.Context, session *snowflake.Session) {
 	review := func() error {
-		if g.sinceCompared() >= quarter && g.sealed.Shape.Lasting {
-			if err := g.markStale(ctx, g.withExpiredRows()); err != nil {
+		if g.sinceCompared() >= quarter {
+			if err := g.tidy(ctx); err != nil {
 				return err
 			}
 		}

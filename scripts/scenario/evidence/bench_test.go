@@ -16,7 +16,7 @@ import (
 // BenchmarkSealingMemory measures the peak resident memory of the real bootstrap, in a process
 // of its own, while it archives and seals a year of logins and then restores the dropped table.
 func BenchmarkSealingMemory(b *testing.B) {
-	few, many := sealAndRestore(b, 3_000), sealAndRestore(b, 300_000)
+	few, many := sealAndRestore(b, 1_000), sealAndRestore(b, 100_000)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(few/1e6, "few-peak-MB")
 	b.ReportMetric(many/1e6, "many-peak-MB")

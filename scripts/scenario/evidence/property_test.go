@@ -11,12 +11,10 @@ import (
 	"time"
 
 	"firn/functions/archiver/handler"
-	"firn/scripts/erase"
 	"firn/scripts/sandbox/cloud"
 	"firn/scripts/sandbox/wire"
 	"firn/shared/archive"
 	"firn/shared/config"
-	"firn/shared/erasure"
 )
 
 var seeds = flag.Int("evidence.seeds", 2, "how many lives TestEveryTamperingIsFoundAndNothingElse plays")
@@ -51,7 +49,7 @@ func TestEveryTamperingIsFoundAndNothingElse(t *testing.T) {
 				case 0, 1:
 					l.restore()
 				case 2:
-					l.erase()
+					l.forget()
 				}
 			}
 			l.restore()
@@ -72,7 +70,9 @@ func (l life) withFault(work func()) {
 	case 1:
 		l.FailNth(config.Archiver, nth, wire.Fault{After: wire.Internal})
 	case 2, 3, 4:
-		ofArchiver := func(call cloud.Call) bool { return call.Principal == "archiver" && strings.HasPrefix(call.Action, "s3:") }
+		ofArchiver := func(call cloud.Call) bool {
+			return call.Principal == "archiver" && strings.HasPrefix(call.Action, "s3:")
+		}
 		disarm = l.Cloud.Inject(cloud.Fault{Match: ofArchiver, Nth: nth, Lasting: kind != 2, Denied: kind == 2, After: kind == 3})
 	}
 	work()
@@ -127,23 +127,16 @@ func (l life) restore() {
 	}
 }
 
-// erase forgets the person of an event, unless that table has been tampered with.
-func (l life) erase() {
+// forget erases the person of an event, unless that table has been tampered with.
+func (l life) forget() {
 	person := l.events[l.random.IntN(len(l.events))].person
-	apply := func(id string) bool {
-		receipt, err := erase.Erasure{
-			Env: l.Env, Request: erasure.Request{ID: id, Values: []string{person}, In: []string{"EVENTS"}, Apply: true},
-			Reason: "request " + id, AskedBy: "the test", Invoke: l.Invoke,
-		}.Apply(l.T.Context())
-		return err == nil && receipt.Complete
-	}
 	id := fmt.Sprint("E", l.now.Unix())
 	if l.tampered[events] {
-		l.Equal(apply(id), false)
+		l.Equal(l.erase(id, person), false)
 		return
 	}
-	l.withFault(func() { apply(id + "-first") })
-	l.Equal(apply(id), true)
+	l.withFault(func() { l.erase(id+"-first", person) })
+	l.Equal(l.erase(id, person), true)
 	l.erased = append(l.erased, person)
 	sealed := l.sealed()
 	l.expectIn(sealed, false, person)

@@ -10,6 +10,7 @@ import (
 
 	"firn/functions/archiver/handler"
 	"firn/scripts/sandbox/cloud"
+	"firn/scripts/sandbox/wire"
 	"firn/shared/archive"
 	"firn/shared/config"
 	"firn/shared/evidence/chain"
@@ -141,6 +142,42 @@ func TestRowsThatWaitedAreSealedLater(t *testing.T) {
 	s.expectTampered()
 	s.Equal(s.verify(), []string(nil))
 	s.expectIn(s.sealed(), true, "note 2", `"CREDITS":3`)
+}
+
+func TestARunThatIsKilledCastsNoDoubtOnRowsThatWait(t *testing.T) {
+	t.Parallel()
+	s := newSealing(t, "")
+	s.happen(1, 1)
+	s.night(0)
+	s.allowUnloading(false)
+	s.happen(0, 2)
+	s.Advance(config.Day)
+	disarm := s.Cloud.Inject(cloud.Fault{Lasting: true, Match: func(call cloud.Call) bool {
+		return call.Action == "s3:PutObject" && (strings.Contains(call.Resource, "index.json") || strings.Contains(call.Resource, "manifests/"))
+	}})
+	_ = s.Tick(t.Context(), config.Archiver) // it may fail
+	s.Equal(disarm(), true)
+	s.allowUnloading(true)
+	s.night(1)
+	s.expectTampered()
+	s.expectIn(s.sealed(), true, "note 2")
+}
+
+func TestAnUnloadThatMissesTheBatchStopsOnlyTheSealing(t *testing.T) {
+	t.Parallel()
+	s := newSealing(t, "")
+	s.happen(1, 1)
+	s.night(0)
+	s.Snowflake.Intercept(func(statement wire.Statement) wire.Fault {
+		if strings.HasPrefix(statement.SQL, "COPY INTO @") && strings.Contains(statement.SQL, "WHERE _LAST_BATCH =") {
+			return wire.Fault{Instead: "SELECT 0 AS \"rows_unloaded\""}
+		}
+		return wire.Fault{}
+	})
+	s.happen(0, 2)
+	s.night(1)
+	s.Expect("SELECT COUNT(*) FROM "+events, "2")
+	s.ExpectAlerts("a batch wrote 1 rows to "+events+", and Snowflake unloaded 0", 1)
 }
 
 func TestWhatOthersWroteWhileSealingFailedIsNotSealed(t *testing.T) {

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"firn/functions/archiver/handler"
+	"firn/scripts/erase"
 	"firn/scripts/sandbox/sandboxtest"
 	"firn/shared/archive"
 	"firn/shared/archive/ledger"
 	"firn/shared/config"
+	"firn/shared/erasure"
 	"firn/shared/evidence/chain"
 	"firn/shared/job"
 	"firn/shared/sqltext"
@@ -154,6 +156,15 @@ func (s sealing) repair() {
 			s.T.Errorf("repair: %+v", o)
 		}
 	}
+}
+
+// erase reports whether a value was erased from EVENTS.
+func (s sealing) erase(id, value string) bool {
+	receipt, err := erase.Erasure{
+		Env: s.Env, Request: erasure.Request{ID: id, Values: []string{value}, In: []string{"EVENTS"}, Apply: true},
+		Reason: "request " + id, AskedBy: "the test", Invoke: s.Invoke,
+	}.Apply(s.T.Context())
+	return err == nil && receipt.Complete
 }
 
 // snapshot returns every cell of a table, by column name, in the order of the rows' text.

@@ -1,6 +1,7 @@
 package evidence_test
 
 import (
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -152,6 +153,40 @@ func TestTheLedgerIsSealedToo(t *testing.T) {
 	}
 	s.Expect("SELECT COUNT(*) FROM "+batches+" WHERE COVERED_FROM < '2025-01-01' OR PURPOSE = 'adopt'", "0")
 	s.Expect("SELECT COUNT(*) FROM "+gaps, "2")
+}
+
+func TestAnErasureOutlastsTampering(t *testing.T) {
+	t.Parallel()
+	s := withHistory(t)
+	s.Exec("CREATE TABLE FIRN.PUBLIC.BACKUP CLONE " + events)
+	s.Equal(s.erase("E1", "note 2"), true)
+	s.Exec("DELETE FROM FIRN.ARCHIVE.ERASED")
+	s.night(1)
+	s.ExpectAlerts("FIRN.ARCHIVE.ERASED differed from its evidence, and has been restored", 1)
+	s.Expect("SELECT NOTE FROM "+events+" WHERE ID = 2", "NULL")
+
+	s.Exec("INSERT OVERWRITE INTO " + events + " SELECT * FROM FIRN.PUBLIC.BACKUP")
+	s.repair()
+	s.Expect("SELECT NOTE FROM "+events+" WHERE ID = 2", "NULL")
+	s.Expect("SELECT REASON, DATA FROM FIRN.ARCHIVE.SET_ASIDE", "edited|NULL")
+	s.expectIn(s.sealed(), false, "note 2")
+}
+
+// Snowflake does not promise that DDL moves a change token. Here the token is made to stand still.
+func TestSwappedColumnsAreFoundWithoutTheToken(t *testing.T) {
+	t.Parallel()
+	s := withHistory(t)
+	token := regexp.MustCompile(`SYSTEM\$LAST_CHANGE_COMMIT_TIME\('[^']*"EVENTS"'\)`)
+	frozen := s.Text("SELECT SYSTEM$LAST_CHANGE_COMMIT_TIME('" + events + "')")
+	s.Snowflake.Intercept(func(statement wire.Statement) wire.Fault {
+		if !token.MatchString(statement.SQL) {
+			return wire.Fault{}
+		}
+		return wire.Fault{Instead: token.ReplaceAllString(statement.SQL, frozen)}
+	})
+	s.Exec(strings.ReplaceAll("# NOTE TO X; # STATE TO NOTE; # X TO STATE", "#", "ALTER TABLE "+events+" RENAME COLUMN"))
+	s.night(1)
+	s.expectTampered(events)
 }
 
 func TestHarmlessWritesAreNoTampering(t *testing.T) {

@@ -110,6 +110,7 @@ var varying = []*regexp.Regexp{
 	regexp.MustCompile(`\d{8}T\d{6}([A-Z2-7]{12})`),         // a batch
 	regexp.MustCompile(`EXTERNAL_ID = '[^']*-([0-9a-f]+)'`), // a digest of the test's own resource names
 	regexp.MustCompile(`"LOADS"\."\w+_([0-9A-F]{8})"`),      // likewise, in the name of a direct load's stage
+	regexp.MustCompile(`_([a-z2-7]{12})_\d+\.json`),         // a sealed file
 	regexp.MustCompile(`"UNLOAD"/([a-z2-7]{12})/`),          // an unload
 	regexp.MustCompile(`REFERENCE_ID IN \('([\d-]+)'`),      // an attached DMF
 }

@@ -13,6 +13,8 @@ type Table struct {
 	// Identity tells its rows apart. Time, if set, dates them.
 	Identity []sqltext.Ident
 	Time     sqltext.Ident
+	// Urgent is set if a run must not go on until the table is restored.
+	Urgent bool
 
 	// writtenBy is the condition that one of the {runs} wrote a row.
 	writtenBy string
@@ -25,7 +27,8 @@ func (l Ledger) Tables() []Table {
 	return []Table{
 		{Name: l.batches, Identity: batch, Time: "RUN_AT", writtenBy: ofRuns},
 		{Name: l.gaps, Identity: batch, writtenBy: "TABLE_NAME || '/' || BATCH IN (SELECT TABLE_NAME || '/' || BATCH FROM {batches} WHERE " + ofRuns + ")"},
-		{Name: l.Erased(), Identity: []sqltext.Ident{"ID"}, writtenBy: ofRuns},
+		// Without its rows the source would fill the erased cells again, and for good.
+		{Name: l.Erased(), Identity: []sqltext.Ident{"ID"}, Urgent: true, writtenBy: ofRuns},
 	}
 }
 
