@@ -97,7 +97,7 @@ func printFound(out *printer, env *config.Env, found erasure.Findings) error {
 	} else if len(found.Counts) > 0 {
 		out.say("Nothing has changed: run this again with --apply.")
 	}
-	return explainFailures(out, found)
+	return explainFailures(found)
 }
 
 func printReceipt(out *printer, receipt erasure.Receipt) error {
@@ -114,7 +114,7 @@ func printReceipt(out *printer, receipt erasure.Receipt) error {
 			out.say("- %s: until %s at the latest.", remnant.What, remnant.Until.Format(time.DateOnly))
 		}
 	}
-	return explainFailures(out, receipt.Findings)
+	return explainFailures(receipt.Findings)
 }
 
 func printCounts(out *printer, result any, found erasure.Findings, words map[erasure.Action]string) error {
@@ -135,7 +135,7 @@ func printCounts(out *printer, result any, found erasure.Findings, words map[era
 	return nil
 }
 
-func explainFailures(out *printer, found erasure.Findings) error {
+func explainFailures(found erasure.Findings) error {
 	if len(found.Failures) == 0 {
 		return nil
 	}

@@ -40,7 +40,7 @@ type review struct{ *inquiry }
 func (r review) addUsers() (roles string) {
 	r.views.need(source{userVersions.view, "USER_ID NAME TYPE DISABLED HAS_PASSWORD HAS_MFA"})
 	r.checkLoginsBefore()
-	roles = hierarchy{r.inquiry}.reached(rolesHeld(r.period.lastMoment(), "TRUE"))
+	roles = hierarchy(r).reached(rolesHeld(r.period.lastMoment(), "TRUE"))
 	r.answer.section("users", "Users", with(roles, admins, r.lastLogins())+r.usersSQL())
 	return roles
 }
