@@ -90,9 +90,11 @@ func Open(ctx context.Context, run *job.Run, session *snowflake.Session, options
 		s.index.watch(name).Lapsed = s.index.watch(name).Lapsed || s.Lapsed
 	}
 	if !s.ReadOnly {
-		err = s.journal.write(ctx, entry{RunID: run.ID})
+		if err := s.journal.write(ctx, entry{RunID: run.ID}); err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	return s, nil
 }
 
 // readChain lets the run go on without a chain that cannot be read, since archiving matters more than sealing.

@@ -11,6 +11,8 @@ import (
 	"time"
 )
 
+const checksumHeader = "X-Amz-Checksum-Sha256"
+
 // copySource returns the bucket and key that a request copies from, with a slash between them.
 func copySource(r *http.Request) string {
 	source, _ := url.PathUnescape(strings.TrimPrefix(r.Header.Get("X-Amz-Copy-Source"), "/")) // a bad one names no bucket
@@ -44,7 +46,7 @@ func (c *Cloud) copyObject(w http.ResponseWriter, r s3Request) error {
 	}{ETag: o.ETag}
 	if r.Header.Get("X-Amz-Checksum-Algorithm") == "SHA256" {
 		result.ChecksumSHA256 = base64.StdEncoding.EncodeToString(digest.Sum(nil))
-		o.Headers["X-Amz-Checksum-Sha256"] = result.ChecksumSHA256
+		o.Headers[checksumHeader] = result.ChecksumSHA256
 	}
 	if err == nil {
 		err = r.bucket.put(o, r.condition())

@@ -2,6 +2,8 @@ package cloud
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -159,6 +161,14 @@ func getObject(w http.ResponseWriter, r s3Request) error {
 		if r.Header.Get("Range") == "" || !strings.HasPrefix(name, "X-Amz-Checksum-") {
 			w.Header().Set(name, value)
 		}
+	}
+	if r.Method == http.MethodHead && found.Headers[checksumHeader] != "" {
+		// In S3 an object's bytes cannot change under their checksum. In a folder they can.
+		digest := sha256.New()
+		if _, err := io.Copy(digest, content); err != nil {
+			return err
+		}
+		w.Header().Set(checksumHeader, base64.StdEncoding.EncodeToString(digest.Sum(nil)))
 	}
 	http.ServeContent(w, r.Request, "", found.Modified, content)
 	return nil

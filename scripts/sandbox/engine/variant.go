@@ -149,6 +149,8 @@ func variantText(text string) (any, error) {
 		return toText(arguments{"TIMESTAMP", exact})
 	case kind == sqltext.TimestampLTZ:
 		return toText(arguments{"TIMESTAMPTZ", exact})
+	case text[0] == '"' && !strings.Contains(text, `\`):
+		return text[1 : len(text)-1], nil
 	case text[0] == '"':
 		var unquoted string
 		err := json.Unmarshal([]byte(text), &unquoted)
@@ -178,13 +180,17 @@ func typeOfVariant(text string) string {
 	}
 }
 
+var parsers fastjson.ParserPool
+
 // getMember takes a container and a key or index, both as JSON.
 func getMember(a arguments) (any, error) {
 	container, key := a.text(0), a.text(1)
 	if byName := key[0] == '"'; byName != (container[0] == '{') {
 		return nil, nil
 	}
-	value, err := fastjson.Parse(container)
+	parser := parsers.Get()
+	defer parsers.Put(parser)
+	value, err := parser.Parse(container)
 	if err != nil {
 		return nil, err
 	}
