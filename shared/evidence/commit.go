@@ -16,7 +16,7 @@ import (
 type Batch struct {
 	Number  int64
 	Purpose ledger.Purpose
-	// Noticed is set if [Guard.Notice] has had the token that the table had when the batch was planned.
+	// Noticed is set if Notice has had the token that the table had when the batch was planned.
 	Noticed bool
 	// StandIn is the table from [Guard.StandIn], if the batch is written to that too.
 	StandIn sqltext.Name

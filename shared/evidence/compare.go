@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"firn/shared/archive/diff"
 	"firn/shared/evidence/chain"
 	"firn/shared/snowflake"
 	"firn/shared/sqltext"
@@ -108,46 +107,10 @@ func (g *Guard) Vouch(ctx context.Context, session *snowflake.Session) error {
 	return nil
 }
 
-// exempt lists the periods that have no evidence to be held to. Unsealed rows are firn's own only if nobody else has written.
-func (g *Guard) exempt() []chain.Period {
-	if g.InDoubt() {
-		return g.sealed.Backlog
-	}
-	return chain.Union(g.sealed.Backlog, g.sealed.Unsealed)
-}
-
-// isExempt is the condition that a row of the table is not to be compared.
-func (g *Guard) isExempt(s shape) string {
-	if g.unsealedRows != "" && g.table.columns != nil {
-		return g.unsealedRows
-	}
-	return inPeriods(g.time(s), g.exempt())
-}
-
 // loadLines loads the files of some periods, but for those that are exempt.
 func (g *Guard) loadLines(ctx context.Context, session *snowflake.Session, wanted func(chain.Period) bool) (sqltext.Name, error) {
 	exempt := g.exempt()
 	return g.sealer.transfer.load(ctx, session, g.sealed.FilesOf(func(p chain.Period) bool { return wanted(p) && !slices.Contains(exempt, p) }))
-}
-
-// newest selects, of some lines, the ID and LINE of each row that the table should have.
-func (g *Guard) newest(s shape, lines sqltext.Name) string {
-	var expired []string
-	for _, e := range g.sealed.Expiries {
-		old := diff.Span{From: diff.MinTime, To: e.Before}.Covers(timeIn(e.Column))
-		expired = append(expired, fmt.Sprintf("%s AND BATCH < %d", old, e.Batch))
-	}
-	return sqltext.Fill(`
-		SELECT ID, LINE
-		FROM (
-		  SELECT {id} AS ID, LINE, COALESCE({batch}::NUMBER, 0) AS BATCH, {removed} IS NOT NULL AS REMOVED
-		  FROM {lines}
-		  QUALIFY ROW_NUMBER() OVER (PARTITION BY ID ORDER BY BATCH DESC, REMOVED) = 1
-		)
-		WHERE NOT REMOVED AND NOT COALESCE({expired}, FALSE)`, sqltext.Parts{
-		"id": s.identity(member), "batch": member("_LAST_BATCH"), "removed": member(removedKey),
-		"lines": lines, "expired": diff.Either(expired...),
-	})
 }
 
 // compared is the condition that a row of the table is in the slice, and has evidence.

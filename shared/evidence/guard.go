@@ -1,11 +1,8 @@
 package evidence
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -16,23 +13,10 @@ import (
 
 // Guard is the evidence of one table, for the length of a run. One goroutine at a time may use it.
 type Guard struct {
-	sealer *Sealer
-	name   sqltext.Name
-	sealed *chain.Table
-	watch  *watch
-
-	// table is as it was last described.
-	table stored
-	// fresh is set while a table that began empty in this run has had no token read.
-	fresh bool
-	// unsealedRows is the condition that a row of the ledger is not sealed yet.
-	unsealedRows string
+	tableState
+	attempts
 	// wanted is set if the run has found upkeep to do.
 	wanted bool
-	// failure is why nothing more is sealed in this run.
-	failure error
-	// unsettled is set after a batch whose outcome only the next run can learn.
-	unsettled bool
 }
 
 // Subject says how a table's rows are to be sealed.
@@ -43,47 +27,6 @@ type Subject struct {
 	Lasting bool
 }
 
-func (g *Guard) active() bool { return g.sealed.Begun() && !g.watch.Lapsed }
-
-// Protects reports whether the loss of any row would be found and could be undone.
-func (g *Guard) Protects() bool { return g.active() && len(g.sealed.Backlog) == 0 }
-
-// Columns returns the columns that the table had when it was last sealed.
-func (g *Guard) Columns() []sqltext.Column { return shape{g.sealed.Shape}.columns() }
-
-// Differences returns what stands from the last comparison.
-func (g *Guard) Differences() []chain.Difference { return g.sealed.Differences }
-
-// Differs reports whether a comparison has found the table, as it is now, to differ from its evidence.
-func (g *Guard) Differs() bool { return !g.watch.Doubted && len(g.sealed.Differences) > 0 }
-
-// InDoubt reports whether the table may be, or is, other than its evidence.
-func (g *Guard) InDoubt() bool {
-	return g.active() && (g.watch.Doubted || len(g.sealed.Differences) > 0)
-}
-
-// Untold reports whether the ledger has yet to hear what the last comparison found.
-func (g *Guard) Untold() bool { return g.watch.Untold }
-
-// Told notes that it has heard.
-func (g *Guard) Told() { g.watch.Untold = false }
-
-func (g *Guard) doubt() {
-	g.watch.Doubted = true
-	g.watch.Comparison = Progress{}
-}
-
-// Notice takes the table's present change token, and reports whether somebody else has written to it since the last.
-func (g *Guard) Notice(token int64) (disturbed bool) {
-	disturbed = g.active() && !g.fresh && token != g.watch.Token
-	if disturbed {
-		g.doubt()
-	}
-	g.fresh = false
-	g.watch.Token = token
-	return disturbed
-}
-
 // TokenSQL is the expression for the table's change token, or for zero if it is not being sealed. A run that
 // only reads may find no table at all, but has then doubted it already.
 func (g *Guard) TokenSQL() string {
@@ -91,10 +34,6 @@ func (g *Guard) TokenSQL() string {
 		return "0"
 	}
 	return g.tokenSQL()
-}
-
-func (g *Guard) tokenSQL() string {
-	return "SYSTEM$LAST_CHANGE_COMMIT_TIME(" + sqltext.Literal(g.name.String()) + ")"
 }
 
 func (g *Guard) readToken(ctx context.Context, session *snowflake.Session) (int64, error) {
@@ -173,17 +112,6 @@ func (g *Guard) startWatching() {
 	w.Doubted = len(g.sealed.Differences) > 0 // only a comparison ends them
 }
 
-// shape is the sealed one, with what the table has gained since.
-func (g *Guard) shape() shape { return shape{g.sealed.Shape}.absorb(g.table.columns) }
-
-// withShape notes in a change the shape of its files, if that is news.
-func (g *Guard) withShape(change chain.Change, s shape) chain.Change {
-	if !reflect.DeepEqual(s.Shape, g.sealed.Shape) {
-		change.Shape = &s.Shape
-	}
-	return change
-}
-
 func (g *Guard) entry(change chain.Change) entry {
 	change.Table = g.name
 	change.Number = g.sealed.Number + 1
@@ -208,53 +136,6 @@ func (g *Guard) describe(ctx context.Context, session *snowflake.Session) error 
 	}
 	g.table = storedAs(g.name, columns)
 	return nil
-}
-
-// time is a row's time in the table.
-func (g *Guard) time(s shape) string {
-	if s.Time == "" {
-		return timeIn("")
-	}
-	return g.table.value(s, s.Time)
-}
-
-// stopped returns why nothing more can be sealed in this run, or nil.
-func (g *Guard) stopped() error {
-	g.sealer.mu.Lock()
-	defer g.sealer.mu.Unlock()
-	return cmp.Or(g.failure, g.sealer.shared)
-}
-
-// fail ends the table's sealing for this run, and that of all others if they would fail in the same way.
-func (g *Guard) fail(err error) {
-	g.sealer.mu.Lock()
-	defer g.sealer.mu.Unlock()
-	g.failure = err
-	g.sealer.stumbled = true
-	if _, shared := errors.AsType[*sharedError](err); shared {
-		g.sealer.shared = cmp.Or(g.sealer.shared, err)
-	}
-}
-
-// attempt does work that the archive can go on without. A failure is kept for the report.
-func (g *Guard) attempt(work func() error) {
-	if g.stopped() != nil || g.unsettled {
-		return
-	}
-	g.keepFailure(work())
-}
-
-func (g *Guard) keepFailure(err error) {
-	if err != nil && !errors.Is(err, ErrOutOfTime) {
-		g.fail(err)
-	}
-}
-
-// stumble notes that files may have been left behind.
-func (g *Guard) stumble() {
-	g.sealer.mu.Lock()
-	defer g.sealer.mu.Unlock()
-	g.sealer.stumbled = true
 }
 
 func (g *Guard) sinceCompared() time.Duration { return g.sealer.Now.Sub(g.watch.Compared).Abs() }

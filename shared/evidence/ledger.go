@@ -106,7 +106,8 @@ func (s *Sealer) LedgerVerdicts() (verdicts []Verdict) {
 // LedgerStandIn returns a temporary table with the batches that the ledger should have. It is zero if the ledger can be believed.
 func (s *Sealer) LedgerStandIn(ctx context.Context, session *snowflake.Session) (sqltext.Name, error) {
 	g := s.Guard(ledger.Of(s.run.Env).Batches())
-	if !g.active() || len(g.sealed.Differences) == 0 || g.stopped() != nil {
+	readable := g.stopped() == nil
+	if !g.active() || len(g.sealed.Differences) == 0 || !readable {
 		return sqltext.Name{}, nil
 	}
 	if err := g.describe(ctx, session); err != nil {

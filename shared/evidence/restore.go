@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"firn/shared/archive/diff"
 	"firn/shared/archive/ledger"
@@ -16,15 +15,6 @@ import (
 
 // SetAside is the table that keeps each row which a restore has taken out. The first restore makes it.
 func SetAside(env *config.Env) sqltext.Name { return ledger.Of(env).Schema().With("SET_ASIDE") }
-
-// Unproven returns since when the table has had rows that a restore will take out though firn wrote them: they were
-// committed while sealing failed, and somebody else has written to the table since. It is zero if there are none.
-func (g *Guard) Unproven() time.Time {
-	if g.InDoubt() && len(g.sealed.Unsealed) > 0 {
-		return g.watch.UnsealedSince
-	}
-	return time.Time{}
-}
 
 // Restore goes on making the table equal to its evidence, and then compares the two again.
 func (g *Guard) Restore(ctx context.Context, session *snowflake.Session, progress *Progress) error {

@@ -144,7 +144,10 @@ func (s *Sealer) Guard(table sqltext.Name) *Guard {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.guards[table] == nil {
-		s.guards[table] = &Guard{sealer: s, name: table, sealed: s.index.Table(table.Display()), watch: s.index.watch(table.Display())}
+		s.guards[table] = &Guard{
+			tableState: tableState{name: table, sealed: s.index.Table(table.Display()), watch: s.index.watch(table.Display())},
+			attempts:   attempts{sealer: s},
+		}
 	}
 	return s.guards[table]
 }

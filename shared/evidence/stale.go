@@ -33,36 +33,6 @@ func (g *Guard) tidy(ctx context.Context) error {
 	return g.markStale(ctx, periods)
 }
 
-func (g *Guard) withFilesBeyond(most int) (periods []chain.Period) {
-	files := map[chain.Period]int{}
-	for _, file := range g.sealed.Files {
-		files[file.Period]++
-		if files[file.Period] == most+1 {
-			periods = append(periods, file.Period)
-		}
-	}
-	return periods
-}
-
-// withExpiredRows lists the periods whose files may have rows that keep has deleted.
-func (g *Guard) withExpiredRows() (periods []chain.Period) {
-	if !g.watch.HoldsExpired {
-		return nil
-	}
-	for _, expiry := range g.sealed.Expiries {
-		periods = append(periods, g.periodsBefore(expiry)...)
-	}
-	return periods
-}
-
-// periodsBefore lists the periods that have files and begin before an expiry's time.
-func (g *Guard) periodsBefore(expiry chain.Expiry) []chain.Period {
-	return chain.PeriodsOf(g.sealed.FilesOf(func(p chain.Period) bool {
-		undatedCanExpire := expiry.Column != g.sealed.Shape.Time
-		return p.Meets(dated.From, expiry.Before) && (p != chain.Undated || undatedCanExpire)
-	}))
-}
-
 // markStale has some periods rewritten.
 func (g *Guard) markStale(ctx context.Context, periods []chain.Period) error {
 	if periods = without(chain.Union(periods), g.sealed.Stale); len(periods) > 0 && g.active() {
