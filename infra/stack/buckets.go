@@ -44,7 +44,7 @@ func (s *stack) newStateBucket() awss3.Bucket {
 	return s.newBucket(s.Stack, "State", s.env.StateBucket(), nil,
 		inTransit("stage", config.StagePrefix),
 		inTransit("unload", config.UnloadPrefix),
-		&awss3.LifecycleRule{Id: new("old-versions"), NoncurrentVersionExpiration: seconds(7 * config.Day)},
+		&awss3.LifecycleRule{Id: new("old-versions"), NoncurrentVersionExpiration: seconds(config.OldRecordDays * config.Day)},
 	)
 }
 

@@ -3,10 +3,8 @@ package archive
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -110,12 +108,11 @@ func searchBesideViews(ctx context.Context, d *driver, search erasure.Search) (f
 	if err != nil {
 		return found, err
 	}
-	for _, table := range slices.SortedFunc(maps.Keys(holdings.Summaries), func(a, b sqltext.Name) int {
-		return strings.Compare(a.Display(), b.Display())
-	}) {
+	for _, table := range slices.SortedFunc(maps.Keys(holdings.Summaries), sqltext.Name.Compare) {
 		archived := slices.ContainsFunc(env.Archive.Views, func(view config.View) bool { return view.Table == table })
 		if !archived && holdings.Summaries[table].Rows > 0 && search.Reaches(table) {
-			found.Unsearched = append(found.Unsearched, fmt.Sprintf("%s is no longer archived: add its view again, so that it and its evidence can be searched", table.Display()))
+			found.Unsearched = append(found.Unsearched,
+				table.Display()+" is no longer archived: add its view again, so that it and its evidence can be searched")
 		}
 	}
 	aside, err := searchSetAside(ctx, session, env, search)

@@ -91,6 +91,9 @@ func (d *driver) sealedViews() []config.View {
 	return views
 }
 
+// isLedger tells the ledger's tables from the other sealed views.
+func isLedger(view config.View) bool { return view.Kind == "" }
+
 // upkeep does each table's work on its evidence, after the archiving and whether or not its view was due.
 func (d *driver) upkeep(ctx context.Context) error {
 	var runs []*viewRun
@@ -99,8 +102,7 @@ func (d *driver) upkeep(ctx context.Context) error {
 		if v == nil {
 			v = d.newViewRun(view)
 		}
-		isLedger := view.Kind == ""
-		if isLedger && guard.Untold() || !isLedger && guard.Wants(v.Position) {
+		if isLedger(view) && guard.Untold() || !isLedger(view) && guard.Wants(v.Position) {
 			runs = append(runs, v)
 		}
 	}
@@ -108,7 +110,7 @@ func (d *driver) upkeep(ctx context.Context) error {
 	d.sideBySide(len(runs), func(i int) {
 		errs[i] = d.attempt(ctx, runs[i], func(ctx context.Context, v *viewRun) error {
 			ctx = snowflake.WithItem(ctx, "evidence:"+v.View.Name.Display())
-			if v.View.Kind != "" {
+			if !isLedger(v.View) {
 				v.guard.Upkeep(ctx, v.Session, v.subject())
 			}
 			return tellOfTampering(ctx, v)

@@ -32,6 +32,8 @@ const (
 	EvidenceManifests = "manifests/"
 	// OldVersionDays is how long the evidence bucket keeps a data file after it was deleted or replaced.
 	OldVersionDays = 30
+	// OldRecordDays is how long the state bucket keeps a record after it was deleted or replaced.
+	OldRecordDays = 7
 
 	// longestLock is S3's limit.
 	longestLock = 36500 * Day

@@ -41,7 +41,7 @@ type Findings struct {
 // Count adds to a column's count.
 func (f *Findings) Count(c Count) {
 	i, found := slices.BinarySearchFunc(f.Counts, c, func(a, b Count) int {
-		return cmp.Or(cmp.Compare(a.Table.Display(), b.Table.Display()), cmp.Compare(a.Column, b.Column))
+		return cmp.Or(a.Table.Compare(b.Table), cmp.Compare(a.Column, b.Column))
 	})
 	switch {
 	case found:

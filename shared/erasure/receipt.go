@@ -35,12 +35,11 @@ type Remnant struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Snowflake's own limits, and the days for which the state bucket keeps a replaced record.
+// Snowflake's own limits.
 const (
 	longestTimeTravel = 90 * config.Day
 	failSafe          = 7 * config.Day
 	snowflakeYear     = 365 * config.Day
-	oldRecords        = 7 * config.Day
 )
 
 // Remains lists what is left after an erasure that ended at a time.
@@ -54,7 +53,10 @@ func Remains(env *config.Env, at time.Time) []Remnant {
 	remains = append(remains, inEvidence(env, at)...)
 	remains = append(remains, inFiles(env, at)...)
 	return append(remains,
-		Remnant{"Old versions in the state bucket may hold rows in transit, a message or a check's group", afterLifecycle(at, oldRecords)},
+		Remnant{
+			What:  "Old versions in the state bucket may hold rows in transit, a message or a check's group",
+			Until: afterLifecycle(at, config.OldRecordDays*config.Day),
+		},
 		Remnant{What: "The archive keeps who did what, when and to which object, and the loader the names of files and columns"},
 		Remnant{What: "Copies made elsewhere stay: exports, reports, alerts, clones, and tables that firn does not write today"},
 	)

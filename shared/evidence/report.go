@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,7 +41,7 @@ type Report struct {
 func (s *Sealer) report(chainErr error) Report {
 	r := Report{Head: s.index.Head, Differences: map[string][]chain.Difference{}, Restored: map[string][]chain.Difference{}}
 	failures := []error{s.shared, chainErr}
-	for _, name := range slices.SortedFunc(maps.Keys(s.guards), func(a, b sqltext.Name) int { return cmp.Compare(a.Display(), b.Display()) }) {
+	for _, name := range slices.SortedFunc(maps.Keys(s.guards), sqltext.Name.Compare) {
 		g := s.guards[name]
 		r.add(g)
 		failures = append(failures, g.failure)

@@ -76,6 +76,9 @@ func (n Name) String() string { return n.join(Ident.String) }
 // Display returns the name as people write it.
 func (n Name) Display() string { return n.join(Ident.Display) }
 
+// Compare orders names by their Display form.
+func (n Name) Compare(other Name) int { return strings.Compare(n.Display(), other.Display()) }
+
 // MarshalText writes the Display form.
 func (n Name) MarshalText() ([]byte, error) { return []byte(n.Display()), nil }
 

@@ -4,7 +4,6 @@
 package dbt
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -83,7 +82,7 @@ func Import(text []byte) (*Imported, error) {
 	}
 
 	d := draft{Checks: slices.SortedFunc(maps.Values(checks), func(a, b *check) int {
-		return cmp.Compare(a.Table.Display(), b.Table.Display())
+		return a.Table.Compare(b.Table)
 	})}
 	if err := d.validate(); err != nil {
 		return nil, fmt.Errorf("its tests do not make one firn.yaml: %w", err)
